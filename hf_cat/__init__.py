@@ -1,0 +1,1 @@
+"""Learn from a few labelled texts, and get an ordinary Hugging Face checkpoint."""

@@ -1,0 +1,1 @@
+"""From files, folders and tables to labelled texts. Nothing here imports torch."""

@@ -1,0 +1,76 @@
+"""Labelled texts: what every reader gives, and what training and evaluation take."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+Task = Literal["classification", "multi_label", "regression"]
+Label = str | int | float | bool
+Input = str | tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a source was understood."""
+
+    text_columns: tuple[str, ...] = ()
+    pair_column: str | None = None
+    label_columns: tuple[str, ...] = ()
+    dropped: dict[str, int] = field(default_factory=dict)  # reason -> rows
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class LabelledTexts:
+    """Texts or pairs, each with a class, a list of classes or a number, as `task` says."""
+
+    inputs: list[Input]
+    labels: list[Any]
+    task: Task
+    rows: list[int]  # where a person finds each one in their file, counting from 1
+    reading: Reading = Reading()
+    declared_classes: tuple[Label, ...] = ()  # the source's own order, as in a ClassLabel
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    @property
+    def has_pairs(self) -> bool:
+        return bool(self.inputs) and isinstance(self.inputs[0], tuple)
+
+    @property
+    def texts(self) -> list[str]:
+        """Every text, both halves of a pair included."""
+        return [text for item in self.inputs for text in halves(item)]
+
+    @property
+    def class_counts(self) -> dict[Label, int]:
+        """Rows of each class that occurs, in the one order that is used everywhere."""
+        if self.task == "regression":
+            return {}
+        lists = self.labels if self.task == "multi_label" else [self.labels]
+        counts = Counter(label for labels in lists for label in labels)
+        declared = [label for label in self.declared_classes if label in counts]
+        others = sorted(counts.keys() - declared, key=lambda label: (isinstance(label, str), label))
+        return {label: counts[label] for label in declared + others}
+
+    def select(self, indices: Iterable[int]) -> Self:
+        kept = list(indices)
+        return replace(
+            self,
+            inputs=[self.inputs[i] for i in kept],
+            labels=[self.labels[i] for i in kept],
+            rows=[self.rows[i] for i in kept],
+        )
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: LabelledTexts
+    validation: LabelledTexts | None = None
+    test: LabelledTexts | None = None
+
+
+def halves(item: Input) -> tuple[str, ...]:
+    return (item,) if isinstance(item, str) else item

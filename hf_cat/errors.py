@@ -1,0 +1,2 @@
+class CatError(ValueError):
+    """The input is at fault. The message says what is wrong and how to put it right."""
