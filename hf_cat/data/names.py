@@ -1,0 +1,47 @@
+"""What the name of a column says about it."""
+
+import re
+from collections.abc import Iterable
+
+TEXT = {
+    *("text", "texts", "sentence", "sentences", "review", "comment", "message", "tweet", "body"),
+    *("content", "document", "utterance", "question", "query", "description", "phrase", "input"),
+    *("subject", "title", "headline", "abstract", "summary", "answer", "feedback", "prompt"),
+    *("response", "context", "passage", "texte", "texto", "testo", "tekst", "текст", "文本"),
+}
+CLASSES = {
+    *("class", "classes", "category", "categories", "target", "y", "sentiment", "intent"),
+    *("topic", "topics", "tag", "tags", "emotion", "polarity", "goldlabel", "classlabel"),
+    *("kategorie", "klasse", "classe", "catégorie", "categoria", "categoría", "etiqueta", "标签"),
+}
+QUANTITIES = {"score", "rating", "stars", "similarity", "relatedness", "value", "price"}
+LABELS_BY_RANK = ({"label"}, {"labels"}, CLASSES, QUANTITIES)
+
+_PAIRS = (("text", "textpair"), ("premise", "hypothesis"))
+_FIRST_OF_TWO = re.compile(r"(text|sentence|sent|s|question|q|string|phrase)(1|a)")
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?(id|idx|index|uuid)|row|no\.?|#|unnamed: \d+)|.*[a-z]I[dD]"
+)
+
+
+def plain(name: object) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", str(name).casefold())
+
+
+def is_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER.fullmatch(name)) and not plain(name).startswith(("label", "class"))
+
+
+def is_familiar(name: object) -> bool:
+    key = plain(name)
+    known = (TEXT, *LABELS_BY_RANK, *_PAIRS, {"id"})
+    return any(key in names for names in known) or bool(_FIRST_OF_TWO.fullmatch(key))
+
+
+def find_pair(columns: Iterable[str]) -> tuple[str, str] | None:
+    by_key = {plain(column): column for column in columns}
+    firsts = filter(None, map(_FIRST_OF_TWO.fullmatch, by_key))
+    numbered = [(first[0], first[1] + {"1": "2", "a": "b"}[first[2]]) for first in firsts]
+    pairs = (pair for pair in (*_PAIRS, *numbered) if by_key.keys() >= set(pair))
+    return next(((by_key[first], by_key[second]) for first, second in pairs), None)

@@ -1,0 +1,42 @@
+"""What the user can say about a source. Each field is a command-line flag."""
+
+import codecs
+from dataclasses import dataclass
+from typing import get_args
+
+from hf_cat.data.labelled import Task
+from hf_cat.errors import CatError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Whatever is left unset is inferred. Columns go by name in any case, or by number from 1."""
+
+    text_columns: tuple[str, ...] = ()
+    pair_column: str | None = None
+    label_columns: tuple[str, ...] = ()
+    task: Task | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None  # one character, "tab", or "none" for one text per line
+    header: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.task not in (None, *get_args(Task)):
+            raise CatError(f"Unknown task {self.task!r}. Choose from {', '.join(get_args(Task))}.")
+        if self.delimiter and (len(self.delimiter) > 1 or self.delimiter in "\"'\r\n"):
+            raise CatError(f"--separator takes a character, tab or none, not {self.separator!r}.")
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except LookupError:
+            raise CatError(f"Unknown --encoding {self.encoding!r}. Try utf-8 or cp1252.") from None
+
+    @property
+    def delimiter(self) -> str | None:
+        """The separator itself: empty if lines are not to be split, None if it is not given."""
+        return {"tab": "\t", "\\t": "\t", "none": ""}.get(self.separator or "", self.separator)
+
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        pair = (self.pair_column,) if self.pair_column else ()
+        return (*self.text_columns, *pair, *self.label_columns)

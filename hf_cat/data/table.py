@@ -1,0 +1,61 @@
+"""The one shape that every source takes before its columns mean anything."""
+
+import re
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+MAX_CELL_CHARACTERS = 5_000_000
+MAX_NESTING = 100
+MAX_CLASSES = 10_000
+SAMPLE_ROWS = 2_000  # what dialects, headers and columns are inferred from
+
+Record = dict[str, Any]
+Row = tuple[int, Record]  # with the number under which a person finds it; {} is an empty line
+
+_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+
+
+@dataclass
+class Table:
+    name: str
+    columns: list[str]
+    rows: Callable[[], Iterator[Row]]  # each call streams the source again
+    typed: bool = True  # False where 1 and "1" are written alike
+    notes: list[str] = field(default_factory=list)
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # of ClassLabel columns
+
+
+def is_blank(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
+    return cell is None or (isinstance(cell, float) and cell != cell)
+
+
+def is_number(cell: Any) -> bool:
+    return not isinstance(cell, list | dict) and bool(_NUMBER.fullmatch(str(cell).strip()))
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """`name`, or else `name_2`, `name_3`...: the first that is not taken, in any case."""
+    folded: Container[str] = {other.casefold() for other in taken}
+    names = (name if number == 1 else f"{name}_{number}" for number in count(1))
+    return next(free for free in names if free.casefold() not in folded)
+
+
+def unique_names(header: Iterable[Any]) -> list[str]:
+    names: list[str] = []
+    seen = set()
+    for number, cell in enumerate(header, 1):
+        name = f"column_{number}" if is_blank(cell) else str(cell).strip()
+        names.append(free_name(name, names) if name in seen else name)
+        seen.add(names[-1])
+    return names
+
+
+def listing(values: Iterable[Any], limit: int = 10) -> str:
+    """Values as a message shows them."""
+    shown = [repr(value) if len(repr(value)) < 60 else f"{repr(value)[:56]}..." for value in values]
+    more = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + more

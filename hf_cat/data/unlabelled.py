@@ -1,0 +1,54 @@
+"""Rows to predict on, streamed with every cell as it came."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from hf_cat.data.columns import Columns, TextColumns
+from hf_cat.data.labelled import Input
+from hf_cat.data.options import ReadOptions
+from hf_cat.data.sources import open_tables
+from hf_cat.data.table import Record, Table
+from hf_cat.errors import CatError
+
+
+class InputRows:
+    """Each row of a source, in order, with the text or pair in it."""
+
+    def __init__(self, table: Table, texts: TextColumns) -> None:
+        self._table, self._texts = table, texts
+        self.columns = table.columns
+        self.notes = table.notes
+
+    def __iter__(self) -> Iterator[tuple[Record, Input]]:
+        for row, record in self._table.rows():
+            if record or self._table.typed:  # an empty line between rows is not a row
+                complete = {column: record.get(column) for column in self.columns}
+                yield complete, self._texts.input(record, self._table.name, row)
+
+
+def open_inputs(
+    source: Any, options: ReadOptions, *, pairs: bool, trained_columns: tuple[str, ...] = ()
+) -> InputRows:
+    """Open a source for prediction: its test split, if it has several.
+
+    `trained_columns` are the model's text columns, the pair column last. They are used when
+    `options` names none and the source has them.
+    """
+    if options.pair_column and not pairs:
+        raise CatError("This model reads one text a row, so leave out --pair-column.")
+    # Names made up for a file with no header say nothing about another file.
+    named = trained_columns and not any(name.startswith("column_") for name in trained_columns)
+    trained = options
+    if named and not options.text_columns and not options.pair_column:
+        texts, pair = trained_columns, None
+        if pairs:
+            texts, pair = trained_columns[:-1], trained_columns[-1]
+        trained = replace(options, text_columns=texts, pair_column=pair, label_columns=())
+
+    tables = open_tables(source, trained)
+    table = next(tables[split] for split in ("test", "validation", "train") if split in tables)
+    table.columns = table.columns or ["text"]
+    columns = Columns(table)
+    has_trained = all(map(columns.find, trained.named_columns))
+    return InputRows(table, columns.texts(trained if has_trained else options, pairs=pairs))
