@@ -1,0 +1,120 @@
+"""CCA and kernel CCA, the rivals to concatenation in "Beyond Fine-tuning" (section 2.2).
+
+Each function takes two matrices of features for the same training rows. It gives a function
+that combines the two features of any rows into one vector each.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import KernelPCA
+from sklearn.metrics import euclidean_distances
+
+from hf_cat.errors import CatError
+
+# The paper's ranges, [0.00001, 10] and [0.05, 10], in its steps of ten.
+REGULARISATIONS = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
+SIGMAS = (0.05, 0.5, 5.0)
+MOST_KCCA_ROWS = 2000
+
+Combine = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Candidates = Iterator[tuple[dict[str, float], Combine]]
+
+
+def cca_projection(
+    first: np.ndarray, second: np.ndarray, *, regularisation: float, dimensions: int | None = None
+) -> Combine:
+    """The mean of the two projections, by default as wide as the narrower features."""
+    return partial(_mean_projection, _fit(first, second, regularisation, dimensions))
+
+
+def cca_candidates(first: np.ndarray, second: np.ndarray) -> Candidates:
+    """The settings and projection of each point on the paper's grid."""
+    for regularisation in REGULARISATIONS:
+        project = cca_projection(first, second, regularisation=regularisation)
+        yield {"regularisation": regularisation}, project
+
+
+def kcca_candidates(first: np.ndarray, second: np.ndarray) -> Candidates:
+    """As `cca_candidates`, with a Gaussian kernel.
+
+    Sigma is in units of the median distance between rows, so that one grid suits any features.
+    """
+    if len(first) > MOST_KCCA_ROWS:
+        raise CatError(
+            f"KCCA takes at most {MOST_KCCA_ROWS:,} training rows, not {len(first):,}, because its "
+            "time grows with their cube. Use fewer rows, or CCA."
+        )
+    return (candidate for sigma in SIGMAS for candidate in _with_kernel(first, second, sigma))
+
+
+def cca_residuals(first: np.ndarray, second: np.ndarray, *, regularisation: float) -> Combine:
+    """The residues `v - Φᵀ Φ v` of both features, concatenated (appendix A.2).
+
+    This is the paper's formula as written. CCA's Φ is not orthonormal, so a residue is not
+    orthogonal to what CCA keeps.
+    """
+    cca = _fit(first, second, regularisation, None)
+
+    def residuals(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        # cca-zoo's weights whiten (C + r I) / (1 + r), and the paper's whiten C + r I.
+        scale = 1 + regularisation
+        centred = first - cca.means_[0], second - cca.means_[1]
+        return np.hstack(
+            [v - v @ phi @ phi.T / scale for v, phi in zip(centred, cca.weights_, strict=True)]
+        )
+
+    return residuals
+
+
+def _with_kernel(first: np.ndarray, second: np.ndarray, sigma: float) -> Candidates:
+    # KCCA is CCA on kernel PCA's coordinates. cca-zoo's KCCA class would find those again for each
+    # regularisation, and spend far longer still on the importance of every feature.
+    maps = _kernel_map(first, sigma), _kernel_map(second, sigma)
+    dimensions = min(first.shape[1], second.shape[1])
+
+    def coordinates(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return maps[0].transform(first.astype(float)), maps[1].transform(second.astype(float))
+
+    def project(cca: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return _mean_projection(cca, *coordinates(first, second))
+
+    training = coordinates(first, second)
+    for regularisation in REGULARISATIONS:
+        cca = _fit(*training, regularisation, dimensions)
+        yield {"sigma": sigma, "regularisation": regularisation}, partial(project, cca)
+
+
+def _kernel_map(features: np.ndarray, sigma: float) -> KernelPCA:
+    _check_varies(features)
+    distances = euclidean_distances(np.unique(features, axis=0).astype(float))
+    width = sigma * np.median(distances[np.triu_indices_from(distances, k=1)])
+    return KernelPCA(kernel="rbf", gamma=0.5 / width**2).fit(features.astype(float))
+
+
+def _fit(
+    first: np.ndarray, second: np.ndarray, regularisation: float, dimensions: int | None
+) -> Any:
+    try:
+        from cca_zoo.linear import RidgeCCA
+    except ImportError as error:
+        raise CatError("CCA needs the `cca` extra: pip install 'hf_cat[cca]'.") from error
+    _check_varies(first)
+    _check_varies(second)
+    narrowest = min(first.shape[1], second.shape[1])
+    # Shrinking by r / (1 + r) adds r to the covariances' diagonal, up to a common factor.
+    cca = RidgeCCA(
+        min(dimensions or narrowest, narrowest), shrinkage=regularisation / (1 + regularisation)
+    )
+    return cca.fit([first.astype(float), second.astype(float)])
+
+
+def _mean_projection(cca: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.mean(cca.transform([first, second]), axis=0)
+
+
+def _check_varies(features: np.ndarray) -> None:
+    if (features == features[:1]).all():
+        raise CatError("CCA needs rows that differ, and these all have the same features.")

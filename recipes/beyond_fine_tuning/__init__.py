@@ -1,0 +1,1 @@
+"""The experiments of "Beyond Fine-tuning" (Garg et al., 2020)."""
