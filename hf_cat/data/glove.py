@@ -56,7 +56,7 @@ def _download(name: str) -> Path:
         )
     try:
         return Path(hf_hub_download(HUB_REPOSITORY, HUB_ARCHIVES[name]))
-    except OSError as error:
+    except Exception as error:  # the HTTP client has kinds of error of its own
         raise CatError(
             f"Cannot download {HUB_ARCHIVES[name]} from {HUB_REPOSITORY} on the Hub. "
             "Check the connection, or give the path of a copy."
