@@ -1,7 +1,6 @@
 """Which columns hold the text and the label: by flag, else by name, else by content."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from statistics import mean
@@ -23,7 +22,9 @@ from hf_cat.data.table import (
 )
 from hf_cat.errors import CatError
 
-_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
+_DATE = re.compile(
+    r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|(\d\d?\W+[^\W\d]+|[^\W\d]+\W+\d\d?)\W+\d{4})([ T,]+\d.{,25})?"
+)
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -45,14 +46,14 @@ class TextColumns:
 class Columns:
     """The columns of a table, with a sample of the cells of each."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, limit: int | None = None) -> None:
         self.table = table
-        filled = (row for _, row in table.rows() if not all(map(is_blank, row.values())))
-        sample = list(islice(filled, SAMPLE_ROWS))
-        self._cells = {
-            column: [row[column] for row in sample if not is_blank(row.get(column))]
-            for column in table.columns
-        }
+        rows = [record for _, record in islice(table.rows(), limit)]
+        self._cells: dict[str, list[Any]] = {}
+        for column in table.columns:
+            cells = [row[column] for row in rows if not is_blank(row.get(column))]
+            # From end to end, since files are often sorted by label.
+            self._cells[column] = cells[:: 1 + len(cells) // SAMPLE_ROWS]
 
     def find(self, wanted: str) -> str | None:
         columns, wanted = self.table.columns, str(wanted)
@@ -168,9 +169,10 @@ class Columns:
         if names.is_identifier(column) or column.startswith("__index"):
             return not self._is_categorical(column)
         if len(cells) > 2 and all(cell.isdecimal() and len(cell) < 19 for cell in cells):
-            unnamed_first = column == "column_1" and len(self.table.columns) > 2
-            rising = all(int(b) - int(a) == 1 for a, b in pairwise(cells))
-            return len(self.table.columns) > 2 and (rising or (unnamed_first and _distinct(cells)))
+            steps = {int(b) - int(a) for a, b in pairwise(cells)}
+            shuffled_index = column == "column_1" and len(set(cells)) == len(cells)
+            counts_up = len(steps) == 1 and min(steps) > 0
+            return len(self.table.columns) > 2 and (counts_up or shuffled_index)
         return bool(cells) and all(map(_DATE.fullmatch, cells))
 
     def _length(self, column: str) -> float:
@@ -180,10 +182,6 @@ class Columns:
     def _ask(self, problem: str, advice: str) -> CatError:
         columns = listing(self.table.columns, 20) or "none"
         return CatError(f"{self.table.name} {problem}. Its columns: {columns}. {advice}")
-
-
-def _distinct(cells: Sequence[str]) -> bool:
-    return len(set(cells)) == len(cells)
 
 
 def _as_text(cell: Any, source: str, row: int) -> str:

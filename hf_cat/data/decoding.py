@@ -113,11 +113,11 @@ class TextFile:
             self._patched = True
             self.notes.append(f"{self.name} is UTF-8 but for some bytes, read as cp1252.")
             return "utf-8"
-        encoding = _code_page(b"".join(invalid))
-        if encoding is None:
+        page = _code_page(b"".join(invalid))
+        if page is None:
             raise CatError(f"The encoding of {self.name} is unclear. Name it with --encoding.")
-        self.notes.append(f"Read as {encoding}. If letters look wrong, pass --encoding.")
-        return encoding
+        self.notes.append(f"Read as {page}. If letters look wrong, pass --encoding.")
+        return page
 
     def _survey(self) -> tuple[list[bytes], int]:
         """Some lines that are not UTF-8, and the count of those that are, ASCII aside."""

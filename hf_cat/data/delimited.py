@@ -93,9 +93,9 @@ def _judge(
         named = header == 0 and dialect.separator == NO_SEPARATOR
         regularity = 1 if dialect.separator == NO_SEPARATOR else 0
         evidence = 2 if named else 0
-    elif header is not None:
+    elif header is not None and sum(len(row) >= width for row in body) > len(rows) / 4:
         evidence = 3
-    elif _is_punctuation(dialect.separator, regular, repeated):
+    elif _is_punctuation(dialect.separator, regular, repeated, tabular):
         evidence = -1
     else:
         evidence = 1 if regularity >= (0.5 if tabular or dialect.separator == "\t" else 0.8) else -1
@@ -110,14 +110,16 @@ def _judge(
 
 
 def _is_punctuation(
-    separator: str, rows: list[list[str]], repeated: frozenset[tuple[int, str]]
+    separator: str, rows: list[list[str]], repeated: frozenset[tuple[int, str]], tabular: bool
 ) -> bool:
-    """Whether this is the comma of prose: a space follows it, and no column holds labels."""
-    if separator == "\t" or sum(row[1].startswith(" ") for row in rows) <= len(rows) / 2:
+    """Whether this is the comma of prose, which leaves no column of labels or ids."""
+    unspaced = sum(row[1].startswith(" ") for row in rows) <= len(rows) / 2
+    if separator == "\t" or (unspaced and tabular):
         return False
     for i, column in enumerate(zip(*rows, strict=True)):
         labels = sum((i, cell) in repeated and len(cell.split()) < 4 for cell in column)
-        if labels > 0.7 * len(rows) or all(map(is_number, column)):
+        one_word = unspaced and not any(" " in cell for cell in column)
+        if labels > 0.7 * len(rows) or one_word or all(map(is_number, column)):
             return False
     return True
 

@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from hf_cat.data.table import MAX_CELL_CHARACTERS, is_number
@@ -62,16 +63,9 @@ class Dialect:
 
     def _strictly(self, lines: Iterator[str]) -> list[str] | None:
         first = next(lines)
-        opening = f"{self.separator} {self.quote}"
-        # `a, "b, c"` has a space after its separators, but `"a, ""b"""` only in its text.
-        spaced = opening in first and self.separator not in " \t"
-
-        def resumed() -> Iterator[str]:
-            yield first
-            yield from lines
-
+        spaced = f"{self.separator} {self.quote}" in first and self.separator not in " \t"
         reader = csv.reader(
-            resumed(),
+            chain([first], lines),
             delimiter=self.separator,
             quotechar=self.quote,
             escapechar=self.escape,

@@ -28,8 +28,8 @@ def grid_table(name: str, grid: Grid, options: ReadOptions, notes: list[str]) ->
             notes.append(f"The header is row {start}; what lies above it is skipped.")
     width = max(map(len, rows[position or 0 :]), default=1)
     columns = unique_names(header + [None] * (width - len(header)))
-    if header and _filled(header) == 1 == width and not names.is_familiar(header[0]):
-        notes.append(f"{listing(header)} is taken for a header. If it is a text, pass --no-header.")
+    if header and options.header is None and find_named_header(rows, options) is None:
+        notes.append(f"{listing(header)} is taken for a header. If it is data, pass --no-header.")
 
     def records() -> Iterator[Row]:
         for number, cells in grid():
@@ -45,7 +45,7 @@ def find_named_header(rows: Sequence[Cells], options: ReadOptions) -> int | None
     given = {names.plain(column) for column in options.named_columns if not is_number(column)}
     best, most = None, (0, 0)
     for position, row in enumerate(rows[:_MAX_TITLE_ROWS]):
-        if _shares_a_value(row, rows[position + 1 :]):
+        if _shares_a_value(row, rows[position + 1 : position + 300]):
             break  # the data has begun, and "question" may well be one of its labels
         known = sum(names.is_familiar(cell) or names.plain(cell) in given for cell in row)
         above = max(map(_filled, rows[:position]), default=0)
@@ -79,7 +79,8 @@ def _is_header(name: str, first: Cells, rest: list[Cells]) -> bool:
     lengths = [mean(len(value.split()) for value in values) for _, values in columns]
     name_like = all(len(cell.split()) <= 3 and cell[-1] not in ".!?。" for cell in filled)
     if len(filled) == 1:
-        return filled[0].isidentifier() and filled[0].isascii() and max(lengths, default=0) >= 3
+        sentences = all(len(value.split()) > 1 for _, values in columns for value in values)
+        return filled[0].isidentifier() and sentences and max(lengths, default=0) >= 4
     if name_like and max(lengths, default=0) >= 2 * max(len(cell.split()) for cell in filled):
         return True
     # A value unlike all the others in its column is either a name or a class with one row.
@@ -93,7 +94,7 @@ def _is_header(name: str, first: Cells, rest: list[Cells]) -> bool:
 
 def _shares_a_value(row: Cells, others: Sequence[Cells]) -> bool:
     mine = {i: str(cell).strip().casefold() for i, cell in enumerate(row) if not is_blank(cell)}
-    for other in others[:300]:
+    for other in others:
         same = [i < len(other) and str(other[i]).strip().casefold() == v for i, v in mine.items()]
         if any(same) and not all(same):  # joined files repeat their whole header
             return True

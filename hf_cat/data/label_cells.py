@@ -1,6 +1,7 @@
 """From the label cells of a table to its task and one label a row."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import Any, NamedTuple
 
 from hf_cat.data import labels as parse
@@ -48,7 +49,7 @@ def read_labels(
     for row, labels in zip(rows, lists, strict=True):
         if task == "classification" and labels and len(labels) > 1:
             raise CatError(f"{table.name}, row {row} has several labels. Pass --task multi_label.")
-        if any(isinstance(label, list | dict) for label in labels or ()):
+        if any(isinstance(x, list | dict) or x in (inf, -inf) for x in labels or ()):
             problem = f"{listing(labels or ())} is not a label"
             raise CatError(f"{table.name}, row {row}: {problem}. See --label-column.")
     if task == "multi_label" and len(columns) == 1 and not declared and _are_vectors(lists):

@@ -9,16 +9,16 @@ from typing import Any
 
 from hf_cat.data import names
 from hf_cat.data.labelled import Task
-from hf_cat.data.table import MAX_CLASSES, is_blank, is_number, listing
+from hf_cat.data.table import MAX_CLASSES, as_number, is_blank, is_number, listing
 from hf_cat.errors import CatError
 
 _FEW_CLASSES = 20
-_NO_VALUE = {"na", "n/a", "nan", "null", "none", "#n/a", "-", "?"}
+_NO_VALUE = {"na", "n/a", "nan", "null", "none", "#n/a", "#div/0!", "#value!", "-", "?"}
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "x"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n"), False),
 }
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER_WITH_UNIT = re.compile(r"[-+$€£ ]*\d[\d.,' \xa0\u202f]*[%$€£]?")
 
 
@@ -43,7 +43,9 @@ def infer_task(cells: list[Any], column: str, notes: list[str]) -> Task:
         return task
     distinct = set(map(str, known))
     if delimiter := find_delimiter(known):
-        if _pieces_recur(distinct, delimiter) and not any(map(_GROUPED.fullmatch, distinct)):
+        decimals = sum(is_number(cell) for cell in distinct if delimiter in cell)
+        mistyped_numbers = decimals and not all(re.fullmatch(r"[\d, ]+", c) for c in distinct)
+        if _pieces_recur(distinct, delimiter) and not mistyped_numbers:
             return "multi_label"
         notes.append(f"Labels are not split at {delimiter!r}; --task multi_label splits them.")
     numeric = [cell for cell in distinct if _NUMBER_WITH_UNIT.fullmatch(cell.strip())]
@@ -69,10 +71,12 @@ def numeric_task(numbers: Sequence[float], *, quantity: bool = False) -> Task:
 
 
 def as_numbers(cells: list[Any], rows: list[int], source: str) -> list[float | None]:
-    commas = [cell.strip() for cell in cells if isinstance(cell, str) and "," in cell]
-    if commas and all(_GROUPED.fullmatch(cell) for cell in commas):
+    written = [cell.strip() for cell in cells if isinstance(cell, str) and is_number(cell)]
+    unclear = [cell for cell in written if _MAYBE_THOUSANDS.fullmatch(cell)]
+    decimal_comma = any(re.search(r",\d+$", cell) for cell in set(written) - set(unclear))
+    if doubtful := [cell for cell in unclear if ("." if decimal_comma else ",") in cell]:
         raise CatError(
-            f"{source}: in {listing(commas[:1])} the comma could mark decimals or thousands. "
+            f"{source}: the mark in {doubtful[0]!r} could be for decimals or thousands. "
             "Write the labels with a decimal point and no thousands separator."
         )
     numbers: list[float | None] = []
@@ -108,10 +112,6 @@ def as_lists(cells: list[Any]) -> list[list[Any] | None]:
 def as_flag(cell: Any) -> bool | None:
     """The meaning of a cell in a 0/1 column, or None if it has none."""
     return False if is_blank(cell) else _FLAGS.get(str(cell).strip().casefold())
-
-
-def as_number(cell: Any) -> float:
-    return float(str(cell).strip().replace(",", ".").replace("−", "-"))
 
 
 def is_no_value(cell: Any) -> bool:

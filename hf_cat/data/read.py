@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hf_cat.data.columns import Columns
 from hf_cat.data.label_cells import read_labels
 from hf_cat.data.labelled import Label, LabelledTexts, Reading, Splits, Task, halves
+from hf_cat.data.names import plain
 from hf_cat.data.options import ReadOptions
 from hf_cat.data.python_objects import SPLIT_NAMES, as_inputs, from_python
 from hf_cat.data.sources import open_tables
@@ -41,10 +42,11 @@ class _NoUsableRows(CatError):
 def read_splits(source: Any, options: ReadOptions = _INFER_ALL) -> Splits:
     """Read every split that a source has, with the columns, task and classes of its first."""
     tables = open_tables(source, options)
-    train = _labelled(tables.pop(_candidates(tables, "train")[0]), options)
+    first = tables.pop(_candidates(tables, "train")[0])
+    train = _labelled(first, options)
     others, notes = {}, list(train.reading.notes)
     for split, table in tables.items():
-        if data := _labelled_like(table, train, options):
+        if data := _labelled_like(table, first, train, options):
             others[split] = data
         else:
             notes.append(f"The {split} split has no labels and is left out.")
@@ -101,13 +103,17 @@ def _read_split(
     source: Any, options: ReadOptions, split: str, like: Sequence[Label]
 ) -> tuple[LabelledTexts, Table]:
     tables = open_tables(source, options)
-    *preferred, last = (tables[name] for name in _candidates(tables, split))
-    for table in preferred:
-        try:
-            return _labelled(table, options, like), table
-        except _NoUsableRows:
-            last.notes.append(f"{table.name} has no labels, so {last.name} is read.")
-    return _labelled(last, options, like), last
+    candidates = [tables[name] for name in _candidates(tables, split)]
+    first = tables.get("train", candidates[0])
+    reference = _labelled(first, options, like)
+    if candidates[0] is first:
+        return reference, first
+    for table in candidates:
+        if table is not candidates[0]:
+            table.notes.append(f"{candidates[0].name} has no labels, so {table.name} is read.")
+        if data := _labelled_like(table, first, reference, options, like):
+            return data, table
+    raise CatError(f"{candidates[0].name} has no labelled rows.")
 
 
 def _candidates(tables: dict[str, Table], split: str) -> list[str]:
@@ -119,9 +125,17 @@ def _candidates(tables: dict[str, Table], split: str) -> list[str]:
     raise CatError(f"There is no {split!r} split. The data has {listing(tables)}.")
 
 
-def _labelled_like(table: Table, train: LabelledTexts, given: ReadOptions) -> LabelledTexts | None:
+def _labelled_like(
+    table: Table,
+    train_table: Table,
+    train: LabelledTexts,
+    given: ReadOptions,
+    like: Sequence[Label] = (),
+) -> LabelledTexts | None:
     """Another split, read as `train` was. None if its labels are withheld."""
-    reading, columns = train.reading, Columns(table)
+    reading, present = train.reading, set(map(plain, table.columns))
+    if present <= set(map(plain, train_table.columns)) - set(map(plain, reading.label_columns)):
+        return None
     same = replace(
         given,
         text_columns=reading.text_columns,
@@ -129,12 +143,10 @@ def _labelled_like(table: Table, train: LabelledTexts, given: ReadOptions) -> La
         label_columns=reading.label_columns,
         task=train.task,
     )
-    found = [column for column in same.named_columns if columns.find(column)]
-    if found and not set(found) & set(reading.label_columns) and len(table.columns) == len(found):
-        return None
-    options = same if len(found) == len(same.named_columns) else replace(given, task=train.task)
+    has_same = present >= set(map(plain, same.named_columns))
+    options = same if has_same else replace(given, task=train.task)
     try:
-        data = _labelled(table, options, list(train.class_counts))
+        data = _labelled(table, options, like or list(train.class_counts))
     except _NoUsableRows:
         return None
     if data.has_pairs != train.has_pairs:
@@ -144,15 +156,16 @@ def _labelled_like(table: Table, train: LabelledTexts, given: ReadOptions) -> La
 
 
 def _labelled(table: Table, options: ReadOptions, like: Sequence[Label] = ()) -> LabelledTexts:
-    if not any(record for _, record in table.rows()):
+    records = list(table.rows())
+    if not any(record for _, record in records):
         raise _NoUsableRows(f"{table.name} has no rows.")
-    columns = Columns(table)
+    columns = Columns(replace(table, rows=lambda: iter(records)))
     texts = columns.texts(options)
     label_columns = columns.labels(options, texts)
 
     dropped: Counter[str] = Counter()
     inputs, cells, rows = [], [], []
-    for row, record in table.rows():
+    for row, record in records:
         item = texts.input(record, table.name, row)
         if all(map(is_blank, record.values())):
             dropped["blank row"] += 1

@@ -60,6 +60,7 @@ def _tidy(label: Any) -> str:
 
 
 def _key(label: Any) -> str:
-    text = _tidy(label).casefold().replace("−", "-")
+    text = unicodedata.normalize("NFKC", _tidy(label)).casefold().replace("−", "-")
+    text = re.sub(r"(?<=[^\W\d]{2})\.$", "", text)  # phones add a full stop
     whole = _WHOLE.fullmatch(text)
     return str(int(whole[1])) if whole else text

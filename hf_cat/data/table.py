@@ -1,7 +1,7 @@
 """The one shape that every source takes before its columns mean anything."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -15,6 +15,8 @@ Record = dict[str, Any]
 Row = tuple[int, Record]  # with the number under which a person finds it; {} is an empty line
 
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+# Only a decimal part after another mark shows that this one groups thousands.
+_GROUPED_NUMBER = re.compile(r"[-+−]?\d{1,3}([.,'\s])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
 
 
 @dataclass
@@ -34,12 +36,21 @@ def is_blank(cell: Any) -> bool:
 
 
 def is_number(cell: Any) -> bool:
-    return not isinstance(cell, list | dict) and bool(_NUMBER.fullmatch(str(cell).strip()))
+    text = str(cell).strip()
+    return bool(_NUMBER.fullmatch(text) or _GROUPED_NUMBER.fullmatch(text))
+
+
+def as_number(cell: Any) -> float:
+    """The value of a cell that `is_number`."""
+    text = str(cell).strip()
+    if grouped := _GROUPED_NUMBER.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    return float(text.replace(",", ".").replace("−", "-"))
 
 
 def free_name(name: str, taken: Iterable[str]) -> str:
     """`name`, or else `name_2`, `name_3`...: the first that is not taken, in any case."""
-    folded: Container[str] = {other.casefold() for other in taken}
+    folded = {other.casefold() for other in taken}
     names = (name if number == 1 else f"{name}_{number}" for number in count(1))
     return next(free for free in names if free.casefold() not in folded)
 

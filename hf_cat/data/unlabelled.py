@@ -8,7 +8,7 @@ from hf_cat.data.columns import Columns, TextColumns
 from hf_cat.data.labelled import Input
 from hf_cat.data.options import ReadOptions
 from hf_cat.data.sources import open_tables
-from hf_cat.data.table import Record, Table
+from hf_cat.data.table import SAMPLE_ROWS, Record, Table
 from hf_cat.errors import CatError
 
 
@@ -49,6 +49,6 @@ def open_inputs(
     tables = open_tables(source, trained)
     table = next(tables[split] for split in ("test", "validation", "train") if split in tables)
     table.columns = table.columns or ["text"]
-    columns = Columns(table)
+    columns = Columns(table, SAMPLE_ROWS)
     has_trained = all(map(columns.find, trained.named_columns))
     return InputRows(table, columns.texts(trained if has_trained else options, pairs=pairs))

@@ -1,0 +1,22 @@
+import pytest
+
+from hf_cat.data.read import ReadOptions, read_labelled
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="data.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture
+def read(save):
+    def read(content, name="data.csv", like=None, **options):
+        return read_labelled(save(content, name), ReadOptions(**options), like=like)
+
+    return read
