@@ -1,1 +1,49 @@
 """Learn from a few labelled texts, and get an ordinary Hugging Face checkpoint."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wrapt import register_post_import_hook
+
+from hf_cat.errors import CatError
+
+if TYPE_CHECKING:
+    from hf_cat.data.read import read_dataset
+    from hf_cat.estimator import CatClassifier, CatRegressor
+    from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
+    from hf_cat.trainer import CatTrainer
+    from hf_cat.training.arguments import CatTrainingArguments
+
+__all__ = [
+    "BertWithDomainCNN",
+    "BertWithDomainCNNConfig",
+    "CatClassifier",
+    "CatError",
+    "CatRegressor",
+    "CatTrainer",
+    "CatTrainingArguments",
+    "read_dataset",
+]
+
+# torch takes seconds to import, which `hf-cat --help` and `hf-cat inspect` should not wait for.
+# So names load on first use, and the Auto classes learn of the model when transformers loads.
+_HOMES = {
+    "BertWithDomainCNN": "model",
+    "BertWithDomainCNNConfig": "model",
+    "CatClassifier": "estimator",
+    "CatRegressor": "estimator",
+    "CatTrainer": "trainer",
+    "CatTrainingArguments": "training.arguments",
+    "read_dataset": "data.read",
+}
+register_post_import_hook(lambda _: import_module("hf_cat.model"), "transformers")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hf_cat' has no attribute {name!r}")
+    return getattr(import_module(f"hf_cat.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,7 +1,7 @@
 """Bidirectional recurrent sentence encoders, in the shape of a transformers model.
 
-InferSent: Conneau et al., 2017, https://arxiv.org/abs/1705.02364
-GenSen: Subramanian et al., 2018, https://arxiv.org/abs/1804.00079
+InferSent: Conneau et al., 2017.
+GenSen: Subramanian et al., 2018.
 """
 
 from dataclasses import field

@@ -1,0 +1,69 @@
+"""Work out the config of a new model from its encoder, its texts and the caller's choices."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any
+
+import torch
+
+from .configuration import BertWithDomainCNNConfig, check_choice
+from .encoders import describe_encoder, longest_input
+from .errors import CatError
+from .vocabulary import Vocabulary, WordVectors
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Draw from a fresh random state, and give the caller's back afterwards."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        torch.manual_seed(seed)
+        yield
+
+
+def new_config(
+    name: str,
+    encoder: Any,
+    tokenizer: Any,
+    inputs: Iterable[str | Sequence[str]],
+    labels: Iterable[Any] | None,
+    word_vectors: WordVectors,
+    chosen: dict[str, Any],
+) -> tuple[BertWithDomainCNNConfig, Vocabulary | None]:
+    known = {field.name for field in fields(BertWithDomainCNNConfig)} | {"num_labels"}
+    if unknown := sorted(chosen.keys() - known):
+        raise CatError(f"BertWithDomainCNNConfig has no field called {unknown[0]!r}.")
+    if isinstance(word_vectors, str):
+        check_choice("word vectors", word_vectors, ("encoder", "random"))
+
+    halves = [[item] if isinstance(item, str) else item for item in inputs]
+    longest = longest_input(encoder, tokenizer)
+    found = describe_encoder(name, encoder, tokenizer)
+    found["max_tokens"] = min(BertWithDomainCNNConfig.max_tokens, longest)
+    found["pooling"] = getattr(encoder.config, "sentence_pooling", "mean")
+    if chosen.get("pooling", found["pooling"]) != "mean":
+        found["layers"] = [-1]
+    if halves and len(halves[0]) == 2:
+        found["pair_encoding"] = "separate"
+    if labels is not None:
+        found["classes"] = sorted({x.item() if hasattr(x, "item") else x for x in labels})
+
+    vocabulary = None
+    if chosen.get("filter_sizes", True):
+        vocabulary = Vocabulary(tokenizer, [text for item in halves for text in item], word_vectors)
+    config = BertWithDomainCNNConfig(
+        **found | chosen | (vocabulary.config_fields() if vocabulary else {})
+    )
+    _check_fit(config, name, longest)
+    return config, vocabulary
+
+
+def _check_fit(config: BertWithDomainCNNConfig, name: str, longest: int) -> None:
+    shortest = len(config.prefix_ids + config.separator_ids + config.suffix_ids) + 2
+    if not shortest <= config.max_tokens <= longest:
+        raise CatError(
+            f"With '{name}', the maximum length must be between {shortest} and {longest} tokens, "
+            f"not {config.max_tokens}."
+        )
+    if config.pair_encoding and not config.separator_ids:
+        raise CatError(f"The tokenizer of '{name}' puts nothing between two texts: no pairs.")

@@ -1,0 +1,48 @@
+"""The domain model: a word-level text-CNN (Kim, 2014)."""
+
+import torch
+from torch import Tensor, nn
+
+from .configuration import BertWithDomainCNNConfig
+from .words import Words, WordSplitter, find
+
+PIECE_STEP = 0.01  # piece vectors are int8 multiples of this, a quarter the size of floats
+
+
+class TextCNN(nn.Module):
+    """A word's vector is its row in `words` plus, optionally, the mean of its pieces' vectors."""
+
+    word_keys: Tensor
+    piece_vectors: Tensor | None
+
+    def __init__(self, config: BertWithDomainCNNConfig) -> None:
+        super().__init__()
+        self.size = config.num_filters * len(config.filter_sizes)
+        self.splitter = WordSplitter(config.num_pieces)
+        # Row 0 stays zero, and serves every word outside the vocabulary.
+        self.words = nn.Embedding(config.num_words + 1, config.word_size, padding_idx=0)
+        self.register_buffer("word_keys", torch.full((config.num_words + 1,), -1))
+        pieces = torch.zeros(config.num_pieces, config.word_size, dtype=torch.int8)
+        self.register_buffer("piece_vectors", pieces if config.piece_vectors else None)
+        self.filters = nn.ModuleList(
+            nn.Conv1d(config.word_size, config.num_filters, width, padding=width // 2)
+            for width in config.filter_sizes
+        )
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+        words = self.splitter(ids, mask)
+        vectors = self.words(find(self.word_keys, words.keys))
+        if self.piece_vectors is not None:
+            pieces = self.piece_vectors[ids].to(vectors.dtype) * PIECE_STEP
+            vectors = vectors + _mean_of_pieces(pieces, words)
+        real = words.mask[:, None]
+        vectors = vectors.transpose(1, 2) * real
+        maps = [convolve(vectors)[..., : ids.shape[1]] for convolve in self.filters]
+        return (torch.cat(maps, dim=1) * real).max(dim=2).values.relu()
+
+
+def _mean_of_pieces(pieces: Tensor, words: Words) -> Tensor:
+    weights = words.piece_mask[..., None].to(pieces.dtype)
+    index = words.of_piece[..., None]
+    sums = torch.zeros_like(pieces).scatter_add(1, index.expand_as(pieces), pieces * weights)
+    return sums / torch.zeros_like(weights).scatter_add(1, index, weights).clamp(min=1)

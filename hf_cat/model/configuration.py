@@ -1,0 +1,119 @@
+from dataclasses import field
+from typing import Any
+
+from transformers import AutoConfig, PreTrainedConfig
+
+from .errors import CatError
+from .recurrent import RecurrentEncoderConfig
+
+FORMAT_VERSION = 1
+POOLINGS = ("mean", "first", "pooler", "bilstm", "conv")
+PAIR_ENCODINGS = ("separate", "together")
+PAIR_FEATURES = ("cosine", "difference", "product", "concatenation")
+PROBLEM_TYPES = {
+    "classification": "single_label_classification",
+    "multi_label": "multi_label_classification",
+    "regression": "regression",
+}
+
+
+class BertWithDomainCNNConfig(PreTrainedConfig):
+    """The shape of a `BertWithDomainCNN`, and whatever was fitted that is not a tensor."""
+
+    model_type = "hf_cat"
+    sub_configs = {"encoder_config": AutoConfig}  # noqa: RUF012
+    keys_to_ignore_at_inference = ["sentence_embedding"]  # noqa: RUF012
+
+    format_version: int = FORMAT_VERSION
+
+    # Input. The tokenizer writes `prefix text suffix` or `prefix text separator text suffix`.
+    max_tokens: int = 256
+    prefix_ids: list[int] = field(default_factory=list)
+    separator_ids: list[int] = field(default_factory=list)
+    suffix_ids: list[int] = field(default_factory=list)
+    pad_token_id: int = 0
+    pair_encoding: str | None = None
+    pair_features: list[str] = field(default_factory=lambda: ["cosine", "difference", "product"])
+    pair_token_types: bool = False
+
+    # Encoder branch, off without an `encoder_config`.
+    encoder_config: Any = None
+    encoder_name: str | None = None
+    encoder_size: int = 0
+    layers: list[int] = field(default_factory=lambda: [-1])
+    pooling: str = "mean"
+    pooling_size: int = 256
+    normalize: bool = True
+    adapter_size: int = 0
+
+    # CNN branch, off without `filter_sizes`.
+    filter_sizes: list[int] = field(default_factory=lambda: [3, 4, 5])
+    num_filters: int = 128
+    word_size: int = 128
+    num_words: int = 0
+    num_pieces: int = 0
+    piece_vectors: bool = True
+    alpha: float = 1.0
+
+    # Head.
+    dropout: float = 0.1
+    classes: list[Any] | None = None
+    thresholds: list[float] | None = None
+    target_mean: float = 0.0
+    target_scale: float = 1.0
+
+    # Provenance: the columns that `predict` looks for first, and the facts for the model card.
+    text_columns: list[str] = field(default_factory=list)
+    training_summary: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise CatError(
+                f"This checkpoint has format version {self.format_version}, and this hf_cat reads "
+                f"up to version {FORMAT_VERSION}. Upgrade hf_cat to open it."
+            )
+        self._check_choices()
+        if isinstance(self.encoder_config, dict):
+            self.encoder_config = _encoder_config(**self.encoder_config)
+        if self.classes is not None:
+            self.id2label = dict(enumerate(map(str, self.classes)))
+            self.label2id = {name: index for index, name in self.id2label.items()}
+        super().__post_init__(**kwargs)
+        self.problem_type: str = self.problem_type or (
+            "regression" if self.num_labels == 1 else "single_label_classification"
+        )
+
+    def _check_choices(self) -> None:
+        check_choice("pooling", self.pooling, POOLINGS)
+        if self.pair_encoding is not None:
+            check_choice("pair encoding", self.pair_encoding, PAIR_ENCODINGS)
+        for feature in self.pair_features or [""]:
+            check_choice("pair feature", feature, PAIR_FEATURES)
+        if not 0 <= self.dropout < 1:
+            raise CatError(f"Dropout must be at least 0 and below 1, not {self.dropout}.")
+
+    @property
+    def labels(self) -> list[Any]:
+        """The classes in the order of the logits, with the types that they had in the data."""
+        names = [self.id2label[index] for index in range(self.num_labels)]
+        return self.classes if self.classes and list(map(str, self.classes)) == names else names
+
+    @property
+    def task(self) -> Any:
+        return next(task for task, kind in PROBLEM_TYPES.items() if kind == self.problem_type)
+
+    @property
+    def sides(self) -> int:
+        """How many token sequences one input becomes."""
+        return 2 if self.pair_encoding == "separate" else 1
+
+
+def _encoder_config(model_type: str, **fields: Any) -> PreTrainedConfig:
+    if model_type == RecurrentEncoderConfig.model_type:  # which `AutoConfig` may not know
+        return RecurrentEncoderConfig(**fields)
+    return AutoConfig.for_model(model_type, **fields)
+
+
+def check_choice(what: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise CatError(f"Unknown {what} {value!r}. Choose from: {', '.join(choices)}.")

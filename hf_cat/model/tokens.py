@@ -1,0 +1,74 @@
+"""Make whatever a tokenizer gives safe to encode: real tokens first, pairs apart, none too long."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .configuration import BertWithDomainCNNConfig
+
+
+class Tokens(NamedTuple):
+    """Right-padded sequences, each no longer than the model's limit."""
+
+    ids: Tensor
+    mask: Tensor
+    types: Tensor | None = None
+
+
+def prepare(input_ids: Tensor, mask: Tensor, config: BertWithDomainCNNConfig) -> Tokens:
+    """Give one sequence for each input, or two adjacent ones for a pair that is encoded apart."""
+    ids, mask, _ = _pack(input_ids, mask.bool(), config.pad_token_id)
+    position = torch.arange(ids.shape[1], device=ids.device)
+    start = len(config.prefix_ids)
+    end = mask.sum(1, keepdim=True) - len(config.suffix_ids)
+    frame = (position < start) | (position >= end)
+    room = config.max_tokens - start - len(config.suffix_ids)
+
+    def span(first: Tensor | int, stop: Tensor | int) -> Tensor:
+        return (position >= first) & (position < stop)
+
+    def keep(rows: Tensor, wanted: Tensor) -> Tokens:
+        return _trim(_pack(rows, wanted, config.pad_token_id), config.max_tokens)
+
+    if config.pair_encoding is None:
+        return keep(ids, mask & (frame | span(start, start + room)))
+
+    is_separator = (ids == config.separator_ids[0]) & (position >= start)
+    first_end = torch.where(is_separator, position, end).amin(1, keepdim=True)
+    second_start = first_end + len(config.separator_ids)
+    first_length, second_length = first_end - start, (end - second_start).clamp(min=0)
+
+    if config.pair_encoding == "separate":
+        first = span(start, start + first_length.clamp(max=room))
+        second = span(second_start, second_start + room)
+        both = torch.stack([mask & (frame | first), mask & (frame | second)], dim=1)
+        return keep(torch.stack([ids, ids], dim=1).flatten(0, 1), both.flatten(0, 1))
+
+    # Together, the texts share one limit, and the longer gives way first.
+    room -= len(config.separator_ids)
+    first_length = first_length.minimum((room - second_length).clamp(min=room // 2))
+    first = span(start, start + first_length)
+    second = span(first_end, second_start + room - first_length)
+    tokens = keep(ids, mask & (frame | first | second))
+    if not config.pair_token_types:
+        return tokens
+    in_second = position >= start + first_length + len(config.separator_ids)
+    return tokens._replace(types=(in_second[:, : tokens.ids.shape[1]] & tokens.mask).long())
+
+
+def _pack(ids: Tensor, keep: Tensor, pad_id: int) -> Tokens:
+    """Move the kept tokens to the left, in order, and pad the rest."""
+    width = ids.shape[1]
+    # Dropped tokens land in one spare column, which then holds padding like the others.
+    destination = torch.where(keep, keep.long().cumsum(1) - 1, width)
+    packed = functional.pad(ids.long(), (0, 1)).scatter(1, destination, ids.long())
+    mask = torch.arange(width + 1, device=ids.device) < keep.sum(1, keepdim=True)
+    return Tokens(packed.masked_fill(~mask, pad_id), mask)
+
+
+def _trim(tokens: Tokens, limit: int) -> Tokens:
+    if not torch.compiler.is_exporting():
+        limit = max(1, int(tokens.mask.sum(1).max()))
+    return Tokens(tokens.ids[:, :limit], tokens.mask[:, :limit])
