@@ -1,8 +1,8 @@
 """What the user can say about a source. Each field is a command-line flag."""
 
 import codecs
-from dataclasses import dataclass
-from typing import get_args
+from dataclasses import dataclass, replace
+from typing import Self, get_args
 
 from hf_cat.data.labelled import Task
 from hf_cat.errors import CatError
@@ -35,6 +35,18 @@ class ReadOptions:
     def delimiter(self) -> str | None:
         """The separator itself: empty if lines are not to be split, None if it is not given."""
         return {"tab": "\t", "\\t": "\t", "none": ""}.get(self.separator or "", self.separator)
+
+    def preferring(self, trained_columns: tuple[str, ...], *, pairs: bool) -> Self:
+        """With a model's text columns, the pair column last, unless the user has named some."""
+        if self.pair_column and not pairs:
+            raise CatError("This model reads one text a row, so leave out --pair-column.")
+        # Names made up for a file with no header say nothing about another file.
+        made_up = any(name.startswith("column_") for name in trained_columns)
+        if made_up or not trained_columns or self.text_columns or self.pair_column:
+            return self
+        if pairs:
+            return replace(self, text_columns=trained_columns[:-1], pair_column=trained_columns[-1])
+        return replace(self, text_columns=trained_columns)
 
     @property
     def named_columns(self) -> tuple[str, ...]:

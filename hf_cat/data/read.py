@@ -23,6 +23,7 @@ __all__ = [
     "as_inputs",
     "from_python",
     "read_dataset",
+    "read_for_model",
     "read_labelled",
     "read_splits",
 ]
@@ -61,7 +62,22 @@ def read_labelled(
     like: Sequence[Label] | None = None,
 ) -> LabelledTexts:
     """Read one split. Labels that differ from one in `like` only in spelling become that one."""
-    return _read_split(source, options, split, like or ())[0]
+    return _read_split(open_tables(source, options), options, split, like or ())[0]
+
+
+def read_for_model(
+    source: Any,
+    options: ReadOptions,
+    *,
+    pairs: bool,
+    trained_columns: tuple[str, ...],
+    like: Sequence[Label],
+) -> LabelledTexts:
+    """Read a test split, from the columns that a model trained on if the source has them."""
+    trained = options.preferring(trained_columns, pairs=pairs)
+    tables = open_tables(source, trained)
+    has_them = all(map(Columns(next(iter(tables.values()))).find, trained.named_columns))
+    return _read_split(tables, trained if has_them else options, "test", like)[0]
 
 
 def read_dataset(
@@ -86,7 +102,7 @@ def read_dataset(
 
     texts, labels = _several(text_column), _several(label_column)
     options = ReadOptions(texts, pair_column, labels, task, sheet, encoding, separator, header)
-    data, table = _read_split(source, options, split, ())
+    data, table = _read_split(open_tables(source, options), options, split, ())
     parts = zip(*map(halves, data.inputs), strict=True)
     columns = dict(zip(("text", "text_pair"), map(list, parts), strict=False))
     features = {name: datasets.Value("string") for name in columns}
@@ -100,9 +116,8 @@ def read_dataset(
 
 
 def _read_split(
-    source: Any, options: ReadOptions, split: str, like: Sequence[Label]
+    tables: dict[str, Table], options: ReadOptions, split: str, like: Sequence[Label]
 ) -> tuple[LabelledTexts, Table]:
-    tables = open_tables(source, options)
     candidates = [tables[name] for name in _candidates(tables, split)]
     first = tables.get("train", candidates[0])
     reference = _labelled(first, options, like)

@@ -9,7 +9,6 @@ from hf_cat.data.labelled import Input
 from hf_cat.data.options import ReadOptions
 from hf_cat.data.sources import open_tables
 from hf_cat.data.table import SAMPLE_ROWS, Record, Table
-from hf_cat.errors import CatError
 
 
 class InputRows:
@@ -35,17 +34,7 @@ def open_inputs(
     `trained_columns` are the model's text columns, the pair column last. They are used when
     `options` names none and the source has them.
     """
-    if options.pair_column and not pairs:
-        raise CatError("This model reads one text a row, so leave out --pair-column.")
-    # Names made up for a file with no header say nothing about another file.
-    named = trained_columns and not any(name.startswith("column_") for name in trained_columns)
-    trained = options
-    if named and not options.text_columns and not options.pair_column:
-        texts, pair = trained_columns, None
-        if pairs:
-            texts, pair = trained_columns[:-1], trained_columns[-1]
-        trained = replace(options, text_columns=texts, pair_column=pair, label_columns=())
-
+    trained = replace(options, label_columns=()).preferring(trained_columns, pairs=pairs)
     tables = open_tables(source, trained)
     table = next(tables[split] for split in ("test", "validation", "train") if split in tables)
     table.columns = table.columns or ["text"]

@@ -1,0 +1,192 @@
+"""A model's scores beside the true labels, and the metrics that follow from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import datasets
+import evaluate
+import numpy as np
+from scipy import special, stats
+from sklearn.metrics import f1_score
+
+from hf_cat.data.labelled import Label, LabelledTexts, Task
+
+HEADLINE = {"classification": "accuracy", "multi_label": "f1_micro", "regression": "pearson"}
+CALIBRATION_BINS = 10
+
+
+class TaskMetrics(evaluate.Metric):
+    """Every metric that fits a task. It is defined here, so that scoring needs no network."""
+
+    def _info(self) -> evaluate.MetricInfo:
+        row = datasets.List(datasets.Value("float64"))
+        features = datasets.Features({"predictions": row, "references": row})
+        return evaluate.MetricInfo(description=self.__doc__, citation="", features=features)
+
+    def _compute(self, predictions: Any, references: Any, **how: Any) -> dict[str, float]:
+        return measure(np.array(list(predictions)), np.array(list(references)), **how)
+
+
+def compute(scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Any) -> dict[str, float]:
+    metric = TaskMetrics(keep_in_memory=True, seed=0)
+    return metric.compute(predictions=scores, references=truth, task=task, thresholds=thresholds)
+
+
+def measure(scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Any) -> dict[str, float]:
+    """`truth` has a column for each score, then one for each label that the model lacks."""
+    if task == "regression":
+        return _regression_metrics(scores[:, 0], truth[:, 0])
+    chosen = np.zeros_like(truth, dtype=bool)
+    chosen[:, : scores.shape[1]] = decide(scores, task, thresholds)
+    right = (chosen == truth).all(1)
+    present = np.flatnonzero(chosen.any(0) | truth.any(0))
+    if task == "classification":
+        true, predicted = truth.argmax(1), chosen.argmax(1)
+        error = calibration_error(scores.max(1), right)
+    else:
+        # A spare column keeps scikit-learn from reading a lone label as two classes.
+        true, predicted = (np.pad(table.astype(int), ((0, 0), (0, 1))) for table in (truth, chosen))
+        error = calibration_error(scores.ravel(), truth[:, : scores.shape[1]].ravel())
+    f1 = {
+        f"f1_{mean}": float(
+            f1_score(true, predicted, labels=present, average=mean, zero_division=0)
+        )
+        if len(present)
+        else 1.0
+        for mean in ("macro", "micro")
+    }
+    return {"accuracy": float(right.mean()), **f1, "ece": error}
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over equally wide bins of confidence."""
+    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, weights=confidence - right)).sum() / len(confidence))
+
+
+def to_scores(logits: Any, task: Task) -> np.ndarray:
+    """Probabilities, or regression values, as the stock pipeline gives them."""
+    logits = np.asarray(logits, dtype=np.float64)
+    if task == "regression":
+        return logits
+    return special.softmax(logits, axis=1) if task == "classification" else special.expit(logits)
+
+
+def decide(scores: np.ndarray, task: Task, thresholds: Any) -> np.ndarray:
+    """Which classes each row is given."""
+    if task == "multi_label":
+        return scores >= np.asarray(0.5 if thresholds is None else thresholds)
+    return scores.argmax(1)[:, None] == np.arange(scores.shape[1])
+
+
+def to_labels(
+    scores: np.ndarray, task: Task, classes: Sequence[Label], thresholds: Any
+) -> list[Any]:
+    if task == "regression":
+        return scores[:, 0].tolist()
+    if task == "classification":
+        return [classes[index] for index in scores.argmax(1)]
+    return [
+        [classes[int(i)] for i in np.flatnonzero(row)] for row in decide(scores, task, thresholds)
+    ]
+
+
+def to_truth(labels: Sequence[Any], task: Task, classes: Sequence[Label]) -> np.ndarray:
+    """A row of indicators, or one value, for each label."""
+    if task == "regression":
+        return np.array(labels, dtype=np.float64).reshape(-1, 1)
+    column = {label: index for index, label in enumerate(classes)}
+    truth = np.zeros((len(labels), len(classes)), dtype=np.float32)
+    for row, label in enumerate(labels):
+        truth[row, [column[one] for one in (label if task == "multi_label" else [label])]] = 1
+    return truth
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Labelled rows, each with the scores of a model that did not train on it."""
+
+    data: LabelledTexts
+    scores: np.ndarray
+    classes: Sequence[Label]
+    thresholds: Sequence[float] | None = None
+    how: str = ""  # where the scores came from, in words
+
+    @property
+    def task(self) -> Task:
+        return self.data.task
+
+    @property
+    def headline(self) -> str:
+        return HEADLINE[self.task]
+
+    @cached_property
+    def unseen(self) -> list[Label]:
+        """Labels that the model lacks. Their rows count as errors."""
+        known = set(self.classes)
+        return [label for label in self.data.class_counts if label not in known]
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        return to_truth(self.data.labels, self.task, [*self.classes, *self.unseen])
+
+    @cached_property
+    def predicted(self) -> list[Any]:
+        return to_labels(self.scores, self.task, self.classes, self.thresholds)
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        return compute(self.scores, self.truth, self.task, self.thresholds)
+
+    def interval(self, metric: str | None = None) -> tuple[float, float]:
+        """A 95% interval, for the headline metric by default. Repeated texts count once."""
+        metric = metric or self.headline
+        if metric != "accuracy":
+            return self._bootstrap_intervals[metric]
+        distinct = len(set(self.data.inputs))
+        right = round(self.metrics["accuracy"] * distinct)
+        low, high = stats.binomtest(right, distinct).proportion_ci(method="wilson")
+        return float(low), float(high)
+
+    @cached_property
+    def _bootstrap_intervals(self) -> dict[str, tuple[float, float]]:
+        """Resample at most 2,000 rows, and narrow the spread to that of all the distinct rows."""
+        distinct = len(set(self.data.inputs))
+        size = min(distinct, 2000)
+        draws = np.random.default_rng(0).integers(len(self.data), size=(100, size))
+        samples = [
+            measure(self.scores[i], self.truth[i], self.task, self.thresholds) for i in draws
+        ]
+        intervals = {}
+        for name, value in self.metrics.items():
+            half = (
+                1.96
+                * float(np.std([sample[name] for sample in samples]))
+                * (size / distinct) ** 0.5
+            )
+            low, high = BOUNDS.get(name, (0.0, 1.0))
+            intervals[name] = max(low, value - half), min(high, value + half)
+        return intervals
+
+    def select(self, indices: Sequence[int]) -> Self:
+        return replace(self, data=self.data.select(indices), scores=self.scores[list(indices)])
+
+
+BOUNDS = {
+    "pearson": (-1.0, 1.0),
+    "spearman": (-1.0, 1.0),
+    "mae": (0.0, np.inf),
+    "rmse": (0.0, np.inf),
+}
+
+
+def _regression_metrics(predicted: np.ndarray, true: np.ndarray) -> dict[str, float]:
+    varies = np.ptp(predicted) > 0 and np.ptp(true) > 0
+    return {
+        "pearson": float(np.corrcoef(predicted, true)[0, 1]) if varies else 0.0,
+        "spearman": float(stats.spearmanr(predicted, true).statistic) if varies else 0.0,
+        "mae": float(np.abs(predicted - true).mean()),
+        "rmse": float(np.sqrt(np.square(predicted - true).mean())),
+    }

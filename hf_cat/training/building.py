@@ -1,0 +1,84 @@
+"""An untrained model that suits the data and the settings."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from hf_cat.data.glove import read_glove
+from hf_cat.data.labelled import LabelledTexts
+from hf_cat.model import BertWithDomainCNN
+from hf_cat.model.building import seeded
+from hf_cat.model.configuration import PROBLEM_TYPES
+from hf_cat.model.head import Head
+from hf_cat.model.pooling import LEARNED_POOLINGS
+from hf_cat.training.methods import METHODS
+from hf_cat.training.processes import state
+from hf_cat.training.settings import Settings
+
+FREQUENT_GLOVE_WORDS = 20_000  # kept beside the training words, for texts yet to come
+WIDEST_RIDGE = 3000
+
+
+def build_model(
+    data: LabelledTexts, settings: Settings, classes: list[Any] | None = None
+) -> BertWithDomainCNN:
+    reading = data.reading
+    fields: dict[str, Any] = {
+        "problem_type": PROBLEM_TYPES[data.task],
+        "text_columns": [*reading.text_columns, *filter(None, [reading.pair_column])],
+        "max_tokens": settings.max_length,
+        "pooling": settings.pooling,
+        "word_size": settings.word_size,
+        "dropout": settings.dropout,
+        "alpha": settings.alpha,
+    }
+    if data.task == "regression":
+        fields |= {"num_labels": 1, **target_scaling(data.labels)}
+    else:
+        fields["classes"] = classes or list(data.class_counts)
+    if data.has_pairs:
+        fields |= {
+            "pair_encoding": settings.pair_encoding,
+            "pair_features": list(settings.pair_features),
+        }
+    if settings.head == "dev" or settings.pooling in LEARNED_POOLINGS:
+        fields |= {"layers": [-1], "normalize": False}
+    if not settings.use_cnn:
+        fields["filter_sizes"] = []
+    fields |= METHODS[settings.method].shape
+    if fields.get("filter_sizes", True):
+        fields["word_vectors"] = _word_vectors(data, settings)
+
+    chosen = {name: value for name, value in fields.items() if value is not None}
+    model = BertWithDomainCNN.from_encoder(
+        str(settings.encoder), data.inputs, seed=settings.seed, **chosen
+    )
+    if model.encoder is not None and min(len(data), model.encoder_width) > WIDEST_RIDGE:
+        _thin_layers(model, settings.seed)
+    return model.to(state().device)
+
+
+def target_scaling(values: Any) -> dict[str, float]:
+    return {"target_mean": float(np.mean(values)), "target_scale": float(np.std(values)) or 1.0}
+
+
+def _word_vectors(data: LabelledTexts, settings: Settings) -> Any:
+    if settings.word_vectors in ("encoder", "random"):
+        return settings.word_vectors
+    wanted = {word for text in data.texts for word in re.findall(r"\w+|\S", text)}
+    wanted |= {word.lower() for word in wanted}
+    words, vectors = read_glove(settings.word_vectors, wanted, frequent=FREQUENT_GLOVE_WORDS)
+    return dict(zip(words, vectors, strict=True))
+
+
+def _thin_layers(model: BertWithDomainCNN, seed: int) -> None:
+    """Keep every k-th layer. Ridge is cubic in the lesser of rows and features, so cap that."""
+    config = model.config
+    per_layer = model.encoder_width // len(config.layers)
+    cnn_width = len(model.classifier.mean) - model.encoder_width
+    config.layers = config.layers[:: -math.ceil(model.encoder_width / WIDEST_RIDGE)][::-1]
+    model.encoder_width = per_layer * len(config.layers)
+    with seeded(seed):
+        model.classifier = Head(model.encoder_width + cnn_width, config)

@@ -1,0 +1,74 @@
+"""Refuse what cannot be trained, before any model loads, and point out what may surprise."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hf_cat.data.labelled import LabelledTexts
+from hf_cat.errors import CatError
+from hf_cat.model.pieces import UNSPACED
+from hf_cat.training.examples import Examples
+from hf_cat.training.methods import METHODS, can_contrast
+from hf_cat.training.settings import MULTILINGUAL_ENCODER, Settings
+from hf_cat.training.tuning import tune
+
+MOST_UNKNOWN = 0.05  # of tokens
+MOST_TOKENS_A_CHARACTER = 0.75  # for words in a spaced script; English takes about 0.25
+
+
+def check_trainable(data: LabelledTexts, settings: Settings) -> None:
+    if data.task == "regression":
+        if len(set(data.labels)) < 2:
+            raise CatError("Every row has the same value, so there is nothing to learn.")
+    elif len(data.class_counts) < (1 if data.task == "multi_label" else 2):
+        found = ", ".join(map(repr, data.class_counts)) or "none"
+        raise CatError(f"Training needs at least two classes, and the data has only: {found}.")
+    method = METHODS[settings.method]
+    fewest = 3 if tune in method.stages or settings.head == "dev" or settings.cross_validate else 2
+    if len(set(data.inputs)) < fewest:
+        raise CatError(f"Training this way needs at least {fewest} different texts.")
+    if settings.class_weight and data.task != "classification":
+        raise CatError(f"Class weights are for classification, and this task is {data.task}.")
+    if settings.method == "contrastive" and not can_contrast(data):
+        raise CatError("The contrastive method classifies single texts. Try frozen or joint.")
+    if settings.method == "cnn" and not settings.use_cnn:
+        raise CatError("The cnn method needs the CNN.")
+    for option in ("lora_rank", "gradual_unfreezing", "checkpoints"):
+        if getattr(settings, option) and tune not in method.stages:
+            raise CatError(
+                f"The option '{option.replace('_', ' ')}' is for a method that tunes the encoder, "
+                f"such as joint, not for {settings.method}."
+            )
+
+
+def notes_on(data: LabelledTexts, examples: Examples, model: Any) -> Iterator[str]:
+    if examples.rows_cut:
+        yield (
+            f"{examples.rows_cut:,} of {len(data):,} rows exceed {model.config.max_tokens} "
+            "tokens and were cut. --max-length raises the limit, as far as the encoder allows."
+        )
+    if lone := [label for label, count in data.class_counts.items() if count == 1]:
+        names = ", ".join(map(repr, lone[:5])) + (" and more" if len(lone) > 5 else "")
+        yield f"Only one row has the label {names}. Such a row counts as an error in the estimate."
+
+
+def tokenizer_trouble(data: LabelledTexts, tokenizer: Any) -> str | None:
+    """A warning if the tokenizer does not know the text's script, or spells it letter by letter."""
+    texts = [text[:500] for text in data.texts[:: max(1, len(data) // 500)]]
+    ids = [
+        i
+        for row in tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
+        for i in row
+    ]
+    words = [
+        word for text in texts for word in text.split() if word.isalpha() and not word.isascii()
+    ]
+    pieces = len(tokenizer.tokenize(" ".join(words), verbose=False))
+    letters = sum(map(len, words))
+    most = 1.5 if UNSPACED.search("".join(words)) else MOST_TOKENS_A_CHARACTER
+    unknown = ids.count(tokenizer.unk_token_id) > MOST_UNKNOWN * len(ids)
+    if unknown or (pieces > most * letters and pieces > len(ids) / 2):
+        return (
+            "The encoder cannot tokenise much of this text, which costs accuracy. "
+            f"Try a multilingual one, such as {MULTILINGUAL_ENCODER}."
+        )
+    return None

@@ -1,0 +1,81 @@
+"""A few supervised-contrastive steps (Khosla et al., 2020) that pull each class together.
+
+The loss takes every pair in a batch from one pass over its rows, so the cost is linear in rows.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from hf_cat.model.building import seeded
+from hf_cat.progress import track
+from hf_cat.training.examples import Examples
+from hf_cat.training.inference import mixed_precision
+from hf_cat.training.processes import from_main
+from hf_cat.training.run import Run
+from hf_cat.training.sequences import batches_by_length, to_tokens
+
+LEARNING_RATE = 5e-5
+TEMPERATURE = 0.05
+BATCH_SIZE = 48
+STEPS = 10
+
+
+def contrast(run: Run) -> None:
+    model: Any = run.model
+    examples, settings = run.train, run.settings
+    embeddings = model.encoder.get_input_embeddings().weight
+    # Few rows touch few words, and the table is a third of a small encoder's optimiser step.
+    parameters = [p for p in model.encoder.parameters() if p is not embeddings]
+    embeddings.requires_grad_(False)
+    optimizer = torch.optim.AdamW(
+        parameters, lr=settings.learning_rate or LEARNING_RATE, fused=True
+    )
+    with seeded(settings.seed):
+        batches = _batches(examples, settings.batch_size or BATCH_SIZE, settings.epochs)
+        model.train()
+        for batch in track(batches, "Training the encoder"):
+            with mixed_precision(model):
+                vectors = _last_layer(model, examples, batch)
+            _loss(vectors, examples.targets[batch].to(model.device)).backward()
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+            optimizer.step()
+            optimizer.zero_grad()
+    embeddings.requires_grad_()
+    model.encoder.load_state_dict(
+        from_main({k: v.cpu() for k, v in model.encoder.state_dict().items()})
+    )
+    model.eval()
+    run.findings["contrastive_steps"] = len(batches)
+
+
+def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:
+    """Batches made of small groups from one class each, so that every row has another like it."""
+    classes = examples.targets.argmax(1)
+    per_epoch = math.ceil(len(examples) / size)
+    batches: list[Tensor] = []
+    for _ in range(epochs or max(3, math.ceil(STEPS / per_epoch))):
+        shuffled = torch.randperm(len(examples))
+        groups = shuffled[classes[shuffled].argsort(stable=True)].split(4)
+        order = torch.cat([groups[i] for i in torch.randperm(len(groups)).tolist()])
+        batches += order.tensor_split(per_epoch)
+    return batches
+
+
+def _last_layer(model: Any, examples: Examples, batch: Tensor) -> Tensor:
+    sequences = examples.sequences_of(batch)
+    parts = list(batches_by_length(sequences, 256))
+    vectors = [
+        model.encode(to_tokens([sequences[i] for i in part], model))[:, -1] for part in parts
+    ]
+    return torch.cat(vectors)[torch.tensor([i for part in parts for i in part]).argsort()]
+
+
+def _loss(vectors: Tensor, targets: Tensor) -> Tensor:
+    vectors = torch.nn.functional.normalize(vectors.float(), dim=1)
+    itself = torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
+    log_chances = (vectors @ vectors.T / TEMPERATURE).masked_fill(itself, -1e4).log_softmax(1)
+    alike = (targets @ targets.T).masked_fill(itself, 0)
+    return -((alike * log_chances).sum(1) / alike.sum(1).clamp(min=1e-6)).mean()

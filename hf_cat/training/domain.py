@@ -1,0 +1,90 @@
+"""Train the CNN on its own, under a linear classifier that is not part of the model."""
+
+import math
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hf_cat.model.building import seeded
+from hf_cat.model.head import compare, compared_size
+from hf_cat.training.descent import Descent
+from hf_cat.training.examples import Examples
+from hf_cat.training.linear import Candidate
+from hf_cat.training.processes import from_main, share
+from hf_cat.training.run import Run
+from hf_cat.training.sequences import to_tokens
+
+FOLDS = 3
+BATCH_SIZE = 50
+LEARNING_RATE = 2e-3
+STEPS = 80
+
+
+def cnn_out_of_fold(run: Run) -> Candidate:
+    """Train the model's CNN on all examples, and one more CNN without each fold."""
+    examples = run.train
+    folds = examples.folds(min(FOLDS, len(examples)), run.settings.seed)
+    batch_size = min(BATCH_SIZE, max(8, len(examples) // 8))
+    epochs = min(10, max(3, math.ceil(STEPS * batch_size / len(examples))))
+    descent = _descent(run, epochs, batch_size)
+
+    def train_without(fold: int) -> Any:
+        with seeded(run.settings.seed + fold + 1):
+            network = _fresh_network(run)
+            descent.train(network, examples.select(folds != fold))
+        if fold < 0:
+            return network.cpu().state_dict()
+        return descent.logits(network, examples.select(folds == fold))
+
+    *outputs, final = share(train_without, [*folds.unique().tolist(), -1], "Training the CNN")
+    held_out = torch.zeros_like(examples.targets)
+    for fold, logits in enumerate(outputs):
+        held_out[folds == fold] = logits
+    _install(run, final)
+    columns = slice(run.model.encoder_width, None)
+    return Candidate(columns, final["head.weight"].T, final["head.bias"], held_out)
+
+
+def cnn_on_dev(run: Run) -> None:
+    """Train the model's CNN once, and stop on the validation examples, as the paper does."""
+    validation = run.need_validation()
+    descent = replace(_descent(run, 25, BATCH_SIZE), learning_rate=1e-3, head_decay=1e-3)
+    with seeded(run.settings.seed):
+        network = _fresh_network(run)
+        run.findings["cnn_epochs"] = descent.train(network, run.train, validation)
+    _install(run, from_main(network.cpu().state_dict()))
+
+
+def _fresh_network(run: Run) -> Any:
+    model = run.model
+    cnn: Any = deepcopy(model.cnn)
+    cnn.requires_grad_()
+    for convolution in cnn.filters:
+        convolution.reset_parameters()
+    if cnn.piece_vectors is not None:  # offsets from an earlier fit would know the held-out rows
+        nn.init.zeros_(cnn.words.weight)
+    cnn.words.requires_grad_(not run.settings.static_word_vectors)
+    head = nn.Linear(compared_size(cnn.size, model.config), model.config.num_labels)
+    return nn.ModuleDict({"cnn": cnn, "dropout": nn.Dropout(0.5), "head": head}).to(model.device)
+
+
+def _descent(run: Run, epochs: int, batch_size: int) -> Descent:
+    config = run.model.config
+
+    def forward(network: Any, examples: Examples, batch: Tensor) -> Tensor:
+        tokens = to_tokens(examples.sequences_of(batch), run.model)
+        vectors = network.cnn(tokens.ids, tokens.mask).unflatten(0, (-1, config.sides))
+        return network.head(network.dropout(compare(vectors, config)))
+
+    return Descent(forward, run.task, epochs, LEARNING_RATE, batch_size)
+
+
+def _install(run: Run, state: dict[str, Tensor]) -> None:
+    cnn: Any = run.model.cnn
+    cnn.load_state_dict(
+        {k.removeprefix("cnn."): v for k, v in state.items() if k.startswith("cnn.")}
+    )
+    cnn.words.requires_grad_(not run.settings.static_word_vectors)

@@ -1,0 +1,104 @@
+"""Training rows in the form that the stages take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from hf_cat.model import BertWithDomainCNNConfig
+from hf_cat.training.sequences import Ids, Sequences
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows that the model cannot tell apart are one example, so they never straddle a fold.
+
+    An example's target is the mean of its rows' targets, and its weight is the sum of theirs.
+    """
+
+    sequences: list[Ids]
+    inputs: Tensor  # [examples, sides], indices into `sequences`
+    targets: Tensor  # [examples, outputs]: class shares, or a standardised value
+    weights: Tensor
+    rows: Tensor  # the source's rows that are in these examples
+    of_row: Tensor  # and the example of each
+    rows_cut: int
+
+    @classmethod
+    def of(
+        cls,
+        token_ids: Sequence[Sequence[int]],
+        truth: Any,
+        config: BertWithDomainCNNConfig,
+        class_weights: Tensor | None = None,
+    ) -> Self:
+        sequences = Sequences.of(token_ids, config)
+        inputs = sequences.of_input
+        if "concatenation" not in config.pair_features:  # a swapped pair is the same pair
+            inputs = inputs.sort(dim=1).values
+        inputs, of_row = inputs.unique(dim=0, return_inverse=True)
+        row_targets = ((torch.as_tensor(truth) - config.target_mean) / config.target_scale).float()
+        row_weights = (
+            torch.ones(len(of_row)) if class_weights is None else row_targets @ class_weights
+        )
+        weights = torch.zeros(len(inputs)).index_add(0, of_row, row_weights)
+        sums = torch.zeros(len(inputs), row_targets.shape[1])
+        sums.index_add_(0, of_row, row_targets * row_weights[:, None])
+        rows = torch.arange(len(of_row))
+        targets = sums / weights[:, None]
+        return cls(sequences.ids, inputs, targets, weights, rows, of_row, sequences.inputs_cut)
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    @property
+    def lengths(self) -> Tensor:
+        return torch.tensor([len(ids) for ids in self.sequences])[self.inputs].amax(1)
+
+    def sequences_of(self, examples: Tensor) -> list[Ids]:
+        return [self.sequences[i] for i in self.inputs[examples].flatten().tolist()]
+
+    def folds(self, count: int, seed: int) -> Tensor:
+        """A fold for each example, dealt like cards so that each fold has its share of a class."""
+        shuffled = torch.randperm(len(self), generator=torch.Generator().manual_seed(seed))
+        targets = self.targets[shuffled]
+        # With several labels on a row, the rarest decides.
+        kind = (
+            (targets / targets.sum(0).clamp(min=1)).argmax(1)
+            if targets.shape[1] > 1
+            else targets[:, 0]
+        )
+        folds = torch.empty(len(self), dtype=torch.long)
+        folds[shuffled[kind.argsort(stable=True)]] = torch.arange(len(self)) % count
+        return folds
+
+    def select(self, keep: Tensor) -> Self:
+        """The examples where `keep` is true."""
+        used, inputs = self.inputs[keep].unique(return_inverse=True)
+        kept_rows = keep[self.of_row]
+        return replace(
+            self,
+            sequences=[self.sequences[i] for i in used.tolist()],
+            inputs=inputs,
+            targets=self.targets[keep],
+            weights=self.weights[keep],
+            rows=self.rows[kept_rows],
+            of_row=(keep.cumsum(0) - 1)[self.of_row[kept_rows]],
+        )
+
+    def hold_out_tenth(self, seed: int) -> tuple[Self, Self]:
+        """Split off validation examples, but never a class's last one."""
+        held = self.folds(min(10, len(self)), seed) == 0
+        if self.targets.shape[1] > 1:
+            lost = self.targets[~held].sum(0) == 0
+            spare = held & (self.targets[:, lost].sum(1) == 0)
+            held = spare if spare.any() else held
+        return self.select(~held), self.select(held)
+
+
+def balancing_weights(truth: Any) -> Tensor:
+    """A weight for each class, with which every class weighs the same in total."""
+    counts = torch.as_tensor(truth).float().sum(0)
+    return counts.sum() / (len(counts) * counts.clamp(min=1))

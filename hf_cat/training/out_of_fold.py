@@ -1,0 +1,97 @@
+"""The default head: several linear candidates, weighted out of fold and folded into one.
+
+No single recipe wins. All layers beat the last one on most two-class tasks and lose with many
+classes, and a CNN that has memorised its rows would mislead a head that was fitted on them.
+"""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from hf_cat.model.head import compare
+from hf_cat.training.blend import cross_fitted, fit_blend
+from hf_cat.training.domain import cnn_out_of_fold
+from hf_cat.training.inference import convolve
+from hf_cat.training.linear import Candidate, logistic, ridge
+from hf_cat.training.processes import from_main
+from hf_cat.training.run import HeldOut, Run
+
+CNN_LENGTH = 0.2  # of the CNN's part of the sentence embedding, where the encoder's is about 1
+PRIOR = {"all layers": 0.4, "last layer": 0.15, "logistic": 0.4, "cosines": 0.3, "cnn": 0.05}
+
+
+def fit_out_of_fold(run: Run) -> None:
+    model, examples = run.model, run.train
+    head = model.classifier
+    mean, scale = torch.zeros(len(head.mean)), torch.ones(len(head.mean))
+    candidates: dict[str, Candidate] = {}
+    if model.encoder is not None:
+        features = compare(run.encoded(examples), model.config)
+        width = model.encoder_width
+        mean[:width], scale[:width] = standardise(features)
+        candidates |= encoder_candidates(run, features)
+    if model.cnn is not None:
+        candidates["cnn"] = _cnn_candidate(run)
+
+    outputs = torch.stack([candidate.held_out for candidate in candidates.values()], dim=2)
+    prior = prior_weights(list(candidates), run.task, examples.targets.shape[1])
+    blend = fit_blend(outputs, prior, examples.targets, examples.weights, run.task)
+    weight, bias = torch.zeros(len(mean), outputs.shape[1]), blend.bias.clone()
+    for share, candidate in zip(blend.weights, candidates.values(), strict=True):
+        weight[candidate.columns] += share * candidate.weight
+        bias += share * candidate.bias
+    state = {"mean": mean, "scale": scale, "linear.weight": weight.T, "linear.bias": bias}
+    head.load_state_dict(from_main(state))
+
+    logits = cross_fitted(outputs, prior, examples, run.task, run.settings.seed)
+    run.record(HeldOut(examples, from_main(logits), "out of fold on the training rows"))
+    spread = (outputs - outputs.mean(0)).std(dim=(0, 1)) * blend.weights
+    shares = (spread / spread.sum().clamp(min=1e-9)).tolist()
+    run.findings["blend"] = {name: round(s, 3) for name, s in zip(candidates, shares, strict=True)}
+
+
+def standardise(features: Tensor) -> tuple[Tensor, Tensor]:
+    """Give, in place, every feature the same spread and a typical row a length of one."""
+    mean, spread = features.mean(0), features.std(0, correction=0)
+    # A feature that barely varies is mostly rounding error, which must not be blown up.
+    floor = (0.1 * spread.mean(1, keepdim=True)).clamp(min=1e-4)
+    scale = 1 / (spread.maximum(floor) * math.sqrt(spread.numel()))
+    features.sub_(mean).mul_(scale)
+    return mean.flatten(), scale.flatten()
+
+
+def encoder_candidates(run: Run, features: Tensor) -> dict[str, Candidate]:
+    """Candidates over standardised features, [examples, layers, features of a layer]."""
+    examples, config = run.train, run.model.config
+    _, layers, size = features.shape
+    flat = features.flatten(1)
+    last = slice((layers - 1) * size, layers * size)
+    candidates = {"last layer": ridge(flat, last, examples, run.task)}
+    if layers > 1:
+        candidates["all layers"] = ridge(flat, slice(0, layers * size), examples, run.task)
+    if run.task != "regression":
+        candidates["logistic"] = logistic(flat, last, examples, run.task, run.settings.seed)
+    if config.sides == 2 and "cosine" in config.pair_features:  # each layer's first feature
+        candidates["cosines"] = ridge(flat, slice(0, layers * size, size), examples, run.task)
+    return candidates
+
+
+def prior_weights(names: list[str], task: str, outputs: int) -> Tensor:
+    shares = torch.tensor([PRIOR[name] for name in names])
+    # Ridge aims at ±1, so it needs stretching to be as sure as a logit.
+    stretch = (
+        1 if task == "regression" else 2 + (math.log(outputs) if task == "classification" else 1)
+    )
+    scales = torch.tensor([1 if name in ("logistic", "cnn") else stretch for name in names])
+    return shares / shares.sum() * scales
+
+
+def _cnn_candidate(run: Run) -> Candidate:
+    candidate = cnn_out_of_fold(run)
+    config, examples = run.model.config, run.train
+    sample = examples.sequences_of(torch.arange(0, len(examples), math.ceil(len(examples) / 128)))
+    vectors = compare(convolve(run.model, sample).unflatten(0, (-1, config.sides)), config)
+    config.alpha = CNN_LENGTH / max(float(vectors.norm(dim=1).mean()), 1e-3)
+    return replace(candidate, weight=candidate.weight / config.alpha)

@@ -1,0 +1,118 @@
+"""Every choice that training takes, checked before any weights load."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+from hf_cat.errors import CatError
+
+ENGLISH_ENCODER = "intfloat/e5-small-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+PRESETS: dict[str, dict[str, Any]] = {
+    # "Beyond Fine-tuning", appendix B.
+    "paper": {
+        "encoder": "google-bert/bert-base-uncased",
+        "head": "dev",
+        "pooling": "first",
+        "max_length": 128,
+        "word_size": 300,
+        "epochs": 20,
+        "patience": 20,
+        "learning_rate": 2e-5,
+        "cnn_learning_rate": 2e-5,
+        "head_learning_rate": 2e-5,
+        "schedule": "constant",
+    },
+}
+CHOICES = {
+    "method": (
+        "auto",
+        "frozen",
+        "joint",
+        "contrastive",
+        "probe",
+        "finetune",
+        "lora",
+        "adapter",
+        "cnn",
+    ),
+    "preset": tuple(PRESETS),
+    "head": ("out_of_fold", "dev"),
+    "class_weight": ("balanced",),
+    "pooling": ("mean", "first", "pooler", "bilstm", "conv"),
+    "pair_encoding": ("separate", "together"),
+    "pair_features": ("cosine", "difference", "product", "concatenation"),
+}
+POSITIVE = ("max_length", "epochs", "patience", "batch_size", "lora_rank", "word_size")
+RATES = ("learning_rate", "cnn_learning_rate", "head_learning_rate")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`None` leaves a choice to the preset, and then to the method."""
+
+    method: str = "auto"
+    encoder: str | None = None
+    preset: str | None = None
+    seed: int = 0
+    max_length: int | None = None
+    class_weight: str | None = None
+    cache: bool = True
+    cross_validate: bool = False
+
+    # The model.
+    pooling: str | None = None
+    pair_encoding: str = "separate"
+    pair_features: tuple[str, ...] = ("cosine", "difference", "product")
+    use_cnn: bool = True
+    word_vectors: str = "encoder"  # or "random", or a GloVe file or name
+    static_word_vectors: bool = False
+    word_size: int | None = None
+    dropout: float | None = None
+
+    # How the frozen stage fits the head: out of fold, or on a dev split.
+    head: str | None = None
+    alpha: float | None = None
+
+    # Gradient training of the encoder, or of a learned pooling.
+    epochs: int | None = None
+    patience: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    cnn_learning_rate: float | None = None
+    head_learning_rate: float | None = None
+    schedule: str | None = None
+    lora_rank: int | None = None
+    gradual_unfreezing: bool = False
+    checkpoints: str | None = None  # a folder to save each epoch to, and to resume from
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            value = getattr(self, name)
+            for one in value if name == "pair_features" else [value]:
+                if one is not None and one not in choices:
+                    raise CatError(
+                        f"Unknown {_words(name)} {one!r}. Choose from: {', '.join(choices)}."
+                    )
+        for name in POSITIVE + RATES:
+            value, kind = getattr(self, name), "whole number" if name in POSITIVE else "number"
+            number = isinstance(value, int | float) and 0 < value < math.inf
+            if value is not None and not (number and (name in RATES or value == int(value))):
+                raise CatError(f"The {_words(name)} must be a positive {kind}, not {value!r}.")
+        if not 0 <= self.seed < 2**32:
+            raise CatError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
+        if self.dropout is not None and not 0 <= self.dropout < 1:
+            raise CatError(f"Dropout must be at least 0 and below 1, not {self.dropout}.")
+
+    def filled(self, defaults: dict[str, Any]) -> Self:
+        """These settings, with `defaults` for the choices that are still open."""
+        return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
+
+    def changed(self) -> dict[str, Any]:
+        values = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
+        return {name: value for name, (value, default) in values.items() if value != default}
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")

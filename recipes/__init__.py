@@ -1,0 +1,1 @@
+"""Experiments and benchmarks. Run each from the repository root with `python -m`."""

@@ -1,0 +1,89 @@
+import json
+import os
+import sys
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+# Tiny models gain nothing from threads, and the test processes would fight over the cores.
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["TOKENIZERS_PARALLELISM"] = "false"
+os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["HF_CAT_CACHE"] = str(tmp_path_factory.mktemp("vectors"))
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    """`encoders(family)` is the folder of a tiny random encoder."""
+    from recipes.tiny import tiny_encoder
+
+    root = tmp_path_factory.mktemp("encoders")
+    return lambda family="bert": tiny_encoder(root / family, family)
+
+
+@pytest.fixture(scope="session")
+def encoder(encoders):
+    return encoders("bert")
+
+
+@pytest.fixture(scope="session")
+def trained(encoders):
+    """`trained(task, pairs=, family=, **settings)` is a shared tiny `Trained`: only read it."""
+    from hf_cat.training.settings import Settings
+    from hf_cat.training.train import train
+    from recipes.tiny import toy_rows
+
+    @cache
+    def make(task="classification", *, pairs=False, family="bert", method="frozen", **options):
+        chosen = Settings(method, encoders(family), **{"word_size": 16} | options)
+        return train(toy_rows(90, task, pairs=pairs), chosen)
+
+    return make
+
+
+@pytest.fixture
+def write_rows(tmp_path):
+    """`write_rows(data, name)` is a JSON Lines file that holds some `LabelledTexts`."""
+    from hf_cat.data.labelled import halves
+
+    def write(data, name="rows.jsonl"):
+        texts = (dict(zip(("text", "text_pair"), halves(x), strict=False)) for x in data.inputs)
+        rows = (row | {"label": label} for row, label in zip(texts, data.labels, strict=True))
+        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """`cli("train", ...)` runs the command in this process, and checks its exit code."""
+    from hf_cat.cli.main import main
+
+    def run(*arguments, code=0):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["hf-cat", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        out, err = capsys.readouterr()
+        assert (ending.value.code or 0) == code, out + err
+        return SimpleNamespace(out=out, err=err, json=lambda: json.loads(out))
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not Path(os.environ.get("HF_CAT_DATA") or "missing", "amazon").is_dir():
+        pytest.skip("HF_CAT_DATA does not name a folder with the public data sets")
+    return Path(os.environ["HF_CAT_DATA"])

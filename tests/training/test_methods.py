@@ -1,0 +1,89 @@
+"""Every method learns, and changes exactly the parameters that it should."""
+
+import re
+
+import pytest
+import torch
+
+from hf_cat.training.inference import Predictor
+from hf_cat.training.methods import METHODS
+from hf_cat.training.settings import Settings
+from hf_cat.training.train import settle, start_run, train
+from recipes.tiny import toy_rows
+
+QUICK = {"word_size": 16, "epochs": 2}
+CNN, HEAD = r"cnn\.", r"classifier\."
+ENCODER = r"encoder\.(?!pooler)"
+LINEAR_WEIGHTS = r"encoder\.encoder.*(query|key|value|dense)\.weight"
+# Attention ignores a bias on the keys, so its gradient is rounding error at most.
+EITHER_WAY = r".*key\.bias"
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "changing"),
+    [
+        ("frozen", {}, [CNN, HEAD]),
+        ("frozen", {"static_word_vectors": True}, [r"cnn\.filters", HEAD]),
+        ("frozen", {"preset": "paper", "max_length": 32}, [CNN, HEAD]),
+        ("frozen", {"pooling": "bilstm"}, [CNN, HEAD, r"pooling\."]),
+        ("joint", {}, [ENCODER, CNN, HEAD]),
+        ("joint", {"lora_rank": 2}, [LINEAR_WEIGHTS, CNN, HEAD]),
+        ("contrastive", {}, [r"encoder\.(?!pooler|embeddings\.word)", CNN, HEAD]),
+        ("probe", {}, [HEAD]),
+        ("finetune", {}, [ENCODER, HEAD]),
+        (
+            "finetune",
+            {"gradual_unfreezing": True, "epochs": 1},
+            [r"encoder.*layer\.1\.(inter|output|attention\.output\.Layer)", HEAD],
+        ),
+        ("lora", {}, [LINEAR_WEIGHTS, HEAD]),
+        ("adapter", {}, [r"adapters\.", r"encoder.*LayerNorm", HEAD]),
+        ("cnn", {}, [CNN, HEAD]),
+    ],
+)
+def test_changes_exactly_its_own_parameters(encoder, monkeypatch, method, options, changing):
+    # Keep the last weights, since the best may be the frozen start.
+    monkeypatch.setattr("hf_cat.training.callbacks.KeepBest.on_train_end", lambda *a, **k: None)
+    data = toy_rows(45)
+    settings, _ = settle(Settings(method, encoder, **QUICK | options), data)
+    before = dict(start_run(data, settings).model.named_parameters())
+    after = dict(train(data, settings).model.named_parameters())
+
+    assert before.keys() == after.keys()
+    names = [name for name in before if not re.match(EITHER_WAY, name)]
+    changed = {name for name in names if not torch.equal(before[name], after[name].cpu())}
+    assert changed == {name for name in names if re.match("|".join(changing), name)}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_learns(encoder, method):
+    fast = (
+        {"learning_rate": 2e-2 if method == "lora" else 3e-3, "epochs": 20, "patience": 20}
+        if method in ("finetune", "lora", "adapter")
+        else {}
+    )
+    model = train(toy_rows(90), Settings(method, encoder, **QUICK | fast)).model
+    assert Predictor(model).scored(toy_rows(90, seed=1)).metrics["accuracy"] > 0.85
+
+
+@pytest.mark.parametrize("method", ["frozen", "joint"])
+@pytest.mark.parametrize("pairs", [False, True])
+@pytest.mark.parametrize("task", ["classification", "multi_label", "regression"])
+def test_learns_every_task(trained, task, pairs, method):
+    result = trained(task, pairs=pairs, method=method)
+    scored = Predictor(result.model).scored(toy_rows(120, task, pairs=pairs, seed=1))
+    least = 0.6 if pairs else 0.85
+    assert scored.metrics[scored.headline] > least
+    assert result.estimate.metrics[scored.headline] > least - 0.1
+
+
+@pytest.mark.parametrize("method", ["frozen", "joint", "contrastive", "lora"])
+def test_the_seed_alone_decides_the_model(encoder, method):
+    def weights(seed):
+        torch.rand(seed + 3)  # whatever ran earlier
+        settings = Settings(method, encoder, seed=seed, word_vectors="random", **QUICK)
+        return train(toy_rows(30), settings).model.state_dict()
+
+    first, other, again = weights(1), weights(2), weights(1)
+    assert all(torch.equal(first[name], again[name]) for name in first)
+    assert not torch.equal(first["classifier.linear.weight"], other["classifier.linear.weight"])
