@@ -1,0 +1,1 @@
+"""The `hf-cat` command. Each module imports torch only once its input has passed its checks."""

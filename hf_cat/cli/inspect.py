@@ -1,0 +1,60 @@
+from hf_cat.cli.options import Data, Json, read_options, with_flags
+from hf_cat.cli.printing import describe, reading_notes, say, say_json, say_table, shorten
+from hf_cat.data.labelled import halves
+from hf_cat.data.options import ReadOptions
+from hf_cat.data.read import read_splits
+
+MOST_CLASSES_SHOWN = 30
+
+
+@with_flags(options=read_options)
+def inspect(data: Data, options: ReadOptions, as_json: Json = False) -> None:
+    """Show how a file is read, without loading a model."""
+    splits = read_splits(data, options)
+    rows, reading = splits.train, splits.train.reading
+    counts = rows.class_counts
+    others = {name: len(part) for name in ("validation", "test") if (part := getattr(splits, name))}
+    if as_json:
+        say_json(
+            {
+                "rows": len(rows),
+                "task": rows.task,
+                "text_column": _one_or_all(reading.text_columns),
+                "pair_column": reading.pair_column,
+                "label_column": _one_or_all(reading.label_columns),
+                "labels": {str(label): count for label, count in counts.items()},
+                "dropped": reading.dropped,
+                "other_splits": others,
+                "notes": reading.notes,
+            }
+        )
+        return
+
+    say(describe(rows) + "".join(f", and {count:,} {name} rows" for name, count in others.items()))
+    say(f"Text: {' + '.join(reading.text_columns)}")
+    if reading.pair_column:
+        say(f"Paired with: {reading.pair_column}")
+    span = (
+        ""
+        if counts
+        else f", from {min(rows.labels):g} to {max(rows.labels):g}"
+        if rows.task == "regression"
+        else ""
+    )
+    say(f"Label: {', '.join(reading.label_columns)}{span}")
+    for line in reading_notes(rows):
+        say(line)
+    if counts:
+        say()
+        shown = [(label, f"{count:,}") for label, count in counts.items()][:MOST_CLASSES_SHOWN]
+        more = [(f"and {len(counts) - len(shown):,} more", "")] * (len(counts) > len(shown))
+        say_table(["Label", "Rows"], shown + more)
+    say()
+    first = list(zip(rows.rows, rows.inputs, rows.labels, strict=True))[:3]
+    say_table(
+        ["Row", "Text", "Label"], [(n, "\n".join(map(shorten, halves(x))), y) for n, x, y in first]
+    )
+
+
+def _one_or_all(columns: tuple[str, ...]) -> str | list[str]:
+    return columns[0] if len(columns) == 1 else list(columns)

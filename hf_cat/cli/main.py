@@ -1,0 +1,39 @@
+import io
+import os
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from hf_cat.cli import evaluate, inspect, predict, train
+from hf_cat.cli.printing import note
+from hf_cat.errors import CatError
+
+app = typer.Typer(
+    help="Learn from a few labelled texts, and get an ordinary Hugging Face checkpoint.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (train.demo, inspect.inspect, train.train, evaluate.evaluate, predict.predict):
+    app.command()(command)
+
+
+def main() -> None:
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII terminal must not end a finished run
+        sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.showwarning = _show_warning
+    try:
+        app()
+    except CatError as error:
+        note(f"Error: {error}")
+        sys.exit(2)
+
+
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    note(f"Warning: {message}")

@@ -1,0 +1,106 @@
+"""Flags that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, cast
+
+import typer
+
+from hf_cat.data.options import ReadOptions
+from hf_cat.training.settings import CHOICES, Settings
+
+Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub data set id, or - for stdin.")]
+Model = Annotated[str, typer.Argument(help="A model's folder or Hub id.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
+
+
+def _reading(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Reading the data", show_default=False)
+
+
+def _training(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Training")
+
+
+def _one_of(name: str) -> str:
+    return ", ".join(CHOICES[name])
+
+
+def read_options(
+    text_column: Annotated[
+        list[str] | None, _reading("A name or number. Repeat it to join columns.")
+    ] = None,
+    pair_column: Annotated[str | None, _reading("The second text of a pair.")] = None,
+    label_column: Annotated[
+        list[str] | None, _reading("Repeat it for one 0/1 column a label.")
+    ] = None,
+    task: Annotated[str | None, _reading("classification, multi_label or regression.")] = None,
+    sheet: Annotated[str | None, _reading("A workbook's sheet, by name or number.")] = None,
+    encoding: Annotated[str | None, _reading("Such as utf-8 or cp1252.")] = None,
+    separator: Annotated[str | None, _reading("A character, tab, or none.")] = None,
+    header: Annotated[
+        bool | None, _reading("Whether a row names the columns.", "--header/--no-header")
+    ] = None,
+) -> ReadOptions:
+    texts, labels = tuple(text_column or ()), tuple(label_column or ())
+    return ReadOptions(
+        texts, pair_column, labels, cast(Any, task), sheet, encoding, separator, header
+    )
+
+
+def model_settings(
+    encoder: Annotated[
+        str | None, _training("A Hub id or folder. By default it suits the language.")
+    ] = None,
+    preset: Annotated[str | None, _training("paper: the set-up of 'Beyond Fine-tuning'.")] = None,
+    seed: Annotated[int, _training("The same seed gives the same model.")] = 0,
+    max_length: Annotated[
+        int | None, _training("Tokens kept of each text; 256 by default.")
+    ] = None,
+    class_weight: Annotated[str | None, _training("balanced: every class weighs the same.")] = None,
+    cache: Annotated[bool, _training("Keep the encoder's vectors on disk for later runs.")] = True,
+    pooling: Annotated[str | None, _training(f"{_one_of('pooling')}.")] = None,
+    pair_encoding: Annotated[str, _training(f"{_one_of('pair_encoding')}.")] = "separate",
+    pair_features: Annotated[str, _training(f"Any of {_one_of('pair_features')}.")] = ",".join(
+        Settings.pair_features
+    ),
+    word_vectors: Annotated[
+        str, _training("The CNN's: encoder, random, or a GloVe file or name.")
+    ] = "encoder",
+    static_word_vectors: Annotated[
+        bool, _training("Do not train them.", "--static-word-vectors")
+    ] = False,
+    epochs: Annotated[int | None, _training("The most epochs that the encoder trains.")] = None,
+    batch_size: Annotated[int | None, _training("Rows a step when the encoder trains.")] = None,
+    learning_rate: Annotated[float | None, _training("The encoder's.")] = None,
+) -> Settings:
+    values = dict(locals())
+    values["pair_features"] = tuple(name.strip() for name in pair_features.split(","))
+    return Settings(**values)
+
+
+def with_flags(
+    **groups: Callable[..., Any],
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Replace each named parameter of a command with the flags of the function that builds it."""
+    flags = {name: inspect.signature(build).parameters for name, build in groups.items()}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            built = {
+                name: groups[name](**{flag: values.pop(flag) for flag in flags[name]})
+                for name in groups
+            }
+            command(**values, **built)
+
+        own = [p for name, p in inspect.signature(command).parameters.items() if name not in groups]
+        everything = own + [flag for group in flags.values() for flag in group.values()]
+        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in everything]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in parameters}
+        return run
+
+    return decorate

@@ -1,0 +1,163 @@
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hf_cat.cli import printing
+from hf_cat.cli.options import Data, Json, Overwrite, model_settings, read_options, with_flags
+from hf_cat.cli.printing import note, say
+from hf_cat.data.labelled import Splits
+from hf_cat.data.options import ReadOptions
+from hf_cat.data.read import read_labelled, read_splits
+from hf_cat.data.splits import without_overlap
+from hf_cat.errors import CatError
+from hf_cat.outputs import check_output
+from hf_cat.training.settings import CHOICES, Settings
+
+if TYPE_CHECKING:
+    from hf_cat.training.train import Trained
+
+Validation = Annotated[str | None, typer.Option(help="Rows to stop early on.")]
+Test = Annotated[str | None, typer.Option(help="Rows to score at the end. They choose nothing.")]
+DEMO_TEXTS = [
+    "I was charged twice for the same order",
+    "The parcel says delivered but it's not here",
+    "App crashes whenever I open the settings",
+    "Does the blue one come in a larger size?",
+]
+
+
+@with_flags(options=read_options, settings=model_settings)
+def train(
+    data: Data,
+    options: ReadOptions,
+    settings: Settings,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder to save the model in.")
+    ],
+    method: Annotated[str, typer.Option(help=", ".join(CHOICES["method"]) + ".")] = "auto",
+    validation: Validation = None,
+    test: Test = None,
+    cross_validate: Annotated[
+        bool, typer.Option("--cross-validate", help="Estimate by refitting every stage five times.")
+    ] = False,
+    lora_rank: Annotated[int | None, typer.Option(help="Tune the encoder through LoRA.")] = None,
+    gradual_unfreezing: Annotated[
+        bool, typer.Option("--gradual-unfreezing", help="Tune more of the encoder each epoch.")
+    ] = False,
+    checkpoints: Annotated[
+        str | None, typer.Option(help="A folder to save epochs in and resume from.")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Train a model on labelled texts, and save it."""
+    settings = replace(
+        settings,
+        method=method,
+        cross_validate=cross_validate,
+        lora_rank=lora_rank,
+        gradual_unfreezing=gradual_unfreezing,
+        checkpoints=checkpoints,
+    )
+    check_output(output, overwrite=overwrite, folder=True)
+    _train_and_report(read_all(data, options, validation, test), settings, output, as_json)
+
+
+def demo(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder to keep the model in.")
+    ] = None,
+    encoder: Annotated[str | None, typer.Option(help="A Hub id or folder.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train on a bundled sample of support messages, then predict."""
+    if output:
+        check_output(output, overwrite=overwrite, folder=True)
+    with resources.as_file(resources.files("hf_cat.data") / "demo.jsonl") as sample:
+        splits = read_splits(sample)
+    say("The sample is model-written and model-labelled, so its score says nothing of real data.")
+    trained = _train_and_report(splits, Settings(method="frozen", encoder=encoder), output)
+
+    from hf_cat.training.inference import Predictor
+
+    scores, labels = Predictor(trained.model).scores(DEMO_TEXTS), trained.model.config.labels
+    say()
+    rows = [
+        (text, labels[p.argmax()], f"{p.max():.0%}")
+        for text, p in zip(DEMO_TEXTS, scores, strict=True)
+    ]
+    printing.say_table(["New text", "Prediction", "Score"], rows)
+    say("\nNow with your own file: hf-cat train your-file.csv --output my-model")
+
+
+def read_all(data: str, options: ReadOptions, validation: str | None, test: str | None) -> Splits:
+    """A source's splits, with any that the flags give, and a note of what reading them did."""
+    splits = read_splits(data, options)
+    like = replace(options, task=splits.train.task)
+    for name, source in (("validation", validation), ("test", test)):
+        if source is not None:
+            rows = read_labelled(source, like, split=name, like=list(splits.train.class_counts))
+            if rows.has_pairs != splits.train.has_pairs:
+                raise CatError(f"{source} and {data} must both hold pairs, or neither.")
+            splits = replace(splits, **{name: rows})
+    for name, part in (
+        ("", splits.train),
+        ("Validation: ", splits.validation),
+        ("Test: ", splits.test),
+    ):
+        for line in printing.reading_notes(part) if part else []:
+            note(name + line)
+    return splits
+
+
+def _train_and_report(
+    splits: Splits, settings: Settings, output: Path | None, as_json: bool = False
+) -> "Trained":
+    note(f"Training on {printing.describe(splits.train)}.")
+    from hf_cat.hub.checkpoint import save_checkpoint
+    from hf_cat.training import train as training
+    from hf_cat.training.inference import Predictor
+
+    trained = training.train(splits.train, settings, splits.validation)
+    notes, tested, overlap = list(trained.notes), None, 0
+    if splits.test:
+        tested = Predictor(trained.model).scored(splits.test, "on the test rows")
+        trained.model.config.training_summary |= training.summarise_scores(tested)
+        notes += printing.unseen_notes(tested)
+        if overlap := len(splits.test) - len(without_overlap(splits.test, splits.train)):
+            notes.append(
+                f"{overlap:,} test rows are also training rows, which flatters the test score."
+            )
+    if output:
+        save_checkpoint(trained.model, output)
+
+    method, encoder = trained.settings.method, trained.settings.encoder
+    if as_json:
+        result: dict[str, Any] = {
+            "method": method,
+            "encoder": encoder,
+            "task": splits.train.task,
+            "seconds": trained.seconds,
+        }
+        result |= printing.scores_as_json(tested or trained.estimate)
+        result |= {
+            "train_rows": len(splits.train),
+            "estimate": printing.scores_as_json(trained.estimate),
+        }
+        printing.say_json(result | {"test_overlap": overlap, "notes": notes, "output": str(output)})
+        return trained
+    say(f"Trained in {trained.seconds:.0f} s with the {method} method on {encoder}.")
+    printing.say_scores("Estimated", trained.estimate)
+    if tested:
+        printing.say_scores("Test", tested)
+    for line in notes:
+        say(line)
+    if output:
+        estimator = "CatRegressor" if splits.train.task == "regression" else "CatClassifier"
+        say(f"Saved to {output}. In Python:")
+        loading = f"{estimator}.from_pretrained({str(output)!r})"
+        say(f"  from hf_cat import {estimator}; model = {loading}")
+    return trained

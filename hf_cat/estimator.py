@@ -1,0 +1,184 @@
+"""scikit-learn estimators."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.read import as_inputs, from_python
+from hf_cat.errors import CatError
+from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
+from hf_cat.metrics import decide, to_labels, to_truth
+from hf_cat.model import BertWithDomainCNN
+from hf_cat.training.inference import Predictor
+from hf_cat.training.settings import Settings
+from hf_cat.training.train import train
+
+
+class _CatEstimator(BaseEstimator):
+    _tasks: tuple[str, ...]
+
+    def __init__(
+        self,
+        encoder: str | None = None,
+        *,
+        method: str = "auto",
+        preset: str | None = None,
+        seed: int = 0,
+        max_length: int | None = None,
+        class_weight: str | None = None,
+        cross_validate: bool = False,
+        cache: bool = True,
+        pooling: str | None = None,
+        pair_encoding: str = "separate",
+        pair_features: tuple[str, ...] = Settings.pair_features,
+        word_vectors: str = "encoder",
+        static_word_vectors: bool = False,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        lora_rank: int | None = None,
+        gradual_unfreezing: bool = False,
+    ) -> None:
+        self.encoder = encoder
+        self.method = method
+        self.preset = preset
+        self.seed = seed
+        self.max_length = max_length
+        self.class_weight = class_weight
+        self.cross_validate = cross_validate
+        self.cache = cache
+        self.pooling = pooling
+        self.pair_encoding = pair_encoding
+        self.pair_features = pair_features
+        self.word_vectors = word_vectors
+        self.static_word_vectors = static_word_vectors
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.lora_rank = lora_rank
+        self.gradual_unfreezing = gradual_unfreezing
+
+    def fit(self, X: Any, y: Any, validation: tuple[Any, Any] | None = None) -> Self:
+        """Train on texts, or 2-tuples of texts, and their labels.
+
+        :param validation: Texts and labels on which methods that tune the encoder stop early.
+            Without them, those methods hold out a tenth of the rows.
+        """
+        settings = Settings(**self.get_params())
+        held = None if validation is None else self._labelled(*validation)
+        trained = train(self._labelled(X, y), settings, held)
+        self.model_: BertWithDomainCNN = trained.model
+        self.notes_ = trained.notes
+        return self
+
+    @property
+    def metrics_(self) -> dict[str, float]:
+        """The scores that training estimated on rows that it held out."""
+        return self._predictor().config.training_summary.get("metrics", {})
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The sentence embeddings: the encoder's vector joined with the CNN's."""
+        return self._predictor().embeddings(as_inputs(X))
+
+    def save_pretrained(self, folder: str | Path) -> None:
+        """Write a checkpoint, which replaces an earlier one whole or not at all."""
+        save_checkpoint(self._predictor().model, folder)
+
+    @classmethod
+    def from_pretrained(cls, name: str | Path, **hub_options: Any) -> Self:
+        """Open a checkpoint from a folder or the Hub. `hub_options` are such as `revision`."""
+        model = load_checkpoint(name, **hub_options)
+        config, summary = model.config, model.config.training_summary
+        if config.task not in cls._tasks:
+            other = "CatRegressor" if config.task == "regression" else "CatClassifier"
+            raise CatError(f"'{name}' is a {config.task} model. Open it with {other}.")
+        settings = summary.get("settings", {}) | {"method": summary.get("method", "auto")}
+        known = {key: value for key, value in settings.items() if key in cls._get_param_names()}
+        estimator = cls(config.encoder_name, **known)
+        estimator.model_ = model
+        return estimator
+
+    def _predictor(self) -> Predictor:
+        check_is_fitted(self, "model_")
+        return Predictor(self.model_)
+
+    def _labelled(self, X: Any, y: Any) -> LabelledTexts:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.one_d_array = True, True
+        return tags
+
+
+class CatClassifier(ClassifierMixin, _CatEstimator):
+    """Classifies texts or pairs. A list of labels for each row, or a 0/1 matrix, is multi-label.
+
+    The parameters are those of `hf-cat train`, described in docs/training.md.
+    """
+
+    _tasks = ("classification", "multi_label")
+
+    def fit(self, X: Any, y: Any, validation: tuple[Any, Any] | None = None) -> Self:
+        super().fit(X, y, validation)
+        self.model_.config.training_summary["label_matrix"] = _is_matrix(y)
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, in the order of the columns of `predict_proba`."""
+        return _label_array(self._predictor().config.labels)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._predictor().scores(as_inputs(X))
+
+    def predict(self, X: Any) -> Any:
+        """A label for each text. Multi-label answers take the form that `fit` was given."""
+        scores, config = self.predict_proba(X), self.model_.config
+        if config.task == "classification":
+            return self.classes_[scores.argmax(1)]
+        if config.training_summary.get("label_matrix"):
+            return decide(scores, config.task, config.thresholds).astype(int)
+        return to_labels(scores, config.task, config.labels, config.thresholds)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. A multi-label row is right only when all its labels are."""
+        scored = self._predictor().scored(self._labelled(X, y))
+        predicted = to_truth(scored.predicted, scored.task, [*scored.classes, *scored.unseen])
+        return float(np.average((predicted == scored.truth).all(1), weights=sample_weight))
+
+    def _labelled(self, X: Any, y: Any) -> LabelledTexts:
+        data = from_python(X, y)
+        if data.task == "regression":
+            if not all(value.is_integer() for value in data.labels):
+                raise CatError("These labels are continuous numbers. Use CatRegressor.")
+            return from_python(X, y, "classification")
+        return data
+
+
+class CatRegressor(RegressorMixin, _CatEstimator):
+    """Predicts a number for a text or a pair, in the labels' own units.
+
+    The parameters are those of `hf-cat train`, described in docs/training.md.
+    """
+
+    _tasks = ("regression",)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._predictor().scores(as_inputs(X))[:, 0]
+
+    def _labelled(self, X: Any, y: Any) -> LabelledTexts:
+        return from_python(X, y, "regression")
+
+
+def _label_array(labels: list[Any]) -> np.ndarray:
+    """NumPy would turn mixed types into strings."""
+    return np.array(labels, dtype=None if len(set(map(type, labels))) == 1 else object)
+
+
+def _is_matrix(y: Any) -> bool:
+    return len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1

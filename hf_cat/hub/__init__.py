@@ -1,0 +1,1 @@
+"""Checkpoints, their cards, the Hub and ONNX."""

@@ -1,0 +1,1 @@
+"""hf_cat beside its peers, on the same rows and the same encoder."""
