@@ -1,14 +1,24 @@
 """Numerical checks of the paper's two theorems, on data built as their proofs build it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from hf_cat.evaluation.cca import REGULARISATIONS, cca_projection
+from recipes.recipe import Cell, Recipe
 
 Bound = Callable[[float, np.ndarray], float]
+
+
+def cells(recipe: Recipe) -> Iterator[Cell]:
+    for seed in range(recipe.seeds):
+        first = {"instances": recipe.options["instances"], "seed": seed}
+        yield Cell({"theorem": 1} | first, partial(check_theorem_1, **first))
+        second = {"rows": recipe.options["rows"], "seed": seed}
+        yield Cell({"theorem": 2} | second, partial(check_theorem_2, **second))
 
 
 def paper_bound(sigma: float, weights: np.ndarray) -> float:

@@ -1,0 +1,86 @@
+"""An experiment as its YAML file describes it, and the cells that it is made of."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, NamedTuple, Self
+
+import yaml
+
+from hf_cat.data.labelled import Splits
+from hf_cat.data.public import PUBLIC, load_public
+from hf_cat.errors import CatError
+from hf_cat.training.settings import Settings
+
+ROOT = Path(__file__).parent
+SETTINGS = {one.name for one in fields(Settings)} - {"method", "seed"}
+TOY_SETTINGS = {"max_length": 32, "word_size": 16, "epochs": 1}
+TOY_PAIRS = ("stsb", "sick", "quora", "mrpc")
+
+
+class Cell(NamedTuple):
+    """One measurement. The runner calls `measure` unless a cell with these `settings` is saved.
+
+    `settings` must hold all that decides the result, the recipe's own settings included. A cell
+    is measured, or skipped, before the next one is asked for.
+    """
+
+    settings: dict[str, Any]
+    measure: Callable[[], dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    cells: str  # module:function, which takes this recipe and yields its cells
+    results: str  # a file under the results folder. Recipes that share one share its cells
+    data: list[str] = field(default_factory=list)
+    methods: list[str] = field(default_factory=list)
+    seeds: int = 1
+    settings: dict[str, Any] = field(default_factory=dict)  # fields of `Settings`
+    options: dict[str, Any] = field(default_factory=dict)  # anything else that the function reads
+    toy: dict[str, Any] = field(default_factory=dict)  # further overrides for a toy run
+    is_toy: bool = False
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        results = f"{path.resolve().parent.name}/{path.stem}.jsonl"
+        try:
+            return cls(**{"results": results} | yaml.safe_load(path.read_text(encoding="utf-8")))
+        except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
+            raise CatError(f"Cannot read the recipe {path}: {error}") from error
+
+    def __post_init__(self) -> None:
+        if unknown := sorted(self.settings.keys() - SETTINGS):
+            raise CatError(f"There is no setting called {unknown[0]!r}.")
+        Settings(**self.settings)
+        if unknown := sorted(set(self.data) - PUBLIC.keys()):
+            raise CatError(f"No public data set {unknown[0]!r}. Choose from: {', '.join(PUBLIC)}.")
+
+    def overridden(self, changes: dict[str, Any]) -> Self:
+        """Change `data`, `methods`, `seeds`, any setting, or any of this recipe's options."""
+        own = {k: v for k, v in changes.items() if k in ("data", "methods", "seeds")}
+        options = {k: v for k, v in changes.items() if k in self.options}
+        settings = {k: v for k, v in changes.items() if k not in own | options}
+        return replace(
+            self, **own, settings=self.settings | settings, options=self.options | options
+        )
+
+    def as_toy(self, encoder: str) -> Self:
+        small = {"encoder": encoder, "data": self.data[:1], "seeds": 1, "cache": False}
+        return replace(self.overridden(small | TOY_SETTINGS | self.toy), is_toy=True)
+
+    def load(self, name: str, label: str = "label") -> Splits:
+        """A public data set, or in a toy run made-up rows of the same kind."""
+        if not self.is_toy:
+            return load_public(name, label=label)
+        from recipes.tiny import toy_rows
+
+        return Splits(toy_rows(60, PUBLIC[name].labels[label], pairs=name in TOY_PAIRS))
+
+    def each_cell(self) -> Iterable[Cell]:
+        return resolve_name(self.cells)(self)
+
+
+def recipe_files() -> list[Path]:
+    return sorted(p for p in ROOT.rglob("*.yaml") if p.parent.name != "accelerate_configs")

@@ -1,0 +1,92 @@
+"""Run the cells of a recipe that are not saved yet, and save each one as it finishes."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+import yaml
+
+from hf_cat.cli.printing import note
+from hf_cat.errors import CatError
+from recipes.cells import RESULTS, Cells
+from recipes.recipe import Recipe
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command(help=__doc__)
+def main(
+    recipe: Annotated[Path, typer.Argument(help="A YAML file under recipes/.")],
+    encoder: Annotated[str | None, typer.Option(help="A Hub id or folder.")] = None,
+    data: Annotated[str | None, typer.Option(help="Data sets, with commas between.")] = None,
+    methods: Annotated[str | None, typer.Option(help="Methods, with commas between.")] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, help="How many, counting from 0.")] = None,
+    epochs: int | None = None,
+    patience: int | None = None,
+    others: Annotated[
+        list[str] | None, typer.Option("--set", help="NAME=VALUE, for any setting or option.")
+    ] = None,
+    results: Annotated[Path | None, typer.Option(help="Instead of recipes/results.")] = None,
+    toy: Annotated[
+        bool, typer.Option("--toy", help="A tiny encoder, made-up rows and scratch results.")
+    ] = False,
+) -> None:
+    flags = {"encoder": encoder, "seeds": seeds, "epochs": epochs, "patience": patience}
+    changes: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    for name, listed in (("data", data), ("methods", methods)):
+        if listed is not None:
+            changes[name] = [item.strip() for item in listed.split(",")]
+    changes |= dict(map(_assignment, others or []))
+    chosen = Recipe.read(recipe)
+    if not toy:
+        run(chosen.overridden(changes), results or RESULTS)
+        return
+    from hf_cat.training.processes import state
+    from recipes.tiny import tiny_encoder
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = results or Path(scratch)
+        with state().main_process_first():
+            tiny = tiny_encoder(folder / "tiny-encoder")
+        run(chosen.as_toy(tiny).overridden(changes), folder)
+
+
+def run(recipe: Recipe, results: Path) -> None:
+    from hf_cat.training.processes import from_main, state
+
+    path, measured, skipped = results / recipe.results, 0, 0
+    for cell in recipe.each_cell():
+        # Read anew each time, since another run may be adding cells. Other machines lack the file.
+        if from_main(state().is_main_process and cell.settings in Cells(path)):
+            skipped += 1
+            continue
+        note(f"Measuring {json.dumps(cell.settings)}")
+        result = cell.measure()
+        if state().is_main_process:
+            Cells(path).add(cell.settings, **result, processes=state().num_processes)
+        measured += 1
+    note(f"Measured {measured} cells, and {skipped} were already in {path}.")
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise CatError(f"--set takes NAME=VALUE, not {text!r}.")
+    try:  # JSON first, because YAML reads 2e-5 as a string
+        return name, json.loads(value)
+    except ValueError:
+        try:
+            return name, yaml.safe_load(value)
+        except yaml.YAMLError as error:
+            raise CatError(f"Cannot read the value in --set {text}.") from error
+
+
+if __name__ == "__main__":
+    try:
+        app()
+    except CatError as error:
+        note(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,37 @@
+"""Every recipe runs at toy size, and every table of the docs can show what it saved."""
+
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+from recipes import run, tables
+from recipes.cells import Cells
+from recipes.recipe import ROOT, Recipe, recipe_files
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    return tmp_path_factory.mktemp("results")
+
+
+@pytest.mark.parametrize("path", recipe_files(), ids=lambda path: str(path.relative_to(ROOT)))
+def test_runs_at_toy_size_and_then_has_nothing_left_to_do(path, results, tmp_path):
+    def launch():
+        arguments = [str(path), "--toy", "--results", str(results)]
+        ending = CliRunner().invoke(run.app, arguments, catch_exceptions=False)
+        assert ending.exit_code == 0, ending.output
+        return list(Cells(results / Recipe.read(path).results))
+
+    saved = launch()
+    assert saved
+    assert launch() == saved
+
+    for page in tables.all_pages():
+        if f"results: recipes.{path.parent.name}." in page.read_text(encoding="utf-8"):
+            assert tables.outdated(shutil.copy(page, tmp_path / page.name), results)
+
+
+def test_the_docs_show_the_committed_results():
+    ending = CliRunner().invoke(tables.app, ["--check"], catch_exceptions=False)
+    assert ending.exit_code == 0, ending.output
