@@ -13,6 +13,7 @@ from torch import Tensor
 from hf_cat.model.head import compare
 from hf_cat.training.blend import cross_fitted, fit_blend
 from hf_cat.training.domain import cnn_out_of_fold
+from hf_cat.training.evidence import Evidence
 from hf_cat.training.inference import convolve
 from hf_cat.training.linear import Candidate, logistic, ridge
 from hf_cat.training.processes import from_main
@@ -46,6 +47,8 @@ def fit_out_of_fold(run: Run) -> None:
     head.load_state_dict(from_main(state))
 
     logits = cross_fitted(outputs, prior, examples, run.task, run.settings.seed)
+    if model.encoder is not None and run.estimate is None:  # a tuned encoder has seen the labels
+        run.evidence = Evidence.of(examples, features, candidates, blend, logits)
     run.record(HeldOut(examples, from_main(logits), "out of fold on the training rows"))
     spread = (outputs - outputs.mean(0)).std(dim=(0, 1)) * blend.weights
     shares = (spread / spread.sum().clamp(min=1e-9)).tolist()

@@ -8,6 +8,7 @@ from torch import Tensor
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.blend import choose_thresholds
 from hf_cat.training.cache import VectorCache
+from hf_cat.training.evidence import Evidence
 from hf_cat.training.examples import Examples
 from hf_cat.training.inference import encode
 from hf_cat.training.settings import Settings
@@ -31,6 +32,7 @@ class Run:
     validation: Examples | None = None
     class_weights: Tensor | None = None
     estimate: HeldOut | None = None
+    evidence: Evidence | None = None
     findings: dict[str, Any] = field(default_factory=dict)  # chosen values, for cards and reports
 
     @property
