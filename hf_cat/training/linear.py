@@ -10,7 +10,7 @@ from hf_cat.model.head import row_losses
 from hf_cat.training.examples import Examples
 
 RIDGE_PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
-LOGISTIC_PENALTY = 0.03
+LOGISTIC_PENALTY = 0.6  # divided by the classes, as each of many needs larger weights to stand out
 FOLDS = 5
 
 
@@ -60,13 +60,14 @@ def logistic(
     """Logistic regression, refitted once without each fold."""
     basis = principal_axes(features[:, columns]) * _unit_length(features[:, columns])
     x, targets, weights = features[:, columns] @ basis, examples.targets, examples.weights
+    penalty = LOGISTIC_PENALTY / (targets.shape[1] if task == "classification" else 2)
     folds = examples.folds(FOLDS, seed)
     held_out = torch.zeros_like(targets)
     for fold in folds.unique():
         out = folds == fold
-        weight, bias = fit_linear(x[~out], targets[~out], weights[~out], task, LOGISTIC_PENALTY)
+        weight, bias = fit_linear(x[~out], targets[~out], weights[~out], task, penalty)
         held_out[out] = x[out] @ weight + bias
-    weight, bias = fit_linear(x, targets, weights, task, LOGISTIC_PENALTY)
+    weight, bias = fit_linear(x, targets, weights, task, penalty)
     return Candidate(columns, basis @ weight, bias, held_out)
 
 

@@ -20,7 +20,7 @@ from hf_cat.training.processes import from_main
 from hf_cat.training.run import HeldOut, Run
 
 CNN_LENGTH = 0.2  # of the CNN's part of the sentence embedding, where the encoder's is about 1
-PRIOR = {"all layers": 0.4, "last layer": 0.15, "logistic": 0.4, "cosines": 0.3, "cnn": 0.05}
+PRIOR = {"all layers": 0.4, "last layer": 0.15, "logistic": 0.5, "cosines": 0.3, "cnn": 0.05}
 
 
 def fit_out_of_fold(run: Run) -> None:
@@ -56,11 +56,17 @@ def fit_out_of_fold(run: Run) -> None:
 
 
 def standardise(features: Tensor) -> tuple[Tensor, Tensor]:
-    """Give, in place, every feature the same spread and a typical row a length of one."""
-    mean, spread = features.mean(0), features.std(0, correction=0)
-    # A feature that barely varies is mostly rounding error, which must not be blown up.
-    floor = (0.1 * spread.mean(1, keepdim=True)).clamp(min=1e-4)
-    scale = 1 / (spread.maximum(floor) * math.sqrt(spread.numel()))
+    """Centre and scale in place, so that a typical row is one unit long.
+
+    Features within a layer get a similar spread, and a layer counts in proportion to its depth.
+    """
+    rows, layers, size = features.shape
+    mean, variance = features.mean(0), features.var(0, correction=0)
+    # Few rows say little of one feature's variance, so it leans on its layer's.
+    trust = min(rows / (rows + 100), 0.99)
+    variance = trust * variance + (1 - trust) * variance.mean(1, keepdim=True)
+    depth = torch.arange(1.0, layers + 1)[:, None]
+    scale = depth / (depth.norm() * (size * variance).sqrt().clamp(min=1e-3))
     features.sub_(mean).mul_(scale)
     return mean.flatten(), scale.flatten()
 
