@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import typer
+from wrapt import register_post_import_hook
 
 from hf_cat.cli import evaluate, inspect, predict, train
 from hf_cat.cli.printing import note
@@ -25,6 +26,7 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    register_post_import_hook(_hide_weight_bars, "transformers.utils.logging")
     if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII terminal must not end a finished run
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = _show_warning
@@ -33,6 +35,11 @@ def main() -> None:
     except CatError as error:
         note(f"Error: {error}")
         sys.exit(2)
+
+
+def _hide_weight_bars(logging: Any) -> None:
+    """Hide "Loading weights" and its like, but not the Hub's download bars."""
+    logging.set_tqdm_hook(lambda _, args, kwargs: logging.EmptyTqdm(*args, **kwargs))
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
