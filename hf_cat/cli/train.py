@@ -63,6 +63,8 @@ def train(
         checkpoints=checkpoints,
     )
     check_output(output, overwrite=overwrite, folder=True)
+    if checkpoints:
+        check_output(checkpoints, overwrite=True, folder=True)
     _train_and_report(read_all(data, options, validation, test), settings, output, as_json)
 
 
