@@ -50,6 +50,8 @@ def cnn_out_of_fold(run: Run) -> Candidate:
 
 def cnn_on_dev(run: Run) -> None:
     """Train the model's CNN once, and stop on the validation examples, as the paper does."""
+    if run.cnn_is_trained:
+        return
     validation = run.need_validation()
     descent = replace(_descent(run, 25, BATCH_SIZE), learning_rate=1e-3, head_decay=1e-3)
     with seeded(run.settings.seed):

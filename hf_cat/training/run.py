@@ -32,6 +32,7 @@ class Run:
     validation: Examples | None = None
     class_weights: Tensor | None = None
     estimate: HeldOut | None = None
+    cnn_is_trained: bool = False  # on the dev split, by a comparison whose methods share it
     evidence: Evidence | None = None
     findings: dict[str, Any] = field(default_factory=dict)  # chosen values, for cards and reports
 

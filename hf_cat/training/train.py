@@ -43,7 +43,7 @@ def train(
     started = time.perf_counter()
     settings, notes = settle(settings, data)
     check_trainable(data, settings)
-    validation = _usable(validation, data, notes)
+    validation = usable_validation(validation, data, notes)
     run = start_run(data, settings, validation)
     notes += notes_on(data, run.train, run.model)
     if trouble := tokenizer_trouble(data, run.model.tokenizer):
@@ -126,7 +126,7 @@ def summarise_scores(scored: Scored) -> dict[str, Any]:
     }
 
 
-def _usable(
+def usable_validation(
     validation: LabelledTexts | None, data: LabelledTexts, notes: list[str]
 ) -> LabelledTexts | None:
     if validation is None:
