@@ -64,11 +64,15 @@ def target_scaling(values: Any) -> dict[str, float]:
     return {"target_mean": float(np.mean(values)), "target_scale": float(np.std(values)) or 1.0}
 
 
+def wanted_words(data: LabelledTexts) -> set[str]:
+    words = {word for text in data.texts for word in re.findall(r"\w+|\S", text)}
+    return words | {word.lower() for word in words}
+
+
 def _word_vectors(data: LabelledTexts, settings: Settings) -> Any:
     if settings.word_vectors in ("encoder", "random"):
         return settings.word_vectors
-    wanted = {word for text in data.texts for word in re.findall(r"\w+|\S", text)}
-    wanted |= {word.lower() for word in wanted}
+    wanted = wanted_words(data)
     words, vectors = read_glove(settings.word_vectors, wanted, frequent=FREQUENT_GLOVE_WORDS)
     return dict(zip(words, vectors, strict=True))
 
