@@ -137,6 +137,12 @@ class Scored:
         return to_labels(self.scores, self.task, self.classes, self.thresholds)
 
     @cached_property
+    def chosen(self) -> np.ndarray:
+        """The predicted classes, in the shape of `truth`."""
+        chosen = decide(self.scores, self.task, self.thresholds)
+        return np.pad(chosen, ((0, 0), (0, len(self.unseen))))
+
+    @cached_property
     def metrics(self) -> dict[str, float]:
         return compute(self.scores, self.truth, self.task, self.thresholds)
 
