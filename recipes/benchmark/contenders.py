@@ -1,0 +1,60 @@
+"""Everything that the benchmark can fit, by name."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from recipes.benchmark import peers
+from recipes.benchmark.peers import Fitted
+
+ENCODER = "intfloat/e5-small-v2"
+
+
+def ours(texts: list[str], labels: list[str], encoder: str, seed: int, **settings: Any) -> Fitted:
+    from hf_cat.data.read import from_python
+    from hf_cat.training.inference import Predictor
+    from hf_cat.training.settings import Settings
+    from hf_cat.training.train import train
+
+    chosen = Settings(encoder=encoder, seed=seed, cache=False, **settings)
+    trained = train(from_python(texts, labels), chosen)
+    details = {
+        "estimate": trained.estimate.metrics["accuracy"],
+        "interval": trained.estimate.interval(),
+        "stages": trained.settings.method,
+        **trained.findings,
+    }
+    return Fitted(
+        trained.model.config.labels, Predictor(trained.model).scores, details, trained.model
+    )
+
+
+CONTENDERS: dict[str, Callable[[list[str], list[str], str, int], Fitted]] = {
+    "auto": ours,
+    "auto-cross-validated": partial(ours, cross_validate=True),
+    "frozen": partial(ours, method="frozen"),
+    "frozen-no-cnn": partial(ours, method="frozen", use_cnn=False),
+    "joint": partial(ours, method="joint"),
+    "setfit": peers.setfit,
+    "model2vec": peers.model2vec,
+    "tfidf": peers.tfidf,
+    "probe": peers.probe,
+    "finetune": peers.finetune,
+}
+
+
+def is_ours(method: str) -> bool:
+    return not hasattr(peers, method)
+
+
+def prepare(method: str, encoder: str) -> None:
+    """Do what is paid once and so is not timed: imports, and model2vec's distillation."""
+    if method == "model2vec":
+        import_module("model2vec.train")
+        peers.distilled(encoder)
+    elif method != "tfidf":
+        import_module("transformers.trainer")
+        import_module("transformers.models.bert.modeling_bert")
+    if method == "setfit" or is_ours(method):
+        import_module("hf_cat.training.train" if is_ours(method) else "setfit")
