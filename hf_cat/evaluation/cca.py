@@ -6,6 +6,7 @@ that combines the two features of any rows into one vector each.
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -42,11 +43,7 @@ def kcca_candidates(first: np.ndarray, second: np.ndarray) -> Candidates:
 
     Sigma is in units of the median distance between rows, so that one grid suits any features.
     """
-    if len(first) > MOST_KCCA_ROWS:
-        raise CatError(
-            f"KCCA takes at most {MOST_KCCA_ROWS:,} training rows, not {len(first):,}, because its "
-            "time grows with their cube. Use fewer rows, or CCA."
-        )
+    check_kcca_rows(len(first))
     return (candidate for sigma in SIGMAS for candidate in _with_kernel(first, second, sigma))
 
 
@@ -67,6 +64,21 @@ def cca_residuals(first: np.ndarray, second: np.ndarray, *, regularisation: floa
         )
 
     return residuals
+
+
+def check_installed() -> None:
+    try:
+        import_module("cca_zoo.linear")
+    except ImportError as error:
+        raise CatError("CCA needs the `cca` extra: pip install 'hf_cat[cca]'.") from error
+
+
+def check_kcca_rows(rows: int) -> None:
+    if rows > MOST_KCCA_ROWS:
+        raise CatError(
+            f"KCCA takes at most {MOST_KCCA_ROWS:,} training rows, not {rows:,}, because its "
+            "time grows with their cube. Use fewer rows, or CCA."
+        )
 
 
 def _with_kernel(first: np.ndarray, second: np.ndarray, sigma: float) -> Candidates:
@@ -97,10 +109,9 @@ def _kernel_map(features: np.ndarray, sigma: float) -> KernelPCA:
 def _fit(
     first: np.ndarray, second: np.ndarray, regularisation: float, dimensions: int | None
 ) -> Any:
-    try:
-        from cca_zoo.linear import RidgeCCA
-    except ImportError as error:
-        raise CatError("CCA needs the `cca` extra: pip install 'hf_cat[cca]'.") from error
+    check_installed()
+    from cca_zoo.linear import RidgeCCA
+
     _check_varies(first)
     _check_varies(second)
     narrowest = min(first.shape[1], second.shape[1])

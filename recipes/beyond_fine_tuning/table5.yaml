@@ -1,0 +1,15 @@
+# Table 5: table 2 with bags of words. For InferSent and GenSen, run it again with --encoder.
+cells: recipes.beyond_fine_tuning.experiments:accuracies
+results: beyond_fine_tuning/very_small.jsonl
+data: [amazon, yelp, imdb]
+methods: [finetune, bow, cca+bow, kcca+bow, frozen+bow, cnn, cca, kcca, frozen, joint]
+seeds: 10
+settings:
+  preset: paper
+  encoder: google-bert/bert-base-uncased
+  word_vectors: glove.6B.300d
+  epochs: 20
+  patience: 20
+options:
+  domains: [cnn-r, cnn-s, cnn-ns]
+toy: {word_vectors: encoder, domains: [cnn-r, cnn-s]}
