@@ -9,7 +9,6 @@ import datasets
 import evaluate
 import numpy as np
 from scipy import special, stats
-from sklearn.metrics import f1_score
 
 from hf_cat.data.labelled import Label, LabelledTexts, Task
 
@@ -41,23 +40,20 @@ def measure(scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Any) 
     chosen = np.zeros_like(truth, dtype=bool)
     chosen[:, : scores.shape[1]] = decide(scores, task, thresholds)
     right = (chosen == truth).all(1)
-    present = np.flatnonzero(chosen.any(0) | truth.any(0))
     if task == "classification":
-        true, predicted = truth.argmax(1), chosen.argmax(1)
         error = calibration_error(scores.max(1), right)
     else:
-        # A spare column keeps scikit-learn from reading a lone label as two classes.
-        true, predicted = (np.pad(table.astype(int), ((0, 0), (0, 1))) for table in (truth, chosen))
         error = calibration_error(scores.ravel(), truth[:, : scores.shape[1]].ravel())
-    f1 = {
-        f"f1_{mean}": float(
-            f1_score(true, predicted, labels=present, average=mean, zero_division=0)
-        )
-        if len(present)
-        else 1.0
-        for mean in ("macro", "micro")
-    }
-    return {"accuracy": float(right.mean()), **f1, "ece": error}
+    return {"accuracy": float(right.mean()), **_f1(chosen, truth > 0), "ece": error}
+
+
+def _f1(chosen: np.ndarray, true: np.ndarray) -> dict[str, float]:
+    """Over the labels that occur. scikit-learn's input checks would take seconds in a bootstrap."""
+    hits, totals = (chosen & true).sum(0), chosen.sum(0) + true.sum(0)
+    if not totals.any():
+        return {"f1_macro": 1.0, "f1_micro": 1.0}
+    each = 2 * hits[totals > 0] / totals[totals > 0]
+    return {"f1_macro": float(each.mean()), "f1_micro": float(2 * hits.sum() / totals.sum())}
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
