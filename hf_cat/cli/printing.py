@@ -55,6 +55,11 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         Console().print(table)
 
 
+def say_styled(text: Text) -> None:
+    if _is_main():
+        Console().print(text)
+
+
 def printable(text: str) -> str:
     """A user's text must not steer the terminal."""
     return CONTROL.sub("\ufffd", text)

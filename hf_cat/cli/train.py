@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Validation = Annotated[str | None, typer.Option(help="Rows to stop early on.")]
 Test = Annotated[str | None, typer.Option(help="Rows to score at the end. They choose nothing.")]
+REPORT = "report.html"
 DEMO_TEXTS = [
     "I was charged twice for the same order",
     "The parcel says delivered but it's not here",
@@ -119,6 +120,7 @@ def _train_and_report(
     splits: Splits, settings: Settings, output: Path | None, as_json: bool = False
 ) -> "Trained":
     note(f"Training on {printing.describe(splits.train)}.")
+    from hf_cat.evaluation.report import training_report
     from hf_cat.hub.checkpoint import save_checkpoint
     from hf_cat.training import train as training
     from hf_cat.training.inference import Predictor
@@ -134,7 +136,9 @@ def _train_and_report(
                 f"{overlap:,} test rows are also training rows, which flatters the test score."
             )
     if output:
-        save_checkpoint(trained.model, output)
+        all_notes = printing.reading_notes(splits.train) + notes
+        report = {REPORT: lambda: training_report(trained, tested, all_notes)}
+        save_checkpoint(trained.model, output, report)
 
     method, encoder = trained.settings.method, trained.settings.encoder
     if as_json:
@@ -158,6 +162,8 @@ def _train_and_report(
     for line in notes:
         say(line)
     if output:
+        if (output / REPORT).exists():
+            say(f"Is it good enough? Open {output / REPORT} in a browser.")
         estimator = "CatRegressor" if splits.train.task == "regression" else "CatClassifier"
         say(f"Saved to {output}. In Python:")
         loading = f"{estimator}.from_pretrained({str(output)!r})"

@@ -1,0 +1,141 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hf_cat.cli import printing
+from hf_cat.cli.options import Data, Json, Overwrite, read_options, with_flags
+from hf_cat.cli.printing import say, say_table, shorten
+from hf_cat.data.labelled import Input, halves
+from hf_cat.data.options import ReadOptions
+from hf_cat.data.read import read_labelled
+from hf_cat.data.write import check_format, write_rows
+from hf_cat.outputs import check_output
+from hf_cat.training.settings import Settings
+
+if TYPE_CHECKING:
+    from hf_cat.evaluation.audit import Audit, Repeat, Suspect
+
+MOST_SUSPECTS_SHOWN, MOST_REPEATS_SHOWN = 20, 10
+
+
+@with_flags(options=read_options)
+def audit(
+    data: Data,
+    options: ReadOptions,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file."),
+    ] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help="A Hub id or folder. By default it suits the language.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same list.")] = 0,
+    max_length: Annotated[
+        int | None, typer.Option(help="Tokens kept of each text; 256 by default.")
+    ] = None,
+    cache: Annotated[
+        bool, typer.Option(help="Keep the encoder's vectors on disk for later runs.")
+    ] = True,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """List likely wrong labels, duplicates and conflicts."""
+    settings = Settings(encoder=encoder, seed=seed, max_length=max_length, cache=cache)
+    if output:
+        check_format(output)
+        check_output(output, overwrite=overwrite, folder=False)
+    rows = read_labelled(data, options)
+    printing.note(f"Auditing {printing.describe(rows)}.")
+    from hf_cat.evaluation import audit as auditing
+    from hf_cat.training.processes import state
+
+    found = auditing.audit(rows, settings)
+    notes = printing.reading_notes(rows) + found.notes
+    if output and state().is_main_process:
+        texts = list(_texts(rows.inputs[0]))
+        columns = ["problem", "row", *texts, "label", "suggested_label", "doubt", "first_row"]
+        write_rows(output, columns, _records(found))
+    if as_json:
+        printing.say_json(
+            {
+                "rows": len(rows),
+                "suspects": list(map(_suspect, found.suspects)),
+                "duplicates": list(map(_repeat, found.duplicates)),
+                "conflicts": list(map(_repeat, found.conflicts)),
+                "notes": notes,
+            }
+        )
+        return
+    _show(found, numbers=rows.task == "regression")
+    for line in notes:
+        say(line)
+    say(f"Wrote them all to {output}." if output else "--output FILE or --json gives them all.")
+
+
+def _show(found: "Audit", numbers: bool) -> None:
+    say(f"Doubtful labels: {len(found.suspects):,}. The model can be the one that is wrong.")
+    if found.suspects:
+        say_table(
+            ["Row", "Text", "Label", "Suggested", "Off by" if numbers else "Doubt"],
+            [
+                (row, _short(item), _cell(label), _cell(suggested), _doubt(doubt, numbers))
+                for row, item, label, suggested, doubt in found.suspects[:MOST_SUSPECTS_SHOWN]
+            ],
+        )
+    for title, repeats in (
+        ("Repeated texts with conflicting labels", found.conflicts),
+        ("Repeated texts with the same label", found.duplicates),
+    ):
+        say(f"\n{title}: {len(repeats):,}.")
+        if repeats:
+            say_table(["Rows", "Text", "Labels"], map(_repeat_cells, repeats[:MOST_REPEATS_SHOWN]))
+    say()
+
+
+def _records(found: "Audit") -> Iterator[dict[str, Any]]:
+    for suspect in found.suspects:
+        yield {"problem": "suspect", **_suspect(suspect)}
+    for problem, repeats in (("conflict", found.conflicts), ("duplicate", found.duplicates)):
+        for item, rows, labels in repeats:
+            shared = {"problem": problem, **_texts(item), "first_row": rows[0]}
+            yield from (shared | {"row": n, "label": y} for n, y in zip(rows, labels, strict=True))
+
+
+def _suspect(suspect: "Suspect") -> dict[str, Any]:
+    row, item, label, suggested, doubt = suspect
+    return {
+        "row": row,
+        **_texts(item),
+        "label": label,
+        "suggested_label": suggested,
+        "doubt": doubt,
+    }
+
+
+def _repeat(repeat: "Repeat") -> dict[str, Any]:
+    return {**_texts(repeat.input), "rows": repeat.rows, "labels": repeat.labels}
+
+
+def _repeat_cells(repeat: "Repeat") -> tuple[str, str, str]:
+    labels = " / ".join(dict.fromkeys(map(_cell, repeat.labels)))
+    return shorten(", ".join(map(str, repeat.rows)), 24), _short(repeat.input), shorten(labels)
+
+
+def _texts(item: Input) -> dict[str, str]:
+    return dict(zip(("text", "text_pair"), halves(item), strict=False))
+
+
+def _short(item: Input) -> str:
+    return "\n".join(map(shorten, halves(item)))
+
+
+def _cell(label: Any) -> str:
+    if isinstance(label, list):
+        return ", ".join(map(str, label)) or "(none)"
+    return f"{label:,.5g}" if isinstance(label, float) else str(label)
+
+
+def _doubt(doubt: float, numbers: bool) -> str:
+    return _cell(doubt) if numbers else f"{doubt:.0%}"

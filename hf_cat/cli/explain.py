@@ -1,0 +1,68 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.text import Text
+
+from hf_cat.cli import printing
+from hf_cat.cli.options import Json, Model
+from hf_cat.cli.predict import TextPair, typed_inputs
+from hf_cat.data.labelled import Input, halves
+
+if TYPE_CHECKING:
+    from hf_cat.evaluation.explanation import Explanation
+
+MOST_WORDS_LISTED = 8
+# Blue and orange, which colour-blind readers tell apart, from faint to strong.
+RAISES = ("black on #d7d7ff", "black on #87afff", "bright_white on #005fd7")
+LOWERS = ("black on #ffd7af", "black on #ffaf5f", "bright_white on #d75f00")
+
+
+def explain(
+    model: Model,
+    text: Annotated[list[str], typer.Option(help="The text to explain. It can repeat.")],
+    text_pair: TextPair = None,
+    label: Annotated[
+        str | None, typer.Option(help="Explain this label, instead of the likeliest.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show which words are behind a prediction."""
+    inputs = typed_inputs(text, text_pair or [])
+    from hf_cat.evaluation import explanation
+    from hf_cat.hub.checkpoint import load_predictor
+
+    predictor = load_predictor(model)
+    explained = [(item, explanation.explain(predictor, item, label)) for item in inputs]
+    if as_json:
+        records = [_record(*one) for one in explained]
+        printing.say_json(records[0] if len(records) == 1 else records)
+        return
+    for one in explained:
+        _show(*one)
+
+
+def _record(item: Input, explanation: "Explanation") -> dict[str, Any]:
+    return {
+        **dict(zip(("text", "text_pair"), halves(item), strict=False)),
+        "label": explanation.label,
+        "score": explanation.score,
+        "words": [word._asdict() for word in explanation.words],
+    }
+
+
+def _show(item: Input, explanation: "Explanation") -> None:
+    label, score, words = explanation.label, explanation.score, explanation.words
+    printing.say(f"Prediction: {score:,.4g}" if label is None else f"{label}: {score:.1%}")
+    strongest = max((abs(word.weight) for word in words), default=0)
+    lines = [Text(printing.printable(text)) for text in halves(item)]
+    for word in words:
+        if strongest and (shade := round(len(RAISES) * abs(word.weight) / strongest)):
+            style = (RAISES if word.weight > 0 else LOWERS)[shade - 1]
+            lines[word.side].stylize(style, word.start, word.end)
+    printing.say_styled(Text("\n").join([Text(), *lines, Text()]))
+    listed = sorted(words, key=lambda word: -abs(word.weight))[:MOST_WORDS_LISTED]
+    printing.say_table(["Word", "Weight"], [(w.word, f"{w.weight:+,.3g}") for w in listed])
+    what = "the prediction" if label is None else "this label's score"
+    printing.say(
+        f"\nA positive weight (blue) raises {what}, and a negative one (orange) lowers it."
+    )

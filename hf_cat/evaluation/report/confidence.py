@@ -1,0 +1,68 @@
+"""What a model's scores are worth: how true they are, and what waiting for a high one buys."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from hf_cat.evaluation.answers import confidence
+from hf_cat.metrics import CALIBRATION_BINS, Scored
+
+MIN_CONFIDENCES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+FEWEST_ON_CURVE = 10  # rows; the accuracy of fewer is noise
+
+
+class Cut(NamedTuple):
+    """The rows that `predict --min-confidence` decides."""
+
+    min_confidence: float
+    rows: int
+    coverage: float
+    accuracy: float
+    interval: tuple[float, float]
+
+
+class Bin(NamedTuple):
+    claimed: float
+    observed: float
+    size: int
+
+
+def cuts(scored: Scored) -> list[Cut]:
+    """Each round threshold that decides fewer rows than the one before it."""
+    sure, right = _sure_and_right(scored)
+    found: list[Cut] = []
+    for least in MIN_CONFIDENCES:
+        decided = right[sure >= least]
+        if 0 < (rows := len(decided)) < (found[-1].rows if found else np.inf):
+            low, high = stats.binomtest(int(decided.sum()), rows).proportion_ci(method="wilson")
+            found.append(Cut(least, rows, rows / len(right), float(decided.mean()), (low, high)))
+    return found
+
+
+def coverage_curve(scored: Scored) -> list[tuple[float, float]]:
+    """The accuracy of the surest rows, against their share of all rows."""
+    sure, right = _sure_and_right(scored)
+    hits = right[np.argsort(-sure, kind="stable")].cumsum()
+    sizes = np.unique(np.linspace(min(FEWEST_ON_CURVE, len(hits)), len(hits), 100).astype(int))
+    return [(size / len(hits), hits[size - 1] / size) for size in sizes]
+
+
+def reliability(scored: Scored) -> list[Bin]:
+    """The bins behind the calibration error."""
+    if scored.task == "multi_label":
+        claimed = scored.scores.ravel()
+        observed = scored.truth[:, : len(scored.classes)].ravel()
+    else:
+        claimed, observed = _sure_and_right(scored)
+    bins = np.minimum((claimed * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    members = (bins == index for index in np.unique(bins))
+    return [Bin(claimed[m].mean(), observed[m].mean(), int(m.sum())) for m in members]
+
+
+def _sure_and_right(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's `score` as `predict` gives it, and whether its prediction is right."""
+    right = (scored.chosen == scored.truth).all(1)
+    if scored.task == "classification":
+        return scored.scores.max(1), right
+    return confidence(scored.scores, scored.chosen[:, : len(scored.classes)]), right

@@ -1,0 +1,37 @@
+"""Metrics and numbers as a reader sees them."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Metric(NamedTuple):
+    name: str
+    meaning: str
+    percent: bool = False
+
+
+METRICS = {
+    "accuracy": Metric("Accuracy", "The share of rows that it gets entirely right.", True),
+    "f1_micro": Metric("Micro-F1", "Balances labels missed against labels wrongly given.", True),
+    "f1_macro": Metric("Macro-F1", "Gives a rare label as much say as a common one.", True),
+    "ece": Metric(
+        "Calibration error", "The gap between how sure and how right it is. Lower is better.", True
+    ),
+    "pearson": Metric("Correlation", "Pearson's: 1 follows the labels perfectly, 0 not at all."),
+    "spearman": Metric("Rank correlation", "Spearman's: 1 puts every row in the right order."),
+    "mae": Metric("Average error", "How far off it is, in the labels' own units."),
+    "rmse": Metric("Root mean squared error", "Like the average error, but big misses count more."),
+}
+
+
+def figure(value: float, metric: str = "accuracy") -> str:
+    if METRICS[metric].percent:
+        return f"{value:.1%}"
+    return in_units(value)(value) if metric in ("mae", "rmse") else f"{value:.3f}"
+
+
+def in_units(typical: float) -> Callable[[float], str]:
+    """A format for the labels' units, which gives a typical difference three digits."""
+    decimals = max(0, 2 - math.floor(math.log10(typical))) if typical > 0 else 2
+    return lambda value: f"{value:z,.{min(decimals, 12)}f}"
