@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from .configuration import BertWithDomainCNNConfig, check_choice
+from .configuration import PROBLEM_TYPES, BertWithDomainCNNConfig, check_choice
 from .encoders import describe_encoder, longest_input
 from .errors import CatError
 from .vocabulary import Vocabulary, WordVectors
@@ -39,6 +39,9 @@ def new_config(
     halves = [[item] if isinstance(item, str) else item for item in inputs]
     longest = longest_input(encoder, tokenizer)
     found = describe_encoder(name, encoder, tokenizer)
+    depth, layers = len(found["layers"]), chosen.get("layers", [-1])
+    if not layers or not all(-depth <= layer < depth for layer in layers):
+        raise CatError(f"'{name}' has layers from {-depth} to -1, so {layers} will not do.")
     found["max_tokens"] = min(BertWithDomainCNNConfig.max_tokens, longest)
     found["pooling"] = getattr(encoder.config, "sentence_pooling", "mean")
     if chosen.get("pooling", found["pooling"]) != "mean":
@@ -46,7 +49,7 @@ def new_config(
     if halves and len(halves[0]) == 2:
         found["pair_encoding"] = "separate"
     if labels is not None:
-        found["classes"] = sorted({x.item() if hasattr(x, "item") else x for x in labels})
+        found |= _describe_labels(labels, chosen.get("problem_type"))
 
     vocabulary = None
     if chosen.get("filter_sizes", True):
@@ -56,6 +59,24 @@ def new_config(
     )
     _check_fit(config, name, longest)
     return config, vocabulary
+
+
+def _describe_labels(labels: Iterable[Any], problem_type: str | None) -> dict[str, Any]:
+    values = [label.tolist() if hasattr(label, "tolist") else label for label in labels]
+    if problem_type == "regression":
+        return {"num_labels": 1}
+    if any(isinstance(value, list | tuple | set) for value in values):
+        problem_type = PROBLEM_TYPES["multi_label"]
+        values = [label for row in values for label in row]
+    elif any(isinstance(value, float) and not value.is_integer() for value in values):
+        raise CatError('These labels are continuous numbers. Pass problem_type="regression".')
+    feature = getattr(labels, "features", None)  # a `Dataset` column knows its ClassLabel
+    names = getattr(getattr(feature, "feature", feature), "names", None)
+    classes = list(names or sorted(set(values), key=lambda label: (isinstance(label, str), label)))
+    return {
+        "classes": classes,
+        "problem_type": problem_type or PROBLEM_TYPES["classification"],
+    }
 
 
 def _check_fit(config: BertWithDomainCNNConfig, name: str, longest: int) -> None:

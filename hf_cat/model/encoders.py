@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import get_hf_file_metadata, hf_hub_url
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from transformers import (
     MODEL_FOR_TEXT_ENCODING_MAPPING,
     AutoConfig,
@@ -19,6 +21,7 @@ from .errors import CatError
 from .recurrent import RecurrentEncoder, RecurrentEncoderConfig
 
 ALL_STATES = {"output_hidden_states": True, "return_dict": True}
+HUB_TIMEOUT_SECONDS = 10
 
 
 def empty_encoder(config: PreTrainedConfig) -> PreTrainedModel:
@@ -27,34 +30,64 @@ def empty_encoder(config: PreTrainedConfig) -> PreTrainedModel:
     return _auto_class(config).from_config(config)
 
 
-def load_encoder(name: str) -> tuple[PreTrainedModel, Any]:
-    """The encoder in float32, and its tokenizer."""
+def load_encoder(name: str, *, pooled: bool = False) -> tuple[PreTrainedModel, Any]:
+    """The encoder in float32, and its tokenizer. It may lack a pooler unless it is `pooled`."""
+    offline = needs_absent_hub(name)
+    options = {"local_files_only": offline, "trust_remote_code": False}
     try:
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(name, **options)
         _check_is_encoder(name, config)
         # Splitting keeps a literal "[SEP]" in someone's text from acting as a separator.
-        tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
+        tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True, **options)
         encoder, report = _auto_class(config).from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True
+            name, dtype=torch.float32, output_loading_info=True, **options
         )
     except CatError:
         raise
     except Exception as error:  # each library below has its own kinds of error
-        raise CatError(
-            f"Cannot load the encoder '{name}'. Check the spelling of the folder or Hub id, and "
-            f"that the Hub can be reached. ({first_line(error)})"
-        ) from error
+        reason = why_not_loaded(name, error, offline)
+        raise CatError(f"Cannot load the encoder '{name}'. {reason}") from error
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise CatError(f"The encoder '{name}' lacks weights, such as {missing[0]}.")
+    if has_no_vocabulary(tokenizer):
+        raise CatError(f"The encoder '{name}' lacks its tokenizer files.")
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
+    if pooled and (report["missing_keys"] or "pooler_output" not in _sample(encoder, tokenizer)):
+        raise CatError(f"The encoder '{name}' has no pooler. Choose another pooling.")
     return encoder, tokenizer
+
+
+def needs_absent_hub(name: str) -> bool:
+    """Ask the Hub once. Left to themselves, the libraries retry each file for half a minute."""
+    if Path(name).exists():
+        return False
+    try:
+        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=HUB_TIMEOUT_SECONDS)
+    except Exception as error:
+        return not isinstance(error, HfHubHTTPError | HFValidationError)
+    return False
+
+
+def why_not_loaded(name: str, error: Exception, offline: bool) -> str:
+    if Path(name).exists():
+        return f"It is damaged or incomplete. ({first_line(error)})"
+    if offline:
+        return "There is no such folder or downloaded copy, and the Hub cannot be reached."
+    return (
+        "There is no such folder, and the Hub did not give it. Check the spelling. "
+        f"({first_line(error)})"
+    )
+
+
+def has_no_vocabulary(tokenizer: Any) -> bool:
+    """Without its files, a tokenizer loads all the same, with little but the special tokens."""
+    return len(tokenizer) <= len(tokenizer.all_special_ids) + 1
 
 
 def describe_encoder(name: str, encoder: PreTrainedModel, tokenizer: Any) -> dict[str, Any]:
     """The config fields that follow from the encoder and its tokenizer."""
-    with torch.no_grad():
-        output = encoder(input_ids=torch.tensor([tokenizer("a")["input_ids"]]), **ALL_STATES)
+    output = _sample(encoder, tokenizer)
     last = output.last_hidden_state
     depth = sum(states.shape == last.shape for states in output.hidden_states or [last])
     return {
@@ -75,6 +108,11 @@ def longest_input(encoder: PreTrainedModel, tokenizer: Any) -> int:
 
 def first_line(error: BaseException) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0]
+
+
+@torch.no_grad()
+def _sample(encoder: PreTrainedModel, tokenizer: Any) -> Any:
+    return encoder(input_ids=torch.tensor([tokenizer("a")["input_ids"]]), **ALL_STATES)
 
 
 def _auto_class(config: PreTrainedConfig) -> Any:

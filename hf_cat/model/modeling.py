@@ -84,14 +84,17 @@ class BertWithDomainCNN(PreTrainedModel):
 
         :param name: The encoder's Hub id or folder.
         :param texts: Training texts or pairs, which give the CNN its vocabulary.
-        :param labels: Training labels, whose sorted distinct values become the classes.
-            Otherwise pass `classes`, `id2label` or `num_labels`.
+        :param labels: Training labels, whose sorted distinct values become the classes. Lists
+            make the model multi-label. Otherwise pass `classes`, `id2label` or `num_labels`.
         :param word_vectors: "encoder", "random", or a mapping from words to vectors.
         :param use_encoder: False leaves the CNN alone. `filter_sizes=[]` leaves the encoder alone.
         :param config_fields: Fields of `BertWithDomainCNNConfig`.
         """
+        if not use_encoder and not config_fields.get("filter_sizes", True):
+            raise CatError("A model needs the encoder or the CNN, and both are turned off.")
         with seeded(seed):
-            encoder, tokenizer = load_encoder(str(name))
+            pooled = config_fields.get("pooling") == "pooler"
+            encoder, tokenizer = load_encoder(str(name), pooled=pooled)
             config, vocabulary = new_config(
                 str(name), encoder, tokenizer, texts, labels, word_vectors, config_fields
             )

@@ -35,7 +35,9 @@ def prepare(input_ids: Tensor, mask: Tensor, config: BertWithDomainCNNConfig) ->
     if config.pair_encoding is None:
         return keep(ids, mask & (frame | span(start, start + room)))
 
-    is_separator = (ids == config.separator_ids[0]) & (position >= start)
+    is_separator = position >= start
+    for offset, separator in enumerate(config.separator_ids):
+        is_separator = is_separator & (functional.pad(ids, (0, offset))[:, offset:] == separator)
     first_end = torch.where(is_separator, position, end).amin(1, keepdim=True)
     second_start = first_end + len(config.separator_ids)
     first_length, second_length = first_end - start, (end - second_start).clamp(min=0)
@@ -50,7 +52,8 @@ def prepare(input_ids: Tensor, mask: Tensor, config: BertWithDomainCNNConfig) ->
     room -= len(config.separator_ids)
     first_length = first_length.minimum((room - second_length).clamp(min=room // 2))
     first = span(start, start + first_length)
-    second = span(first_end, second_start + room - first_length)
+    # Tokenizers write a separator before an empty second text in a batch, but not otherwise.
+    second = span(first_end, second_start + room - first_length) & (second_length > 0)
     tokens = keep(ids, mask & (frame | first | second))
     if not config.pair_token_types:
         return tokens
