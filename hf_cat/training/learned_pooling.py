@@ -1,5 +1,7 @@
 """Train a BiLSTM or a convolution, and the head, over the token states of a frozen encoder."""
 
+import math
+import shutil
 import tempfile
 from collections.abc import Sequence
 from typing import Any
@@ -9,46 +11,50 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from hf_cat.errors import CatError
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.progress import track
-from hf_cat.training.descent import Descent
+from hf_cat.training.descent import Descent, Forward
 from hf_cat.training.domain import cnn_on_dev
 from hf_cat.training.examples import Examples
 from hf_cat.training.inference import convolve, mixed_precision, tokens_a_batch
 from hf_cat.training.processes import from_main
 from hf_cat.training.run import HeldOut, Run
 from hf_cat.training.sequences import Ids, batches_by_length, to_tokens
+from hf_cat.training.settings import Settings
 
 MOST_BYTES_IN_MEMORY = 2**30
+EPOCHS, LEARNING_RATE, BATCH_SIZE = 10, 1e-3, 16
 
 
 class TokenStates:
-    """The last layer's states for each sequence, computed once, and kept on disk when large."""
+    """The encoder's states for each sequence, computed once, and kept on disk when large."""
 
     def __init__(self, model: BertWithDomainCNN, sequences: Sequence[Ids]) -> None:
         self.device = model.device
         self.spans: dict[Ids, slice] = {}
         distinct = list(dict.fromkeys(sequences))
-        self.states = _storage(sum(max(1, len(ids)) for ids in distinct), model.config.encoder_size)
+        tokens = sum(max(1, len(ids)) for ids in distinct)
+        self.states = _storage((tokens, len(model.config.layers), model.config.encoder_size))
+        model.eval()
         end = 0
         for batch in track(list(batches_by_length(distinct, tokens_a_batch(model))), "Encoding"):
             rows = [distinct[i] for i in batch]
             with torch.no_grad(), mixed_precision(model):
-                states = model.eval().token_states(to_tokens(rows, model))[-1].float().cpu()
-            for ids, row in zip(rows, states, strict=True):
+                states = torch.stack(model.token_states(to_tokens(rows, model)), dim=2)
+            for ids, row in zip(rows, states.float().cpu(), strict=True):
                 start, end = end, end + max(1, len(ids))
                 self.spans[ids] = slice(start, end)
                 self.states[start:end] = row[: end - start].numpy()
 
-    def batch(self, sequences: Sequence[Ids]) -> tuple[Tensor, Tensor]:
-        """Padded states and their mask."""
+    def batch(self, sequences: Sequence[Ids]) -> tuple[Sequence[Tensor], Tensor]:
+        """Each layer's padded states, and their mask, as `model.pool` takes them."""
         rows = [torch.from_numpy(self.states[self.spans[ids]]) for ids in sequences]
         states = pad_sequence(rows, batch_first=True)
-        mask = (
-            torch.arange(states.shape[1]) < torch.tensor([len(ids) for ids in sequences])[:, None]
-        )
-        return states.to(self.device), mask.to(self.device)
+        lengths = torch.tensor([len(ids) for ids in sequences])
+        mask = torch.arange(states.shape[1]) < lengths[:, None]
+        return states.to(self.device).unbind(2), mask.to(self.device)
 
 
 def fit_learned_pooling(run: Run) -> None:
@@ -63,20 +69,14 @@ def fit_learned_pooling(run: Run) -> None:
 
     def forward(network: Any, examples: Examples, batch: Tensor) -> Tensor:
         rows, by_input = examples.sequences_of(batch), (len(batch), model.config.sides)
-        token_states, mask = states.batch(rows)
-        pooled = model.pool([token_states], mask).unflatten(0, by_input)
+        pooled = model.pool(*states.batch(rows)).unflatten(0, by_input)
         domain = None
         if convolved:
-            domain = (
-                torch.stack([convolved[ids] for ids in rows])
-                .to(model.device)
-                .unflatten(0, by_input)
-            )
+            vectors = torch.stack([convolved[ids] for ids in rows])
+            domain = vectors.to(model.device).unflatten(0, by_input)
         return network.head(model.join(pooled, domain))[0]
 
-    epochs = settings.epochs or 10
-    rate, batch_size = settings.learning_rate or 1e-3, settings.batch_size or 16
-    descent = Descent(forward, run.task, epochs, rate, batch_size, settings.patience or epochs)
+    descent = head_descent(forward, run.task, settings)
     network = nn.ModuleDict({"pooling": model.pooling, "head": model.classifier}).requires_grad_()
     with seeded(settings.seed):
         run.findings["best_epoch"] = descent.train(network, run.train, validation)
@@ -85,8 +85,24 @@ def fit_learned_pooling(run: Run) -> None:
     run.record(HeldOut(validation, logits, "on validation rows, which also chose the epoch"))
 
 
-def _storage(tokens: int, size: int) -> np.ndarray:
-    if 4 * tokens * size <= MOST_BYTES_IN_MEMORY:
-        return np.empty((tokens, size), np.float32)
+def head_descent(forward: Forward, task: str, settings: Settings) -> Descent:
+    # Where a later stage trains the encoder, `learning_rate` is the encoder's, and far too low.
+    only_rate = settings.learning_rate if settings.method in ("frozen", "probe") else None
+    rate = settings.head_learning_rate or only_rate or LEARNING_RATE
+    epochs, batch_size = settings.epochs or EPOCHS, settings.batch_size or BATCH_SIZE
+    return Descent(forward, task, epochs, rate, batch_size, settings.patience or epochs)
+
+
+def _storage(shape: tuple[int, ...]) -> np.ndarray:
+    size = 4 * math.prod(shape)
+    if size <= MOST_BYTES_IN_MEMORY:
+        return np.empty(shape, np.float32)
+    # Writing to a mapping on a full disk would kill the process without a word.
+    folder = tempfile.gettempdir()
+    if shutil.disk_usage(folder).free < size:
+        raise CatError(
+            f"The encoder's token states need {size / 2**30:.1f} GiB, and {folder} has less free. "
+            "Set TMPDIR to a folder with more room, or lower the maximum length."
+        )
     with tempfile.TemporaryFile() as file:  # the mapping outlives the file's name and handle
-        return np.memmap(file, np.float32, "w+", shape=(tokens, size))
+        return np.memmap(file, np.float32, "w+", shape=shape)
