@@ -1,5 +1,6 @@
 """Progress bars. They go to stderr, and only when that is a terminal or a notebook."""
 
+import os
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -9,7 +10,9 @@ T = TypeVar("T")
 
 
 def bar(description: str, total: int | None = None, items: Iterable[Any] | None = None) -> Any:
-    return tqdm(items, desc=description, total=total, leave=False, disable=None, delay=0.3)
+    # The processes of a launch share one terminal.
+    disable = True if os.environ.get("LOCAL_RANK", "0") not in ("0", "-1") else None
+    return tqdm(items, desc=description, total=total, leave=False, disable=disable, delay=0.3)
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import os
 import re
 import shutil
 import sys
@@ -50,6 +51,8 @@ class File:
     def standard_input(cls) -> Self:
         if sys.stdin is None or sys.stdin.isatty():
             raise CatError("Nothing is piped to standard input. Pipe a file in, or give its path.")
+        if os.environ.get("WORLD_SIZE", "1") != "1":  # each would read a different part
+            raise CatError("Several processes cannot share standard input. Give a file's path.")
         return cls.spooled(sys.stdin.buffer, "standard input")
 
     @contextmanager

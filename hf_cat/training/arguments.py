@@ -31,6 +31,7 @@ class CatTrainingArguments(TrainingArguments):
     warmup_steps: float = 0.1
     train_sampling_strategy: str = "group_by_length"
     dataloader_pin_memory: bool = field(default_factory=has_accelerator)
+    ddp_broadcast_buffers: bool | None = False  # ours are large tables that never change
     hub_private_repo: bool | None = True
 
     def __post_init__(self) -> None:
