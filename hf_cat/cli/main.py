@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from wrapt import register_post_import_hook
 
-from hf_cat.cli import audit, evaluate, explain, inspect, predict, train
+from hf_cat.cli import audit, compare, evaluate, explain, inspect, predict, train
 from hf_cat.cli.printing import note
 from hf_cat.errors import CatError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (train.demo, inspect.inspect, train.train, evaluate.evaluate, predict.predict):
     app.command()(command)
+app.command()(compare.compare)
 app.command()(audit.audit)
 app.command()(explain.explain)
 
