@@ -20,7 +20,8 @@ from hf_cat.training.sequences import batches_by_length, to_tokens
 LEARNING_RATE = 5e-5
 TEMPERATURE = 0.05
 BATCH_SIZE = 48
-STEPS = 10
+STEPS = 8
+TEMPERING = 0.45  # the typical best factor on unseen rows of the benchmark's training splits
 
 
 def contrast(run: Run) -> None:
@@ -49,6 +50,13 @@ def contrast(run: Run) -> None:
     )
     model.eval()
     run.findings["contrastive_steps"] = len(batches)
+
+
+@torch.no_grad()
+def temper(run: Run) -> None:
+    """Undo the overconfidence of a head that was calibrated on rows which the encoder has seen."""
+    for parameter in run.model.classifier.linear.parameters():
+        parameter *= TEMPERING
 
 
 def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:

@@ -27,14 +27,16 @@ def cnn_out_of_fold(run: Run) -> Candidate:
     """Train the model's CNN on all examples, and one more CNN without each fold."""
     examples = run.train
     folds = examples.folds(min(FOLDS, len(examples)), run.settings.seed)
-    batch_size = min(BATCH_SIZE, max(8, len(examples) // 8))
-    epochs = min(10, max(3, math.ceil(STEPS * batch_size / len(examples))))
-    descent = _descent(run, epochs, batch_size)
+    batches = math.ceil(len(examples) / min(BATCH_SIZE, max(12, len(examples) // 8)))
+    epochs = min(10, max(3, math.ceil(STEPS / batches)))
 
     def train_without(fold: int) -> Any:
+        kept = examples.select(folds != fold)
+        # Each takes as many steps, or the folds' CNNs would be less sure than the final one.
+        descent = _descent(run, epochs, math.ceil(len(kept) / batches))
         with seeded(run.settings.seed + fold + 1):
             network = _fresh_network(run)
-            descent.train(network, examples.select(folds != fold))
+            descent.train(network, kept)
         if fold < 0:
             return network.cpu().state_dict()
         return descent.logits(network, examples.select(folds == fold))

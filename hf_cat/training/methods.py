@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.training.contrastive import contrast
+from hf_cat.training.contrastive import contrast, temper
 from hf_cat.training.frozen import fit_frozen
 from hf_cat.training.run import Run
 from hf_cat.training.settings import Settings
@@ -32,7 +32,7 @@ METHODS = {
     "frozen": Method((fit_frozen,)),
     # Validation rows leave first, or the frozen start would have trained on them.
     "joint": Method((Run.need_validation, fit_frozen, tune)),
-    "contrastive": Method((fit_frozen, contrast, fit_frozen)),
+    "contrastive": Method((fit_frozen, contrast, fit_frozen, temper)),
     "probe": Method((fit_frozen,), ENCODER_ALONE),
     "finetune": Method((tune,), FROM_SCRATCH),
     "lora": Method((tune,), FROM_SCRATCH, {"lora_rank": 8}),

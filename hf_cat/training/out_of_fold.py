@@ -34,7 +34,7 @@ def fit_out_of_fold(run: Run) -> None:
         mean[:width], scale[:width] = standardise(features)
         candidates |= encoder_candidates(run, features)
     if model.cnn is not None:
-        candidates["cnn"] = _cnn_candidate(run)
+        candidates["cnn"] = run.cnn_candidate = run.cnn_candidate or _cnn_candidate(run)
 
     outputs = torch.stack([candidate.held_out for candidate in candidates.values()], dim=2)
     prior = prior_weights(list(candidates), run.task, examples.targets.shape[1])

@@ -11,6 +11,7 @@ from hf_cat.training.cache import VectorCache
 from hf_cat.training.evidence import Evidence
 from hf_cat.training.examples import Examples
 from hf_cat.training.inference import encode
+from hf_cat.training.linear import Candidate
 from hf_cat.training.settings import Settings
 
 
@@ -33,6 +34,7 @@ class Run:
     class_weights: Tensor | None = None
     estimate: HeldOut | None = None
     cnn_is_trained: bool = False  # on the dev split, by a comparison whose methods share it
+    cnn_candidate: Candidate | None = None  # which outlasts a change to the encoder
     evidence: Evidence | None = None
     findings: dict[str, Any] = field(default_factory=dict)  # chosen values, for cards and reports
 

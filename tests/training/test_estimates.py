@@ -1,0 +1,65 @@
+"""What training says of its own accuracy is true."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from hf_cat.training import building
+from hf_cat.training.inference import Predictor
+from hf_cat.training.settings import Settings
+from hf_cat.training.train import train
+from recipes.tiny import toy_rows
+
+
+def with_noise(data, share, seed=0):
+    rng, classes = random.Random(seed), list(data.class_counts)
+    labels = [rng.choice(classes) if rng.random() < share else label for label in data.labels]
+    return replace(data, labels=labels)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "frozen"},
+        {"method": "cnn"},
+        {"method": "contrastive", "learning_rate": 1e-2},
+        {"method": "joint", "epochs": 1},
+        {"method": "frozen", "cross_validate": True, "use_cnn": False},
+    ],
+)
+def test_random_labels_on_repeated_texts_are_estimated_at_chance(encoder, options):
+    once = with_noise(toy_rows(150), share=1)
+    thrice = once.select(list(range(150)) * 3)
+    shouted = replace(thrice, inputs=[x.upper() for x in once.inputs] + thrice.inputs[150:])
+    estimate = train(shouted, Settings(encoder=encoder, word_size=16, **options)).estimate
+    assert estimate.metrics["accuracy"] < 0.45
+
+
+def test_the_estimate_and_the_probabilities_hold_on_new_rows(encoder):
+    trained = train(with_noise(toy_rows(600), 0.4), Settings("frozen", encoder, word_size=16))
+    tested = Predictor(trained.model).scored(with_noise(toy_rows(3000, seed=1), 0.4, seed=1))
+    low, high = trained.estimate.interval()
+    assert low < tested.metrics["accuracy"] < high
+    assert tested.metrics["ece"] < 0.06
+
+
+@pytest.mark.parametrize("method", ["joint", "contrastive"])
+def test_an_estimate_from_the_frozen_stage_says_so(trained, method):
+    assert trained(method=method).estimate.how.startswith("for the frozen stage")
+    assert "frozen" not in trained().estimate.how
+
+
+def test_cross_validation_scores_every_row_and_leaves_the_same_model(encoder):
+    data, settings = toy_rows(30), Settings("contrastive", encoder, use_cnn=False)
+    plain, crossed = train(data, settings), train(data, replace(settings, cross_validate=True))
+    assert crossed.estimate.data.rows == data.rows
+    assert "cross-validation" in crossed.estimate.how
+    assert plain.model.classifier.linear.weight.equal(crossed.model.classifier.linear.weight)
+
+
+def test_many_rows_keep_fewer_layers(encoder, monkeypatch):
+    monkeypatch.setattr(building, "WIDEST_RIDGE", 64)
+    model = train(toy_rows(90), Settings("frozen", encoder, word_size=16)).model
+    assert model.config.layers == [-3, -1]
+    assert Predictor(model).scored(toy_rows(60, seed=1)).metrics["accuracy"] > 0.85
