@@ -9,6 +9,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.pipeline import make_union
+from sklearn.preprocessing import StandardScaler
+
 SETFIT_MOST_STEPS = 200
 MAX_LENGTH = 256
 
