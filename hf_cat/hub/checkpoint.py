@@ -9,7 +9,7 @@ from transformers import AutoTokenizer
 
 from hf_cat.errors import CatError
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
-from hf_cat.model.encoders import first_line
+from hf_cat.model.encoders import first_line, has_no_vocabulary, needs_absent_hub, why_not_loaded
 from hf_cat.outputs import atomic_folder, check_output
 from hf_cat.training.inference import Predictor
 from hf_cat.training.processes import state
@@ -32,6 +32,8 @@ def save_checkpoint(
 
 def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
     """A model and its tokenizer, from a folder or a Hub id."""
+    offline = hub_options.get("local_files_only") or needs_absent_hub(str(name))
+    hub_options["local_files_only"] = offline
     try:
         settings, _ = BertWithDomainCNNConfig.get_config_dict(str(name), **hub_options)
         if settings.get("model_type") != BertWithDomainCNNConfig.model_type:
@@ -41,14 +43,9 @@ def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
     except CatError:
         raise
     except Exception as error:  # each library below has its own kinds of error
-        cause = (
-            "It is damaged"
-            if Path(name).exists()
-            else "There is no such folder, and the Hub did not give it"
-        )
-        raise CatError(f"Cannot load the model '{name}'. {cause}. ({first_line(error)})") from error
-    # Without its files, a tokenizer loads all the same, with only the special tokens.
-    if len(model.tokenizer) <= len(model.tokenizer.all_special_ids) + 1:
+        reason = why_not_loaded(str(name), error, offline)
+        raise CatError(f"Cannot load the model '{name}'. {reason}") from error
+    if has_no_vocabulary(model.tokenizer) or model.tokenizer.pad_token is None:
         raise CatError(f"Cannot load the model '{name}'. Its tokenizer files are missing.")
     return model.to(state().device)
 
