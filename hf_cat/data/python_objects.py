@@ -49,6 +49,8 @@ def as_inputs(inputs: Any) -> list[Input]:
         parts = item if isinstance(item, list) else [item]
         if len(parts) not in (1, 2) or not all(isinstance(part, str) for part in parts):
             raise CatError(f"Input {position} is {listing([item])}, not a text or a pair of texts.")
+        # Half an emoji, as a cut-off export leaves it, would crash the tokenizer.
+        parts = [p.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for p in parts]
         items.append(parts[0] if len(parts) == 1 else (parts[0], parts[1]))
         if type(items[-1]) is not type(items[0]):
             raise CatError(f"Input {position} and input 0 mix a single text with a pair.")
