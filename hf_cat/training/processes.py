@@ -1,11 +1,12 @@
 """Share work among the processes of an `accelerate launch`. With one process these do nothing."""
 
+import atexit
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import torch
 from accelerate import PartialState
-from accelerate.utils import broadcast_object_list, gather_object
+from accelerate.utils import broadcast_object_list, gather_object, parse_flag_from_env
 
 from hf_cat.progress import track
 
@@ -14,11 +15,13 @@ R = TypeVar("R")
 
 
 def has_accelerator() -> bool:
-    return torch.accelerator.is_available()
+    """Whether there is one, and the launch does not ask for the processor instead."""
+    return torch.accelerator.is_available() and not parse_flag_from_env("ACCELERATE_USE_CPU")
 
 
 def has_bf16() -> bool:
-    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    on_cuda = has_accelerator() and torch.cuda.is_available()
+    return on_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 def state() -> PartialState:
@@ -39,3 +42,10 @@ def share(work: Callable[[T], R], items: Sequence[T], description: str) -> list[
 def from_main(value: T) -> T:
     """The main process's value, since different machines may round differently."""
     return broadcast_object_list([value])[0] if state().num_processes > 1 else value
+
+
+@atexit.register
+def _leave_group() -> None:
+    # A group's threads, if they outlive the interpreter, can abort a run that has succeeded.
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()

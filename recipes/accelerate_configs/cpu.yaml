@@ -1,0 +1,6 @@
+# One process on the processor, even where there is a GPU.
+compute_environment: LOCAL_MACHINE
+distributed_type: "NO"
+use_cpu: true
+num_machines: 1
+num_processes: 1
