@@ -1,6 +1,7 @@
 """Run the cells of a recipe that are not saved yet, and save each one as it finishes."""
 
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -85,6 +86,9 @@ def _assignment(text: str) -> tuple[str, Any]:
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         app()
     except CatError as error:

@@ -1,10 +1,17 @@
 """What each process of a launch runs for `test_scale_out.py`: ENCODER FOLDER."""
 
+import json
+import runpy
+import shutil
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 
+from hf_cat.hub.checkpoint import save_checkpoint
+from hf_cat.training.callbacks import KeepBest
 from hf_cat.training.inference import Predictor, encode
 from hf_cat.training.processes import share, state
 from hf_cat.training.settings import Settings
@@ -14,7 +21,6 @@ from recipes.recipe import ROOT, Recipe
 from recipes.run import run
 from recipes.tiny import toy_rows
 
-# Fine-tuning keeps weights from after some steps, where joint training may keep its frozen start.
 WAYS = {
     "frozen": {"method": "frozen"},
     "joint": {"method": "joint"},
@@ -27,8 +33,20 @@ ROWS = toy_rows(61)
 NEW_TEXTS = toy_rows(401, seed=1).inputs  # several batches, and not a multiple of two
 
 
-def trained(encoder, way):
-    return train(ROWS, Settings(encoder=encoder, word_size=16, epochs=2, **WAYS[way]))
+def trained(encoder, way, **more):
+    settings = Settings(encoder=encoder, word_size=16, epochs=2, **WAYS[way], **more)
+    # Joint training keeps its last weights here, since the best may be the frozen start.
+    with patch.object(KeepBest, "on_train_end") if way == "joint" else nullcontext():
+        return train(ROWS, settings)
+
+
+def resumed(encoder, folder):
+    """Fine-tuning that lost its last epoch, and is run again."""
+    trained(encoder, "finetune", checkpoints=str(folder))
+    if state().is_main_process:
+        shutil.rmtree(max(folder.glob("checkpoint-*")))
+    state().wait_for_everyone()
+    return trained(encoder, "finetune", checkpoints=str(folder))
 
 
 def outputs(result):
@@ -43,6 +61,7 @@ def outputs(result):
 def main(encoder, folder):
     rank = state().process_index
     results = {way: trained(encoder, way) for way in WAYS}
+    results["resumed"] = resumed(encoder, folder / "checkpoints")
     recipe = Recipe.read(ROOT / "beyond_fine_tuning/table3.yaml").as_toy(encoder)
     for methods in (["probe"], ["probe", "bow"]):  # the second resumes, on every process alike
         run(recipe.overridden({"methods": methods}), folder / f"results-{rank}")
@@ -54,6 +73,13 @@ def main(encoder, folder):
     }
     results["frozen"].model.to(state().device)
     torch.save(seen | outputs(results["frozen"]), folder / f"process-{rank}.pt")
+
+    # As `accelerate launch -m hf_cat predict` would, without the cost of another launch.
+    save_checkpoint(results["frozen"].model, folder / "model")
+    texts = folder / f"texts-{rank}.jsonl"
+    texts.write_text("".join(json.dumps({"text": text}) + "\n" for text in NEW_TEXTS))
+    sys.argv[1:] = ["predict", str(folder / "model"), str(texts)]
+    runpy.run_module("hf_cat", run_name="__main__")
 
 
 if __name__ == "__main__":

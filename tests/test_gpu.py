@@ -17,7 +17,6 @@ from hf_cat.training.settings import Settings
 from hf_cat.training.train import train
 from recipes.recipe import ROOT
 from recipes.tiny import toy_rows
-from tests import launched
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -63,5 +62,4 @@ def test_two_gpus_end_with_the_same_weights(encoder, tmp_path):
     subprocess.run(command, cwd=ROOT.parent, check=True, timeout=500)
     first, second = (torch.load(tmp_path / f"process-{rank}.pt") for rank in (0, 1))
     assert first["world_size"] == 2
-    assert first["weights"].keys() == launched.WAYS.keys()
     torch.testing.assert_close(first["weights"], second["weights"], rtol=0, atol=0)

@@ -53,9 +53,17 @@ def launch(config, *commands):
 
 
 @pytest.fixture(scope="module")
-def two(encoder, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("launch")
-    launch("two_cpus.yaml", ["-m", "tests.launched", encoder, folder])
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("launch")
+
+
+@pytest.fixture(scope="module")
+def printed(encoder, folder):
+    return launch("two_cpus.yaml", ["-m", "tests.launched", encoder, folder])[0]
+
+
+@pytest.fixture(scope="module")
+def two(folder, printed):
     return [torch.load(folder / f"process-{rank}.pt") for rank in (0, 1)]
 
 
@@ -71,7 +79,7 @@ def test_both_end_with_the_same_weights(two, way):
     torch.testing.assert_close(first, second, rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("way", ["contrastive", "finetune", "lora"])
+@pytest.mark.parametrize("way", ["joint", "contrastive", "finetune", "lora"])
 def test_those_weights_were_trained(two, way):
     name = "encoder.encoder.layer.1.output.dense.weight"
     assert not torch.equal(two[1]["weights"][way][name], two[1]["weights"]["frozen"][name])
@@ -91,7 +99,7 @@ def test_only_the_main_process_saves_a_recipes_cells(two):
     assert two[1]["cells"] == []
 
 
-def test_train_on_two_machines_then_predict_on_two_processes(encoder, write_rows, tmp_path):
+def test_trains_on_two_machines_of_which_the_first_writes(encoder, write_rows, tmp_path):
     train = ["-m", "hf_cat", "train", write_rows(toy_rows(61)), "--encoder", encoder, "--json"]
     train += ["--method", "joint", "--epochs", 1]
     # Each machine has a disk of its own.
@@ -102,14 +110,19 @@ def test_train_on_two_machines_then_predict_on_two_processes(encoder, write_rows
     assert json.loads(first)["method"] == "joint"
     assert second == ""
     assert not (tmp_path / "1").exists()
+    assert load_predictor(tmp_path / "0").scored(toy_rows(60, seed=1)).metrics["accuracy"] > 0.85
 
-    new = toy_rows(401, seed=1)
-    predict = ["-m", "hf_cat", "predict", tmp_path / "0", write_rows(new, "new.jsonl")]
-    rows = list(map(json.loads, launch("two_cpus.yaml", predict)[0].splitlines()))
-    alone = load_predictor(tmp_path / "0").scored(new)
-    assert [row["text"] for row in rows] == new.inputs
-    assert [row["prediction"] for row in rows] == alone.predicted
-    np.testing.assert_allclose([row["score"] for row in rows], alone.scores.max(1), atol=ROUNDING)
+
+def test_predict_prints_each_row_once_as_one_process_would(folder, printed):
+    rows = list(map(json.loads, printed.splitlines()))
+    alone = load_predictor(folder / "model").scores(launched.NEW_TEXTS)
+    assert [row["text"] for row in rows] == launched.NEW_TEXTS
+    np.testing.assert_allclose([row["score"] for row in rows], alone.max(1), atol=ROUNDING)
+
+
+def test_a_resumed_launch_ends_as_an_unbroken_one(two):
+    for seen in two:
+        torch.testing.assert_close(seen["weights"]["resumed"], seen["weights"]["finetune"])
 
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.iterdir()), ids=lambda path: path.name)

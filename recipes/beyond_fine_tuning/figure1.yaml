@@ -12,4 +12,4 @@ settings:
 options:
   domains: [cnn-ns]
   sizes: [100, 200, 500, 1000, 2000, 4000, 8000]
-toy: {word_vectors: encoder, sizes: [12, 40]}
+toy: {word_vectors: encoder, alpha: 1, sizes: [12, 40]}

@@ -41,7 +41,7 @@ def _cost(recipe: Recipe, name: str, seed: int, method: str, domain: str | None)
 
 def _peak_bytes() -> int:
     """Of the GPU's tensors if there is one, and else of the whole process."""
-    if torch.cuda.is_available():
+    if state().device.type == "cuda":
         return torch.cuda.max_memory_allocated()
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit

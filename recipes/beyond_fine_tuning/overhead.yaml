@@ -11,4 +11,4 @@ settings:
   patience: 20
 options:
   domains: [cnn-ns]
-toy: {word_vectors: encoder, methods: [frozen]}
+toy: {word_vectors: encoder, alpha: 1, methods: [frozen]}

@@ -12,4 +12,4 @@ settings:
   patience: 20
 options:
   domains: [cnn-ns]
-toy: {word_vectors: encoder}
+toy: {word_vectors: encoder, alpha: 1}

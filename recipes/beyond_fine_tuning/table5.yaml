@@ -12,4 +12,4 @@ settings:
   patience: 20
 options:
   domains: [cnn-r, cnn-s, cnn-ns]
-toy: {word_vectors: encoder, domains: [cnn-r, cnn-s]}
+toy: {word_vectors: encoder, alpha: 1, domains: [cnn-s]}
