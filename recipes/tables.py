@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from statistics import mean, stdev
+from textwrap import fill
 from typing import Annotated, Any
 
 import typer
@@ -47,19 +48,19 @@ class Plot:
     def draw(self) -> bytes:
         from matplotlib.figure import Figure
 
-        figure = Figure(figsize=(7, 4), layout="constrained")
+        figure = Figure(figsize=(7, 3.8 + 0.35 * len(self.lines)), layout="constrained")
         axes = figure.subplots()
         for (label, points), marker in zip(self.lines.items(), "os^Dv<>PX*" * 9, strict=False):
             xs = sorted(points)
             means = [mean(points[x]) for x in xs]
             spreads = [stdev(points[x]) if len(points[x]) > 1 else 0 for x in xs]
-            axes.errorbar(xs, means, spreads, label=label, marker=marker, capsize=3)
+            axes.errorbar(xs, means, spreads, label=fill(label, 95), marker=marker, capsize=3)
         axes.set(title=self.title, xlabel=self.x_label, ylabel=self.y_label, xscale="log")
         ticks = sorted({x for points in self.lines.values() for x in points})
         axes.set_xticks(ticks, [f"{x:,}" for x in ticks])
         axes.minorticks_off()
         axes.grid(alpha=0.3)
-        axes.legend(fontsize="small")
+        figure.legend(loc="outside lower center", fontsize="small", frameon=False)
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=110, metadata={"Comment": self.stamp})
         return image.getvalue()

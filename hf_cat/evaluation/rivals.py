@@ -76,10 +76,11 @@ class RivalModel:
             self.thresholds = choose_thresholds(self.head.dev_logits, dev)
 
         # For each of the head's features, CCA learns a weight a feature, and KCCA one a row.
-        inputs = {
+        sizes: dict[Any, int] = {
             cca_candidates: sum(view.shape[1] for view in train_views),
             kcca_candidates: 2 * len(run.train),
-        }.get(rival.candidates, 0)
+        }
+        inputs = sizes.get(rival.candidates, 0)
         weight, bias = self.head.weight, self.head.bias
         self.parameters = inputs * len(weight) + weight.numel() + bias.numel()
 

@@ -2,7 +2,7 @@
 
 import random
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -63,7 +63,7 @@ def measured(outcome: Outcome) -> dict[str, Any]:
 
 
 def outcome_of(trial: Trial, method: str, domain: str | None) -> Outcome:
-    run = partial(trial.outcome, **DOMAINS.get(domain or "", {}))
+    run: Callable[..., Outcome] = partial(trial.outcome, **DOMAINS.get(domain or "", {}))
     if method == "joint-untrained-cnn":
         return run("joint", [tune])
     if method == "joint-alpha-grid":

@@ -4,6 +4,7 @@ import resource
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from multiprocessing import get_context
@@ -35,7 +36,7 @@ def _in_fresh_process(*arguments: Any) -> dict[str, Any]:
 
 
 def _cost(recipe: Recipe, name: str, seed: int, method: str, domain: str | None) -> dict[str, Any]:
-    trial = Trial(recipe.load(name), Settings(**recipe.settings | {"seed": seed, "cache": False}))
+    trial = Trial(recipe.load(name), replace(Settings(**recipe.settings), seed=seed, cache=False))
     return measured(outcome_of(trial, method, domain)) | {"peak_bytes": _peak_bytes()}
 
 

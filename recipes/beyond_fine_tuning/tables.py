@@ -61,7 +61,7 @@ def figure1(results: Path) -> list[str | Plot]:
         sizes = {row: _by("rows", _on(data, cells)) for row, cells in rows.items()}
         sizes = {row: by_size for row, by_size in sizes.items() if by_size}
         lines = {
-            "\n".join(filter(None, _titles(row))): {
+            ": ".join(filter(None, _titles(row))): {
                 size: [100 * cell["accuracy"] for cell in cells] for size, cells in by_size.items()
             }
             for row, by_size in sizes.items()
