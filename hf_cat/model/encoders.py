@@ -25,7 +25,8 @@ HUB_TIMEOUT_SECONDS = 10
 
 
 def empty_encoder(config: PreTrainedConfig) -> PreTrainedModel:
-    if isinstance(config, RecurrentEncoderConfig):
+    # Not `isinstance`: as remote code, the config comes from a second copy of these modules.
+    if config.model_type == RecurrentEncoderConfig.model_type:
         return RecurrentEncoder(config)
     return _auto_class(config).from_config(config)
 
