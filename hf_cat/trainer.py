@@ -1,6 +1,7 @@
 """`CatTrainer`: the frozen and joint methods behind the interface of `transformers.Trainer`."""
 
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,16 @@ from transformers.trainer_utils import TrainOutput, speed_metrics
 
 from hf_cat.data.read import from_python
 from hf_cat.errors import CatError
+from hf_cat.hub.trainer_uploads import UploadingTrainer
 from hf_cat.metrics import compute, to_scores, to_truth
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
+from hf_cat.model.building import seeded
 from hf_cat.model.head import row_losses
 from hf_cat.training.arguments import CatTrainingArguments
 from hf_cat.training.building import target_scaling
 from hf_cat.training.examples import Examples, balancing_weights
 from hf_cat.training.frozen import fit_frozen
+from hf_cat.training.peft_parts import fitted_into_adapter
 from hf_cat.training.run import Run
 from hf_cat.training.sequences import tokenize
 from hf_cat.training.settings import Settings
@@ -27,7 +31,7 @@ from hf_cat.training.tuner import Tuner
 FITTED_FIELDS = ("alpha", "thresholds", "target_mean", "target_scale", "training_summary")
 
 
-class CatTrainer(Tuner):
+class CatTrainer(UploadingTrainer, Tuner):
     """Fits the CNN and the head on a frozen encoder and, in joint mode, then trains everything.
 
     A data set may be tokenized, as for any `Trainer`, or hold `text`, [`text_pair`] and `label`.
@@ -42,8 +46,10 @@ class CatTrainer(Tuner):
                 "CatTrainer takes CatTrainingArguments, which add `mode` to the usual ones."
             )
         super().__init__(model, args, *more, **kwargs)
+        model = self._cat_model
+        if not isinstance(model, BertWithDomainCNN):
+            raise CatError("CatTrainer trains a BertWithDomainCNN. Build one with from_encoder.")
         if self.processing_class is None:
-            model = self._cat_model
             self.processing_class: Any = model.tokenizer or AutoTokenizer.from_pretrained(
                 model.name_or_path
             )
@@ -68,25 +74,25 @@ class CatTrainer(Tuner):
     def _inner_training_loop(self, *args: Any, **kwargs: Any) -> Any:
         # By now `train` has built a trial's model, applied its arguments and loaded a checkpoint.
         started, checkpoint = time.time(), kwargs["resume_from_checkpoint"]
-        run = self._start_run()
-        self.class_weights = run.class_weights
+        self.class_weights = self._class_weights()
         if self.args.mode == "frozen":
-            return self._train_frozen(run, kwargs["trial"], started)
+            return self._train_frozen(kwargs["trial"], started)
         if checkpoint is None:
-            self._fit_frozen(run)
+            self._fit_frozen()
         elif Path(checkpoint, "config.json").exists():
             saved = BertWithDomainCNNConfig.from_pretrained(checkpoint)
-            run.model.config.update({name: getattr(saved, name) for name in FITTED_FIELDS})
-        return super()._inner_training_loop(*args, **kwargs)
+            self._cat_model.config.update({name: getattr(saved, name) for name in FITTED_FIELDS})
+        with seeded(self.args.seed):  # `Trainer` seeds only when it is built
+            return super()._inner_training_loop(*args, **kwargs)
 
-    def _train_frozen(self, run: Run, trial: Any, started: float) -> TrainOutput:
+    def _train_frozen(self, trial: Any, started: float) -> TrainOutput:
         """To callbacks and loggers, the frozen stage is one epoch of one step."""
         self._init_training_state(1, 1, 1, None, trial)
         events = self.callback_handler
         events.model = self.model
         for event in (events.on_train_begin, events.on_epoch_begin, events.on_step_begin):
             self.control = event(self.args, self.state, self.control)
-        metrics = self._fit_frozen(run)
+        metrics = self._fit_frozen()
         self.state.global_step, self.state.epoch = 1, 1.0
         for event in (events.on_step_end, events.on_epoch_end):
             self.control = event(self.args, self.state, self.control)
@@ -98,43 +104,49 @@ class CatTrainer(Tuner):
         self.is_in_train = False
         return TrainOutput(1, metrics["train_loss"], metrics)
 
-    def _fit_frozen(self, run: Run) -> dict[str, float]:
+    def _fit_frozen(self) -> dict[str, float]:
         """Run the stage, and give its held-out loss and metrics."""
-        fit_frozen(run)
-        assert run.estimate is not None
-        config, examples, logits = run.model.config, run.estimate.examples, run.estimate.logits
-        loss = (
-            row_losses(logits, examples.targets, config.task)
-            @ examples.weights
-            / examples.weights.sum()
-        )
-        values = logits[examples.of_row] * config.target_scale + config.target_mean
-        truth = self._truth(self._column("labels", "label"))[examples.rows]
+        model = self._cat_model
+        with nullcontext() if model is self.model else fitted_into_adapter(model):
+            run = self._start_run()
+            fit_frozen(run)
+            assert run.estimate is not None
+            config, examples, logits = model.config, run.estimate.examples, run.estimate.logits
+            values = logits[examples.of_row] * config.target_scale + config.target_mean
+        truth = self._train_truth()[examples.rows.numpy()]
         metrics = compute(to_scores(values, config.task), truth, config.task, config.thresholds)
-        config.training_summary = {"method": self.args.mode, "rows": len(self.train_dataset)}
-        config.training_summary |= {"metrics": metrics, "scored_rows": len(truth)}
-        config.training_summary["scored"] = f"for the frozen stage, {run.estimate.how}"
-        return {"train_loss": float(loss)} | {
-            f"held_out_{name}": value for name, value in metrics.items()
+        config.training_summary = {
+            "method": self.args.mode,
+            "rows": len(self.train_dataset),
+            "metrics": metrics,
+            "scored_rows": len(truth),
+            "scored": f"for the frozen stage, {run.estimate.how}",
         }
+        losses = row_losses(logits, examples.targets, config.task)
+        held_out = {f"held_out_{name}": value for name, value in metrics.items()}
+        return held_out | {"train_loss": float(losses @ examples.weights / examples.weights.sum())}
 
     def _start_run(self) -> Run:
-        model, labels = self._cat_model, self._column("labels", "label")
-        config = model.config
-        if config.task == "regression":
-            config.update(target_scaling(labels))
-        elif self.args.class_weight and config.task != "classification":
-            raise CatError(f"Class weights are for classification, and this task is {config.task}.")
-        truth = self._truth(labels)
-        weights = balancing_weights(truth) if self.args.class_weight else None
+        model, truth, weights = self._cat_model, self._train_truth(), self.class_weights
+        if model.config.task == "regression":
+            model.config.update(target_scaling(truth))
         token_ids = self._column("input_ids")
         if "attention_mask" in self.train_dataset[0]:
             masks = self._column("attention_mask")
             token_ids = [ids[mask.astype(bool)] for ids, mask in zip(token_ids, masks, strict=True)]
         settings = Settings(method=self.args.mode, seed=self.args.seed, cache=False)
-        return Run(
-            model, settings, Examples.of(token_ids, truth, config, weights), class_weights=weights
-        )
+        examples = Examples.of(token_ids, truth, model.config, weights)
+        return Run(model, settings, examples, class_weights=weights)
+
+    def _class_weights(self) -> torch.Tensor | None:
+        if not self.args.class_weight:
+            return None
+        if (task := self._cat_model.config.task) != "classification":
+            raise CatError(f"Class weights are for classification, and this task is {task}.")
+        return balancing_weights(self._train_truth())
+
+    def _train_truth(self) -> np.ndarray:
+        return self._truth(self._column("labels", "label"))
 
     def _column(self, *names: str) -> list[Any]:
         rows = self.train_dataset
@@ -158,9 +170,7 @@ class CatTrainer(Tuner):
             raise CatError(
                 f"A tokenized data set's labels must be from 0 to {config.num_labels - 1}."
             )
-        return torch.nn.functional.one_hot(
-            torch.from_numpy(labels).long(), config.num_labels
-        ).numpy()
+        return to_truth(labels.tolist(), config.task, range(config.num_labels))
 
     def _task_metrics(self, prediction: EvalPrediction) -> dict[str, float]:
         config = self._cat_model.config

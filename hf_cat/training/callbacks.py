@@ -1,16 +1,13 @@
 """What `Tuner` adds to the training loop."""
 
 import math
-from pathlib import Path
 from typing import Any
 
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import TrainerCallback
 
 from hf_cat.progress import bar
 
-BEST_WEIGHTS = "best_weights.safetensors"
 TENSORS_AN_EPOCH = 10  # as in "Fine BERT", whose BERT has 199
 
 
@@ -19,30 +16,19 @@ class KeepBest(TrainerCallback):
 
     def __init__(self) -> None:
         self.best: dict[str, Tensor] = {}
-        self.resumed_from: str | None = None
         self.is_training = False
 
     def on_train_begin(self, args: Any, state: Any, control: Any, model: Any, **_: Any) -> None:
         self.trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
-        saved = Path(self.resumed_from or "", BEST_WEIGHTS)
-        self.best = load_file(saved) if self.resumed_from and saved.exists() else {}
-        self.is_training = True
+        self.is_training = args.patience is not None
+        if self.is_training and (costs := evaluation_costs(args, state)):  # a resumed run
+            control.should_training_stop |= _since_best(costs) >= args.patience
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        if not self.is_training or args.patience is None:
-            return
-        costs = evaluation_costs(args, state)
-        if not costs:
-            return
-        since_best = len(costs) - 1 - costs.index(min(costs))
-        if since_best == 0:
-            self.best = {name: p.detach().cpu().clone() for name, p in self.trained.items()}
-        control.should_training_stop |= since_best >= args.patience
-
-    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        checkpoint = Path(args.output_dir, f"checkpoint-{state.global_step}")
-        if self.best and args.should_save and checkpoint.is_dir():
-            save_file(self.best, checkpoint / BEST_WEIGHTS)
+        if self.is_training and (costs := evaluation_costs(args, state)):
+            if _since_best(costs) == 0:
+                self.best = {name: p.detach().cpu().clone() for name, p in self.trained.items()}
+            control.should_training_stop |= _since_best(costs) >= args.patience
 
     def on_train_end(self, args: Any, state: Any, control: Any, model: Any, **_: Any) -> None:
         model.load_state_dict(self.best, strict=False)
@@ -55,6 +41,10 @@ def evaluation_costs(args: Any, state: Any) -> list[float]:
     sign = -1 if args.greater_is_better else 1
     costs = [sign * entry[name] for entry in state.log_history if name in entry]
     return [math.inf if math.isnan(cost) else cost for cost in costs]
+
+
+def _since_best(costs: list[float]) -> int:
+    return len(costs) - 1 - costs.index(min(costs))
 
 
 class GradualUnfreezing(TrainerCallback):
