@@ -10,9 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.data.read import as_inputs, from_python
 from hf_cat.errors import CatError
+from hf_cat.evaluation.explanation import Explanation, explain
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
 from hf_cat.metrics import decide, to_labels, to_truth
 from hf_cat.model import BertWithDomainCNN
+from hf_cat.training import processes
 from hf_cat.training.inference import Predictor
 from hf_cat.training.settings import Settings
 from hf_cat.training.train import train
@@ -68,11 +70,14 @@ class _CatEstimator(BaseEstimator):
         :param validation: Texts and labels on which methods that tune the encoder stop early.
             Without them, those methods hold out a tenth of the rows.
         """
-        settings = Settings(**self.get_params())
+        # Search grids are often NumPy arrays, and an encoder is often a `Path`.
+        settings = Settings(**{name: _plain(value) for name, value in self.get_params().items()})
         held = None if validation is None else self._labelled(*validation)
         trained = train(self._labelled(X, y), settings, held)
         self.model_: BertWithDomainCNN = trained.model
         self.notes_ = trained.notes
+        if columns := trained.data.declared_classes:  # which only a 0/1 matrix has
+            self.model_.config.training_summary["label_matrix"] = list(columns)
         return self
 
     @property
@@ -84,9 +89,20 @@ class _CatEstimator(BaseEstimator):
         """The sentence embeddings: the encoder's vector joined with the CNN's."""
         return self._predictor().embeddings(as_inputs(X))
 
+    def explain(self, text: str | tuple[str, str], label: Any = None) -> Explanation:
+        """Weight each word of one text, or pair, by how the answer changes without it.
+
+        :param label: The class to explain. By default it is the likeliest one.
+        """
+        return explain(self._predictor(), as_inputs([text])[0], label)
+
     def save_pretrained(self, folder: str | Path) -> None:
         """Write a checkpoint, which replaces an earlier one whole or not at all."""
         save_checkpoint(self._predictor().model, folder)
+
+    def push_to_hub(self, repo_id: str, *, private: bool = True, **options: Any) -> Any:
+        """Upload the model and its card. `options` are such as `token`: see docs/hub.md."""
+        return self._predictor().model.push_to_hub(repo_id, private=private, **options)
 
     @classmethod
     def from_pretrained(cls, name: str | Path, **hub_options: Any) -> Self:
@@ -109,6 +125,22 @@ class _CatEstimator(BaseEstimator):
     def _labelled(self, X: Any, y: Any) -> LabelledTexts:
         raise NotImplementedError
 
+    def __getstate__(self) -> dict[str, Any]:
+        # transformers hooks local functions onto an encoder, and those cannot be pickled.
+        state = dict(super().__getstate__())
+        if (model := state.get("model_")) is not None:
+            weights = {name: tensor.cpu() for name, tensor in model.state_dict().items()}
+            state["model_"] = model.config, weights, model.tokenizer
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "model_" in state:
+            config, weights, tokenizer = state["model_"]
+            self.model_ = BertWithDomainCNN(config).to(processes.state().device).eval()
+            self.model_.load_state_dict(weights)
+            self.model_.tokenizer = tokenizer
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.one_d_array = True, True
@@ -123,26 +155,21 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
 
     _tasks = ("classification", "multi_label")
 
-    def fit(self, X: Any, y: Any, validation: tuple[Any, Any] | None = None) -> Self:
-        super().fit(X, y, validation)
-        self.model_.config.training_summary["label_matrix"] = _is_matrix(y)
-        return self
-
     @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of the columns of `predict_proba`."""
-        return _label_array(self._predictor().config.labels)
+        return _label_array(self._matrix_columns or self._predictor().config.labels)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._predictor().scores(as_inputs(X))
+        return self._widened(self._predictor().scores(as_inputs(X)))
 
     def predict(self, X: Any) -> Any:
         """A label for each text. Multi-label answers take the form that `fit` was given."""
-        scores, config = self.predict_proba(X), self.model_.config
+        scores, config = self._predictor().scores(as_inputs(X)), self.model_.config
         if config.task == "classification":
             return self.classes_[scores.argmax(1)]
-        if config.training_summary.get("label_matrix"):
-            return decide(scores, config.task, config.thresholds).astype(int)
+        if self._matrix_columns:
+            return self._widened(decide(scores, config.task, config.thresholds).astype(int))
         return to_labels(scores, config.task, config.labels, config.thresholds)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -150,6 +177,19 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
         scored = self._predictor().scored(self._labelled(X, y))
         predicted = to_truth(scored.predicted, scored.task, [*scored.classes, *scored.unseen])
         return float(np.average((predicted == scored.truth).all(1), weights=sample_weight))
+
+    @property
+    def _matrix_columns(self) -> list[Any]:
+        """The columns of the 0/1 matrix that `fit` was given, if it was given one."""
+        return self._predictor().config.training_summary.get("label_matrix", [])
+
+    def _widened(self, table: np.ndarray) -> np.ndarray:
+        """The model has no output for a column of zeros, which a rare label is in some folds."""
+        if not (columns := self._matrix_columns):
+            return table
+        wide = np.zeros((len(table), len(columns)), table.dtype)
+        wide[:, [columns.index(label) for label in self.model_.config.labels]] = table
+        return wide
 
     def _labelled(self, X: Any, y: Any) -> LabelledTexts:
         data = from_python(X, y)
@@ -180,5 +220,7 @@ def _label_array(labels: list[Any]) -> np.ndarray:
     return np.array(labels, dtype=None if len(set(map(type, labels))) == 1 else object)
 
 
-def _is_matrix(y: Any) -> bool:
-    return len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    return str(value) if isinstance(value, Path) else value
