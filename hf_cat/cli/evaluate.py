@@ -1,34 +1,51 @@
 from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from hf_cat.cli import printing
-from hf_cat.cli.options import Data, Json, Model, read_options, with_flags
+from hf_cat.cli.options import Data, Json, Model, Overwrite, read_options, with_flags
 from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_for_model
 from hf_cat.errors import CatError
+from hf_cat.outputs import atomic_file, check_output
 
 
 @with_flags(options=read_options)
-def evaluate(model: Model, data: Data, options: ReadOptions, as_json: Json = False) -> None:
+def evaluate(
+    model: Model,
+    data: Data,
+    options: ReadOptions,
+    report: Annotated[Path | None, typer.Option(help="Write a report to this HTML file.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
     """Score a model on labelled texts: a file, or a data set's test split."""
+    if report:
+        check_output(report, overwrite=overwrite, folder=False)
+    from hf_cat.evaluation.report import evaluation_report
     from hf_cat.hub.checkpoint import load_predictor
+    from hf_cat.training.processes import state
 
     predictor = load_predictor(model)
     config = predictor.config
     if options.task not in (None, config.task):
         raise CatError(f"This model's task is {config.task}, so leave out --task.")
-    pairs, classes = (
-        config.pair_encoding is not None,
-        [] if config.task == "regression" else config.labels,
-    )
     rows = read_for_model(
         data,
         replace(options, task=config.task),
-        like=classes,
+        like=[] if config.task == "regression" else config.labels,
         trained_columns=tuple(config.text_columns),
-        pairs=pairs,
+        pairs=config.pair_encoding is not None,
     )
     scored = predictor.scored(rows, "on the given rows")
     notes = printing.reading_notes(rows) + printing.unseen_notes(scored)
+    if report and state().is_main_process:
+        page = evaluation_report(f"{Path(model).name} on {Path(data).name}", scored, notes)
+        with atomic_file(report) as draft:
+            draft.write_text(page, encoding="utf-8")
+        printing.note(f"Wrote the report to {report}.")
     if as_json:
         printing.say_json(printing.scores_as_json(scored) | {"notes": notes})
         return

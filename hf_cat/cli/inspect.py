@@ -34,13 +34,9 @@ def inspect(data: Data, options: ReadOptions, as_json: Json = False) -> None:
     say(f"Text: {' + '.join(reading.text_columns)}")
     if reading.pair_column:
         say(f"Paired with: {reading.pair_column}")
-    span = (
-        ""
-        if counts
-        else f", from {min(rows.labels):g} to {max(rows.labels):g}"
-        if rows.task == "regression"
-        else ""
-    )
+    span = ""
+    if rows.task == "regression":
+        span = f", from {min(rows.labels):g} to {max(rows.labels):g}"
     say(f"Label: {', '.join(reading.label_columns)}{span}")
     for line in reading_notes(rows):
         say(line)

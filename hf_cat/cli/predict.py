@@ -8,6 +8,7 @@ from hf_cat.cli import printing
 from hf_cat.cli.options import Json, Model, Overwrite, read_options, with_flags
 from hf_cat.data.labelled import Input, halves
 from hf_cat.data.options import ReadOptions
+from hf_cat.data.read import as_inputs
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.data.write import check_format, write_rows
 from hf_cat.errors import CatError
@@ -81,10 +82,10 @@ def predict(
 
 def typed_inputs(texts: list[str], second_texts: list[str]) -> list[Input]:
     if not second_texts:
-        return list(texts)
+        return as_inputs(texts)
     if len(texts) != len(second_texts):
         raise CatError("Give one --text-pair for each --text.")
-    return list(zip(texts, second_texts, strict=True))
+    return as_inputs(zip(texts, second_texts, strict=True))
 
 
 def _show(records: list[dict], columns: list[str], as_json: bool) -> None:
@@ -98,10 +99,6 @@ def _show(records: list[dict], columns: list[str], as_json: bool) -> None:
 def _cell(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(_cell, value))
-    return (
-        ""
-        if value is None
-        else f"{value:,.3f}"
-        if isinstance(value, float)
-        else printing.shorten(str(value))
-    )
+    if isinstance(value, float):
+        return f"{value:,.3f}"
+    return "" if value is None else printing.shorten(str(value))

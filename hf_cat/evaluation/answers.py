@@ -29,11 +29,9 @@ class Answers:
         self.top_k = min(top_k, len(self.labels))
         names = ["prediction", "score"]
         if self.task == "classification":
-            names += [
-                f"{name}_{rank}"
-                for rank in range(2, self.top_k + 1)
-                for name in ("prediction", "score")
-            ]
+            # Not `score_2`, which is what `score` becomes beside a user's own.
+            for rank in range(2, self.top_k + 1):
+                names += [f"choice_{rank}", f"choice_{rank}_score"]
         elif top_k > 1:
             names += ["top_labels", "top_scores"]
         self.added: list[str] = []

@@ -1,0 +1,60 @@
+import pytest
+from scipy.stats import pearsonr
+from sklearn.metrics import accuracy_score, f1_score
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from hf_cat import CatClassifier, CatRegressor
+from recipes.tiny import TOPICS, toy_rows
+
+
+@pytest.fixture
+def saved(trained, tmp_path):
+    def save(*task, **options):
+        trained(*task, **options).model.save_pretrained(tmp_path / "model")
+        return tmp_path / "model"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("task", "pairs"), [("classification", False), ("classification", True), ("multi_label", False)]
+)
+def test_scores_match_scikit_learn(cli, saved, write_rows, task, pairs):
+    model, data = saved(task, pairs=pairs), toy_rows(40, task, pairs=pairs, seed=1)
+    data.labels[:6] = data.labels[5::-1]  # so that not every score is 1
+    result = cli("evaluate", model, write_rows(data), "--json").json()
+    true, predicted = data.labels, CatClassifier.from_pretrained(model).predict(data.inputs)
+    if task == "multi_label":
+        true, predicted = map(MultiLabelBinarizer().fit(true).transform, (true, predicted))
+    assert result["rows"] == 40
+    assert result["metrics"]["accuracy"] == pytest.approx(accuracy_score(true, predicted))
+    for mean in ("macro", "micro"):
+        assert result["metrics"][f"f1_{mean}"] == pytest.approx(
+            f1_score(true, predicted, average=mean)
+        )
+    assert 0 < result["metrics"]["ece"] < 1
+
+
+def test_regression_reads_whole_numbers_as_values(cli, saved, write_rows):
+    model, data = saved("regression"), toy_rows(12, "regression", seed=1)
+    data.labels[:] = [1000, 1250, 1500] * 4
+    result = cli("evaluate", model, write_rows(data), "--json").json()
+    predicted = CatRegressor.from_pretrained(model).predict(data.inputs)
+    assert result["metrics"]["pearson"] == pytest.approx(pearsonr(predicted, data.labels)[0])
+
+
+def test_a_respelt_label_matches_and_an_unseen_one_is_a_named_error(cli, saved, tmp_path):
+    labels = ["FOOD", " Sport", "art"]
+    lines = [f"{' '.join(words)},{x}" for words, x in zip(TOPICS.values(), labels, strict=True)]
+    (tmp_path / "test.csv").write_text("\n".join(["text,label", *lines, "no label here,"]))
+    out = cli("evaluate", saved(), tmp_path / "test.csv").out
+    assert "Test accuracy: 66.7%" in out
+    assert "count as errors: 'art'" in out
+    assert "Rows dropped for no label: 1" in out
+
+
+def test_rows_of_another_kind_are_refused(cli, saved, write_rows):
+    model = saved(pairs=True)
+    assert "pair" in cli("evaluate", model, write_rows(toy_rows(6)), code=2).err
+    pairs = write_rows(toy_rows(6, pairs=True))
+    assert "leave out --task" in cli("evaluate", model, pairs, "--task", "regression", code=2).err

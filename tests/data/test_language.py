@@ -1,0 +1,42 @@
+import pytest
+
+from hf_cat.data.language import is_english
+from hf_cat.data.public import PUBLIC, load_public
+
+ENGLISH = ["The parcel has not arrived", "I love this phone", "How can I pay?", "Works fine"]
+FOREIGN = {
+    "German": ["Das Paket ist nicht angekommen", "Sehr gutes Handy", "Funktioniert gut"],
+    "French": ["Le colis n'est pas arrivé", "Très bon téléphone", "Fonctionne bien"],
+    "Spanish": ["El paquete no ha llegado", "Me encanta este teléfono", "Funciona bien"],
+    "Dutch": ["Het pakket is niet aangekomen", "Een prima telefoon", "Werkt goed"],
+    "Indonesian": ["Paket saya belum sampai", "Ponsel ini bagus", "Berfungsi baik"],
+    "Russian": ["Посылка не пришла", "Отличный iPhone"],
+    "Chinese": ["包裹还没到", "这个手机很好"],
+    "Arabic": ["لم يصل الطرد", "هاتف ممتاز"],
+}
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ENGLISH,
+        ["refund", "login broken", "12345", "", "👍👍"],
+        [*ENGLISH * 5, "Café de la Paix in Los Angeles", "naïve résumé"],
+        [*ENGLISH * 50, *FOREIGN["Russian"]],
+    ],
+)
+def test_english(texts):
+    assert is_english(texts)
+
+
+@pytest.mark.parametrize("language", FOREIGN)
+def test_other_languages_alone_or_mixed_with_english(language):
+    assert not is_english(FOREIGN[language])
+    assert not is_english(ENGLISH * 2000 + FOREIGN[language] * 2000)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_public_data_sets_are_english(public_data, name):
+    texts = load_public(name).train.texts
+    assert is_english(texts)
+    assert is_english(texts[:: len(texts) // 40])
