@@ -72,6 +72,6 @@ def _pack(ids: Tensor, keep: Tensor, pad_id: int) -> Tokens:
 
 
 def _trim(tokens: Tokens, limit: int) -> Tokens:
-    if not torch.compiler.is_exporting():
-        limit = max(1, int(tokens.mask.sum(1).max()))
-    return Tokens(tokens.ids[:, :limit], tokens.mask[:, :limit])
+    # The width stays a tensor so that a traced graph trims too. `torch.export` cannot follow that.
+    width = limit if torch.compiler.is_exporting() else tokens.mask.sum(1).max().clamp(min=1)
+    return Tokens(tokens.ids[:, :width], tokens.mask[:, :width])

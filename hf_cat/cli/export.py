@@ -1,0 +1,34 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hf_cat.cli import printing
+from hf_cat.cli.options import Json, Model, Overwrite
+
+
+def export(
+    model: Model,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    int8: Annotated[
+        bool, typer.Option("--int8", help="Round the encoder: smaller, faster and less exact.")
+    ] = False,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Write a model as ONNX, and check it against the original."""
+    from hf_cat.hub.checkpoint import load_checkpoint
+    from hf_cat.hub.export import check_export, export_onnx
+
+    check_export(output, overwrite=overwrite)
+    exported = export_onnx(load_checkpoint(model), output, int8=int8)
+    if as_json:
+        printing.say_json({"output": str(output), "int8": int8, **asdict(exported)})
+        return
+    printing.say(f"Exported to {output} ({exported.megabytes:,.1f} MB).")
+    printing.say(
+        f"On sample texts, its scores are within {exported.difference:.2g} of the model's."
+    )
+    if int8:
+        printing.say(f"To see what int8 costs on your own rows: hf-cat evaluate {output} DATA")
