@@ -39,6 +39,17 @@ _HOMES = {
 register_post_import_hook(lambda _: import_module("hf_cat.model"), "transformers")
 
 
+def _connect_to_hub(modeling: Any) -> None:
+    """The model's folder is copied into every checkpoint, so it cannot import these itself."""
+    from hf_cat.hub.card import write_card
+    from hf_cat.hub.push import push_model
+
+    modeling.HUB_HOOKS.update(write_card=write_card, push=push_model)
+
+
+register_post_import_hook(_connect_to_hub, "hf_cat.model.modeling")
+
+
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'hf_cat' has no attribute {name!r}")

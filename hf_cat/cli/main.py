@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from wrapt import register_post_import_hook
 
-from hf_cat.cli import audit, compare, evaluate, explain, inspect, predict, train
+from hf_cat.cli import audit, compare, evaluate, explain, export, inspect, predict, push, train
 from hf_cat.cli.printing import note
 from hf_cat.errors import CatError
 
@@ -22,6 +22,8 @@ for command in (train.demo, inspect.inspect, train.train, evaluate.evaluate, pre
 app.command()(compare.compare)
 app.command()(audit.audit)
 app.command()(explain.explain)
+app.command()(export.export)
+app.command()(push.push)
 
 
 def main() -> None:

@@ -1,13 +1,17 @@
 """Save a model whole or not at all, and load one or say plainly why not."""
 
+import shutil
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from transformers import AutoTokenizer
 
 from hf_cat.errors import CatError
+from hf_cat.hub.card import CARD, has_own_card
+from hf_cat.hub.runtime import GRAPH, OnnxPredictor
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.encoders import first_line, has_no_vocabulary, needs_absent_hub, why_not_loaded
 from hf_cat.outputs import atomic_folder, check_output
@@ -24,6 +28,8 @@ def save_checkpoint(
     if state().is_main_process:
         check_output(folder, overwrite=True, folder=True)
         with atomic_folder(folder) as draft:
+            if has_own_card(folder):
+                shutil.copy(Path(folder, CARD).expanduser(), draft)
             model.save_pretrained(draft)
             for name, make in (extras or {}).items():
                 _write_extra(draft / name, make)
@@ -32,26 +38,50 @@ def save_checkpoint(
 
 def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
     """A model and its tokenizer, from a folder or a Hub id."""
+    if _is_export(name):
+        raise CatError(f"'{name}' is an ONNX export. Give the model that it was made from.")
     offline = hub_options.get("local_files_only") or needs_absent_hub(str(name))
     hub_options["local_files_only"] = offline
-    try:
-        settings, _ = BertWithDomainCNNConfig.get_config_dict(str(name), **hub_options)
-        if settings.get("model_type") != BertWithDomainCNNConfig.model_type:
-            raise CatError(f"'{name}' is not an hf_cat model. Make one with `hf-cat train`.")
+    with _plain_errors(name, offline):
+        tokenizer = _load_tokenizer(name, **hub_options)
         model = BertWithDomainCNN.from_pretrained(str(name), **hub_options)
-        model.tokenizer = AutoTokenizer.from_pretrained(str(name), **hub_options)
+    model.tokenizer = tokenizer
+    return model.to(state().device)
+
+
+def load_predictor(name: str | Path) -> Predictor:
+    """For a checkpoint, or a folder that `export_onnx` wrote."""
+    if not _is_export(name):
+        return Predictor(load_checkpoint(name))
+    with _plain_errors(name, offline=True):
+        tokenizer = _load_tokenizer(name)
+        config = BertWithDomainCNNConfig.from_pretrained(name)
+        return OnnxPredictor(Path(name, GRAPH), config, tokenizer)
+
+
+def _is_export(name: str | Path) -> bool:
+    return Path(name, GRAPH).exists() and not any(Path(name).glob("*.safetensors"))
+
+
+def _load_tokenizer(name: str | Path, **hub_options: Any) -> Any:
+    settings, _ = BertWithDomainCNNConfig.get_config_dict(str(name), **hub_options)
+    if settings.get("model_type") != BertWithDomainCNNConfig.model_type:
+        raise CatError(f"'{name}' is not an hf_cat model. Make one with `hf-cat train`.")
+    tokenizer = AutoTokenizer.from_pretrained(str(name), **hub_options)
+    if has_no_vocabulary(tokenizer) or tokenizer.pad_token is None:
+        raise CatError(f"Cannot load the model '{name}'. Its tokenizer files are missing.")
+    return tokenizer
+
+
+@contextmanager
+def _plain_errors(name: str | Path, offline: bool) -> Iterator[None]:
+    try:
+        yield
     except CatError:
         raise
     except Exception as error:  # each library below has its own kinds of error
         reason = why_not_loaded(str(name), error, offline)
         raise CatError(f"Cannot load the model '{name}'. {reason}") from error
-    if has_no_vocabulary(model.tokenizer) or model.tokenizer.pad_token is None:
-        raise CatError(f"Cannot load the model '{name}'. Its tokenizer files are missing.")
-    return model.to(state().device)
-
-
-def load_predictor(name: str | Path) -> Predictor:
-    return Predictor(load_checkpoint(name))
 
 
 def _write_extra(path: Path, make: Callable[[], str]) -> None:

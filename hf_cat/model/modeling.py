@@ -1,7 +1,8 @@
 """A pre-trained encoder beside a text-CNN (Garg et al., 2020)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -20,6 +21,10 @@ from .head import Head, compare, compared_size, row_losses
 from .pooling import build_pooling, pooled_size
 from .tokens import Tokens, prepare
 from .vocabulary import WordVectors
+
+# hf_cat puts its card writer and its uploader here. A checkpoint's copy of this file does without.
+HUB_HOOKS: dict[str, Callable[..., Any]] = {}
+PUSH_OPTIONS = ("private", "token", "commit_message", "create_pr")
 
 
 @dataclass
@@ -114,9 +119,23 @@ class BertWithDomainCNN(PreTrainedModel):
         return (model, report) if output_loading_info else model
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
+        """Save as usual, with the tokenizer and the card."""
+        push = kwargs.pop("push_to_hub", False)
         super().save_pretrained(save_directory, *args, **kwargs)
-        if self.tokenizer is not None and kwargs.get("is_main_process", True):
+        if not (kwargs.get("is_main_process", True) and self.should_save_on_this_rank(True)):
+            return
+        if self.tokenizer is not None:
             self.tokenizer.save_pretrained(save_directory)
+        if write_card := HUB_HOOKS.get("write_card"):
+            write_card(self.config, save_directory)
+        if push:
+            options = {name: kwargs[name] for name in PUSH_OPTIONS if name in kwargs}
+            self.push_to_hub(kwargs.get("repo_id", Path(save_directory).name), **options)
+
+    def push_to_hub(self, repo_id: str, *, private: bool = True, **options: Any) -> Any:
+        """Upload the model, its tokenizer and its card. A new repository is private by default."""
+        push = HUB_HOOKS.get("push", PreTrainedModel.push_to_hub)
+        return push(self, repo_id, private=private, **options)
 
     def get_input_embeddings(self) -> nn.Module | None:
         return None if self.encoder is None else self.encoder.get_input_embeddings()

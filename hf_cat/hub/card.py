@@ -1,0 +1,102 @@
+"""Model cards. Every fact in one comes from the config, so a card follows its checkpoint."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from huggingface_hub import EvalResult, ModelCardData
+from jinja2 import Environment
+
+if TYPE_CHECKING:
+    from hf_cat.model import BertWithDomainCNNConfig
+
+CARD = "README.md"
+MARK = "<!-- hf_cat rewrites this card on every save. Delete this line to keep your edits. -->"
+METRICS = {
+    "accuracy": "Accuracy",
+    "f1_macro": "Macro-F1",
+    "f1_micro": "Micro-F1",
+    "ece": "Calibration error",
+    "pearson": "Pearson",
+    "spearman": "Spearman",
+    "mae": "Mean absolute error",
+    "rmse": "Root mean squared error",
+}
+# What could end a line or a cell, or start markup or a link. An underscore in a word cannot.
+SYNTAX = re.compile(
+    r"[\x00-\x1f\x7f\u2028\u2029<>&\[\]\\`*~|$@#{}]|:(?=\S)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])"
+)
+
+
+def render_card(
+    config: "BertWithDomainCNNConfig", repo_id: str | None = None, tags: Sequence[str] = ()
+) -> str:
+    """The card for a repository, or for a folder, whose path it does not mention."""
+    summary = config.training_summary
+    name = repo_id.rpartition("/")[2] if repo_id else summary.get("name", "hf_cat model")
+    environment = Environment(trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
+    environment.filters["text"] = _as_text
+    template = (files("hf_cat.hub") / "card_template.md").read_text(encoding="utf-8")
+    return environment.from_string(template).render(
+        metadata=_metadata(config, name, tags).to_yaml(),
+        mark=MARK,
+        name=name,
+        source=repo_id,
+        config=config,
+        summary=summary,
+        dataset=summary.get("dataset"),
+        metrics=summary.get("metrics", {}),
+        metric_names=METRICS,
+    )
+
+
+def write_card(
+    config: "BertWithDomainCNNConfig",
+    folder: str | Path,
+    repo_id: str | None = None,
+    tags: Sequence[str] = (),
+) -> None:
+    """Write the card, unless the folder has the user's own. A failure is only a warning."""
+    path = Path(folder, CARD)
+    try:
+        if not has_own_card(folder):
+            path.write_bytes(render_card(config, repo_id, tags).encode(errors="replace"))
+    except Exception as error:  # no card is worth the weights
+        warnings.warn(f"The model is saved without a card: {error}", stacklevel=2)
+
+
+def has_own_card(folder: str | Path) -> bool:
+    path = Path(folder, CARD).expanduser()
+    return path.is_file() and MARK.encode() not in path.read_bytes()
+
+
+def _metadata(config: "BertWithDomainCNNConfig", name: str, tags: Sequence[str]) -> ModelCardData:
+    summary = config.training_summary
+    dataset = summary.get("dataset", {})
+    results = [
+        EvalResult(
+            task_type="text-classification",
+            dataset_type=dataset.get("name", "custom"),
+            dataset_name=f"{dataset.get('name', 'Own data')}, measured {summary['scored']}",
+            metric_type=metric,
+            metric_name=METRICS.get(metric),
+            metric_value=round(float(value), 4),
+        )
+        for metric, value in summary.get("metrics", {}).items()
+    ]
+    return ModelCardData(
+        model_name=name,
+        library_name="transformers",
+        pipeline_tag="text-classification",
+        base_model=config.encoder_name,
+        tags=["hf_cat", config.task.replace("_", "-"), *summary.get("tags", []), *tags],
+        eval_results=results or None,
+        **summary.get("license", {}),
+    )
+
+
+def _as_text(value: Any) -> str:
+    return SYNTAX.sub(lambda match: f"&#{ord(match[0])};", str(value))
