@@ -1,0 +1,10 @@
+name: hf-cat-stsb
+data: stsb
+settings:
+  encoder: intfloat/e5-small-v2
+  method: frozen
+  seed: 0
+license: cc-by-sa-4.0
+tags: [semantic-similarity]
+notes:
+  - The encoder may have seen these or related pairs in its own training, which flatters the score.

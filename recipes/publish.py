@@ -1,0 +1,109 @@
+"""Train the checkpoint that a hub config describes, score it, and write its card."""
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import typer
+import yaml
+
+from hf_cat.cli.printing import note, say, say_scores
+from hf_cat.data.labelled import Splits
+from hf_cat.data.public import PUBLIC, load_public
+from hf_cat.data.splits import hold_out, without_overlap
+from hf_cat.errors import CatError
+from hf_cat.hub.card import render_card
+from hf_cat.hub.checkpoint import save_checkpoint
+from hf_cat.hub.push import open_repository
+from hf_cat.model import BertWithDomainCNN
+from hf_cat.outputs import atomic_file, check_output
+from hf_cat.training.inference import Predictor
+from hf_cat.training.settings import Settings
+from hf_cat.training.train import summarise_scores, train
+
+ROOT = Path(__file__).parent.parent
+TEST_SHARE = 1 / 5  # of a data set that has no test split
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@dataclass(frozen=True)
+class HubConfig:
+    name: str
+    data: str
+    settings: Settings
+    license: str
+    license_name: str | None = None  # which the Hub asks for when the licence is "other"
+    tags: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            values = yaml.safe_load(path.read_text(encoding="utf-8"))
+            return cls(**values | {"settings": Settings(**values.get("settings", {}))})
+        except (OSError, ValueError, TypeError, AttributeError, yaml.YAMLError) as error:
+            raise CatError(f"Cannot read the hub config {path}: {error}") from error
+
+    def card_facts(self) -> dict[str, Any]:
+        data = PUBLIC[self.data]
+        return {
+            "name": self.name,
+            "license": {"license": self.license, "license_name": self.license_name},
+            "tags": self.tags,
+            "dataset": {
+                "name": self.data,
+                "title": data.title,
+                "credit": data.credit,
+                "terms": data.terms,
+                "notes": [*data.notes, *self.notes],
+            },
+        }
+
+
+@app.command(help=__doc__)
+def main(
+    path: Annotated[Path, typer.Argument(help="A YAML file under hub_configs/.")],
+    push: Annotated[bool, typer.Option("--push", help="Upload it too.")] = False,
+    owner: Annotated[str | None, typer.Option(help="An organisation to push to.")] = None,
+    private: Annotated[bool, typer.Option("--private/--public")] = True,
+    cards: Annotated[Path, typer.Option(help="The folder of cards.")] = ROOT / "model_cards",
+    outputs: Annotated[Path, typer.Option(help="The folder of models.")] = ROOT / "outputs",
+) -> None:
+    config = HubConfig.read(path)
+    card, folder = cards / f"{config.name}.md", outputs / config.name
+    check_output(card, overwrite=True, folder=False)
+    check_output(folder, overwrite=True, folder=True)
+    splits = load_public(config.data)
+    repo_id = None
+    if push:  # first, so that a refused token does not cost a training run
+        repo_id = open_repository(f"{owner}/{config.name}" if owner else config.name, private, None)
+
+    model = train_and_test(config, splits)
+    save_checkpoint(model, folder)
+    with atomic_file(card) as draft:
+        draft.write_text(render_card(model.config, repo_id), encoding="utf-8")
+    say(f"Saved the model to {folder} and its card to {card}.")
+    if repo_id:
+        say(f"Pushed to {model.push_to_hub(repo_id, private=private).repo_url}")
+
+
+def train_and_test(config: HubConfig, splits: Splits) -> BertWithDomainCNN:
+    rows, test, how = splits.train, splits.test, "on the test split"
+    if test is None:
+        rows, test = hold_out(rows, TEST_SHARE, config.settings.seed)
+        how = f"on a held-out {TEST_SHARE:.0%} of the rows"
+    model = train(without_overlap(rows, test), config.settings, splits.validation).model
+    scored = Predictor(model).scored(test, how)
+    say_scores("Test", scored)
+    model.config.training_summary |= summarise_scores(scored) | config.card_facts()
+    return model
+
+
+if __name__ == "__main__":
+    try:
+        app()
+    except CatError as error:
+        note(f"Error: {error}")
+        sys.exit(2)
