@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,11 +14,14 @@ from hf_cat.errors import CatError
 from hf_cat.model.pieces import UNSPACED
 from hf_cat.training.inference import Predictor
 
-# A long text is deleted run by run, and then the runs that matter most are halved.
-FIRST_RUNS, HALVED_A_ROUND, ROUNDS = 48, 8, 3
+# With these, no text costs a hundred predictions.
+MOST_RUNS, HALVED_A_ROUND, ROUNDS = 48, 8, 3
 
 # Over the kinds of a text's characters, as `_kind` names them.
 WORD = re.compile("a[am]*(?:-[am]+)*|[Uu][um]*|[-.][-.m]*")
+
+# From sets of words to delete, to how far the answer falls without each set.
+Falls = Callable[[Sequence[Iterable[int]]], np.ndarray]
 
 
 class Word(NamedTuple):
@@ -41,33 +44,52 @@ def explain(predictor: Predictor, item: Input, label: Any = None) -> Explanation
     task, labels = predictor.config.task, predictor.config.labels
     scores = predictor.scores([item])
     column = int(scores.argmax()) if label is None else _column(label, task, labels)
-    whole = _strength(scores, column, task)[0]
     texts, spans = zip(*(_read(text, predictor) for text in halves(item)), strict=True)
     places = [(side, start, end) for side, found in enumerate(spans) for start, end in found]
 
-    def without(run: range) -> Input:
+    def without(indices: Iterable[int]) -> Input:
         left = list(texts)
-        for side, start, end in reversed(places[run.start : run.stop]):
+        for side, start, end in (places[index] for index in sorted(set(indices), reverse=True)):
             left[side] = delete(left[side], start, end)
         return left[0] if len(left) == 1 else (left[0], left[1])
 
-    def falls(runs: list[range]) -> dict[range, float]:
-        remaining = _strength(predictor.scores([without(run) for run in runs]), column, task)
-        return dict(zip(runs, (whole - remaining).tolist(), strict=True))
+    def falls(deletions: Sequence[Iterable[int]]) -> np.ndarray:
+        remaining = predictor.scores([without(indices) for indices in deletions])
+        return _strength(scores, column, task) - _strength(remaining, column, task)
 
-    fall = falls(_split(range(len(places)), FIRST_RUNS)) if places else {}
-    for _ in range(ROUNDS):
-        coarse = sorted((run for run in fall if len(run) > 1), key=lambda run: -abs(fall[run]))
-        if halved := coarse[:HALVED_A_ROUND]:
-            kept = {run: value for run, value in fall.items() if run not in halved}
-            fall = kept | falls([half for run in halved for half in _split(run, 2)])
-    weights = {index: value / len(run) for run, value in fall.items() for index in run}
+    weigh = _word_by_word if len(places) <= MOST_RUNS else _run_by_run
+    weights = weigh(len(places), falls).tolist() if places else []
     words = [
-        Word(texts[side][start:end], weights[index], start, end, side)
-        for index, (side, start, end) in enumerate(places)
+        Word(texts[side][start:end], weight, start, end, side)
+        for weight, (side, start, end) in zip(weights, places, strict=True)
     ]
     explained = None if task == "regression" else labels[column]
     return Explanation(explained, float(scores[0, column]), words)
+
+
+def _word_by_word(count: int, falls: Falls) -> np.ndarray:
+    """The strongest word can hide others that say the same, so weigh them with and without it."""
+    alone = falls([[index] for index in range(count)])
+    top = int(alone.argmax())
+    after_top = falls([[top, index] for index in range(count)]) - alone[top]
+    after_top[top] = alone[top]
+    return (alone + after_top) / 2
+
+
+def _run_by_run(count: int, falls: Falls) -> np.ndarray:
+    """Delete runs of words, and halve those that matter most. A run's words share its weight."""
+    runs = _split(range(count), MOST_RUNS)
+    fall = dict(zip(runs, falls(runs), strict=True))
+    for _ in range(ROUNDS):
+        coarse = sorted((run for run in fall if len(run) > 1), key=lambda run: -abs(fall[run]))
+        for run in (halved := coarse[:HALVED_A_ROUND]):
+            del fall[run]
+        runs = [half for run in halved for half in _split(run, 2)]
+        fall |= zip(runs, falls(runs), strict=True)
+    weights = np.zeros(count)
+    for run, value in fall.items():
+        weights[run.start : run.stop] = value / len(run)
+    return weights
 
 
 def delete(text: str, start: int, end: int) -> str:

@@ -40,6 +40,14 @@ def cuts(scored: Scored) -> list[Cut]:
     return found
 
 
+def suggested(cuts: list[Cut]) -> Cut | None:
+    """Of the thresholds that decide most rows, the lowest to halve the errors, or else the last."""
+    usual = cuts[0].accuracy
+    better = [cut for cut in cuts if cut.coverage >= 0.5 and cut.accuracy > usual]
+    halving = [cut for cut in better if cut.accuracy >= (1 + usual) / 2]
+    return next(iter(halving or better[-1:]), None)
+
+
 def coverage_curve(scored: Scored) -> list[tuple[float, float]]:
     """The accuracy of the surest rows, against their share of all rows."""
     sure, right = _sure_and_right(scored)

@@ -23,6 +23,7 @@ class LearningCurve:
     """A ridge head's headline metric by training rows, always on rows that it was not fitted on."""
 
     points: list[tuple[int, float]]
+    model_score: float  # the whole model's, which the ridge head's can trail
 
     @classmethod
     def of(cls, trained: Trained, evidence: Evidence) -> Self:
@@ -48,13 +49,16 @@ class LearningCurve:
                 mean = np.mean([score_part(folds == fold) for fold in range(draws)])
                 points.append((round(len(truth) / parts), float(mean)))
         everything = torch.ones(len(examples), dtype=torch.bool)
-        return cls([*points, (len(truth), score(evidence.ridge, everything, everything))])
+        points.append((len(truth), score(evidence.ridge, everything, everything)))
+        return cls(points, trained.estimate.metrics[HEADLINE[task]])
 
     @property
     def trend(self) -> str:
         """Judged on the last two doublings of the rows, since one alone is noisy."""
         if len(self.points) < 3 or self.points[-1][0] < FEWEST_TO_JUDGE:
             return "unknown"
+        if self.model_score > 1 - CLEAR_GAIN:
+            return "no room"
         return "rising" if self.points[-1][1] - self.points[-3][1] >= CLEAR_GAIN else "flat"
 
 

@@ -81,11 +81,13 @@ def _figures(scored: Scored) -> dict[str, Any]:
             "baseline": spread,
             "number": wording.in_units(spread),
         }
+    cuts = confidence.cuts(scored)
     return figures | {
         "baseline": float(scored.truth.mean(0).max()),
         "classes": class_scores(scored),
         "confusion": Confusion.of(scored) if scored.task == "classification" else None,
-        "cuts": confidence.cuts(scored),
+        "cuts": cuts,
+        "cut": confidence.suggested(cuts),
         "coverage": confidence.coverage_curve(scored),
         "bins": confidence.reliability(scored),
     }

@@ -33,7 +33,8 @@ class Values:
         sample = np.random.default_rng(0).permutation(len(true))[:MOST_POINTS]
         bands = [
             Band(
-                *predicted[rows[[0, -1]]],
+                low=predicted[rows].min(),
+                high=predicted[rows].max(),
                 rows=len(rows),
                 predicted=predicted[rows].mean(),
                 label=true[rows].mean(),

@@ -1,0 +1,86 @@
+"""Check that the audit finds wrong labels, and that explanations name the words that matter.
+
+Run it as `python -m recipes.trust`. Finished cells are kept, so it resumes.
+"""
+
+import random
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.public import load_public
+from hf_cat.data.splits import hold_out
+from hf_cat.evaluation.audit import audit
+from hf_cat.evaluation.explanation import Word, delete, explain
+from hf_cat.training.inference import Predictor
+from hf_cat.training.settings import ENGLISH_ENCODER, Settings
+from hf_cat.training.train import train
+from recipes.cells import RESULTS, Cells
+
+FLIPPED_SHARE = 0.05
+TEST_TEXTS, DELETED_WORDS = 200, 3
+
+
+def check_audit(data: LabelledTexts, settings: Settings) -> dict[str, Any]:
+    """Give some rows another label, and count them among as many of the top suspects."""
+    rng, labels, classes = random.Random(settings.seed), list(data.labels), list(data.class_counts)
+    flipped = rng.sample(range(len(data)), round(FLIPPED_SHARE * len(data)))
+    for index in flipped:
+        labels[index] = rng.choice([other for other in classes if other != labels[index]])
+    suspects = [suspect.row for suspect in audit(replace(data, labels=labels), settings).suspects]
+    rows = {data.rows[index] for index in flipped}
+    return {
+        "flipped": len(rows),
+        "flipped_in_top": len(rows.intersection(suspects[: len(rows)])),
+        "suspects": len(suspects),
+        "flipped_in_suspects": len(rows.intersection(suspects)),
+    }
+
+
+def check_explanations(data: LabelledTexts, settings: Settings) -> dict[str, Any]:
+    """The mean fall in the predicted label's probability, without its top words or random ones."""
+    rest, test = hold_out(data, 0.2, settings.seed)
+    predictor, rng = Predictor(train(rest, settings).model), random.Random(settings.seed)
+    falls = []
+    for text in test.texts[:TEST_TEXTS]:
+        explanation = explain(predictor, text)
+        # Deleting punctuation changes little, so drawing it at random would flatter the ratio.
+        words = [word for word in explanation.words if word.word[0].isalnum()]
+        top = sorted(words, key=lambda word: -word.weight)[:DELETED_WORDS]
+        scores = predictor.scores(
+            [_without(text, top), _without(text, rng.sample(words, len(top)))]
+        )
+        falls.append(
+            explanation.score - scores[:, predictor.config.labels.index(explanation.label)]
+        )
+    top_fall, random_fall = np.mean(falls, axis=0).round(4).tolist()
+    return {"texts": len(falls), "top_fall": top_fall, "random_fall": random_fall}
+
+
+def _without(text: str, words: Iterable[Word]) -> str:
+    for word in sorted(words, key=lambda word: -word.start):
+        text = delete(text, word.start, word.end)
+    return text
+
+
+def main() -> None:
+    cells, yelp = Cells(RESULTS / "trust.jsonl"), load_public("yelp").train
+    for check, seeds in ((check_audit, 5), (check_explanations, 2)):
+        for seed in range(seeds):
+            cell = {
+                "check": check.__name__,
+                "data": "yelp",
+                "encoder": ENGLISH_ENCODER,
+                "seed": seed,
+            }
+            if cell not in cells:
+                measured = check(yelp, Settings(encoder=ENGLISH_ENCODER, seed=seed))
+                cells.add(cell, **measured)
+                print(cell, measured, flush=True)
+
+
+if __name__ == "__main__":
+    main()
