@@ -19,7 +19,7 @@ INPUTS = ("input_ids", "attention_mask")
 OUTPUTS = ("logits", "sentence_embedding")
 # Small batches stay in the processor's cache. In int8 they are also more exact, because the
 # states of a whole batch share one scale.
-TOKENS_A_BATCH = 256
+TOKENS_A_BATCH = 128
 
 
 class OnnxPredictor(Predictor):
