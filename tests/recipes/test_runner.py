@@ -11,7 +11,7 @@ from recipes import run, tables
 from recipes.beyond_fine_tuning import experiments
 from recipes.beyond_fine_tuning import tables as paper_tables
 from recipes.beyond_fine_tuning.word_vectors import excerpt
-from recipes.cells import Cells
+from recipes.cells import RESULTS, Cells
 from recipes.recipe import ROOT, Recipe
 from recipes.tiny import WORDS, toy_rows
 
@@ -147,3 +147,11 @@ def test_an_excerpt_of_word_vectors_builds_the_same_model(encoder, tmp_path, mon
     )
     assert first.equal(second)
     assert "unused" not in (tmp_path / short).read_text()
+
+
+def test_the_saved_probe_is_within_three_points_of_the_papers():
+    wanted = {"data": "amazon", "method": "probe", "encoder": "google-bert/bert-base-uncased"}
+    saved = Cells(RESULTS / "beyond_fine_tuning/very_small.jsonl")
+    scores = [cell["accuracy"] for cell in saved if wanted.items() <= cell["settings"].items()]
+    assert len(scores) >= 3
+    assert sum(scores) / len(scores) == pytest.approx(0.931, abs=0.03)
