@@ -21,7 +21,7 @@ LEARNING_RATE = 5e-5
 TEMPERATURE = 0.05
 BATCH_SIZE = 48
 STEPS = 8
-TEMPERING = 0.45  # the typical best factor on unseen rows of the benchmark's training splits
+TEMPERING = 0.5  # the typical best factor on unseen rows of the benchmark's training splits
 
 
 def contrast(run: Run) -> None:
@@ -56,7 +56,7 @@ def contrast(run: Run) -> None:
 def temper(run: Run) -> None:
     """Undo the overconfidence of a head that was calibrated on rows which the encoder has seen."""
     for parameter in run.model.classifier.linear.parameters():
-        parameter *= TEMPERING
+        parameter.mul_(TEMPERING)
 
 
 def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:

@@ -7,6 +7,7 @@ from typing import Any
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.training.contrastive import contrast, temper
 from hf_cat.training.frozen import fit_frozen
+from hf_cat.training.label_names import add_label_names
 from hf_cat.training.run import Run
 from hf_cat.training.settings import Settings
 from hf_cat.training.tuning import tune
@@ -32,7 +33,7 @@ METHODS = {
     "frozen": Method((fit_frozen,)),
     # Validation rows leave first, or the frozen start would have trained on them.
     "joint": Method((Run.need_validation, fit_frozen, tune)),
-    "contrastive": Method((fit_frozen, contrast, fit_frozen, temper)),
+    "contrastive": Method((add_label_names, fit_frozen, contrast, fit_frozen, temper)),
     "probe": Method((fit_frozen,), ENCODER_ALONE),
     "finetune": Method((tune,), FROM_SCRATCH),
     "lora": Method((tune,), FROM_SCRATCH, {"lora_rank": 8}),

@@ -20,7 +20,7 @@ def ours(texts: list[str], labels: list[str], encoder: str, seed: int, **setting
     chosen = Settings(encoder=encoder, seed=seed, cache=False, **settings)
     trained = train(from_python(texts, labels), chosen)
     details = {
-        "estimate": trained.estimate.metrics["accuracy"],
+        "estimate": trained.estimate.metrics[trained.estimate.headline],
         "interval": trained.estimate.interval(),
         "stages": trained.settings.method,
         **trained.findings,

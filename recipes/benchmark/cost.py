@@ -1,6 +1,6 @@
 """Wall time and peak memory, each cell in a new process that has the whole machine.
 
-Run it when nothing else does: `python -m recipes.benchmark.cost [fit] [rows] [stream]`.
+Run it when nothing else does: `python -m recipes.benchmark.cost fit rows pairs stream`.
 """
 
 import argparse
@@ -45,6 +45,22 @@ def rows(count: int, data: str, encoder: str) -> dict[str, Any]:
     return times
 
 
+def pairs(data: str, count: int, encoder: str) -> dict[str, Any]:
+    """One default fit on a sample of pairs, scored on the whole validation split."""
+    from hf_cat.data.public import load_public
+    from hf_cat.training.inference import Predictor
+
+    splits = load_public(data)
+    assert splits.validation is not None
+    sample = splits.train.select(random.Random(1).sample(range(len(splits.train)), count))
+    inputs: Any = sample.inputs
+    prepare("auto", encoder)
+    with stopwatch() as times:
+        model = ours(inputs, sample.labels, encoder, 1).model
+    scored = Predictor(model).scored(splits.validation)
+    return times | {"metric": scored.headline, "score": scored.metrics[scored.headline]}
+
+
 def stream(count: int, encoder: str) -> dict[str, Any]:
     """`hf-cat predict` from JSON Lines to CSV, with a tiny encoder."""
     from hf_cat.cli.main import app
@@ -80,6 +96,7 @@ EXPERIMENTS: dict[str, tuple[Callable[..., dict[str, Any]], list[dict[str, Any]]
         [{"count": n, "data": "banking77", "encoder": ENCODER} for n in (1000, 10_000)]
         + [{"count": n, "data": "made up", "encoder": "tiny"} for n in (1000, 10_000, 100_000)],
     ),
+    "pairs": (pairs, [{"data": d, "count": 2000, "encoder": ENCODER} for d in ("stsb", "quora")]),
     "stream": (stream, [{"count": n, "encoder": "tiny"} for n in (10_000, 1_000_000)]),
 }
 

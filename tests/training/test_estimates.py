@@ -63,3 +63,26 @@ def test_many_rows_keep_fewer_layers(encoder, monkeypatch):
     model = train(toy_rows(90), Settings("frozen", encoder, word_size=16)).model
     assert model.config.layers == [-3, -1]
     assert Predictor(model).scored(toy_rows(60, seed=1)).metrics["accuracy"] > 0.85
+
+
+@pytest.mark.parametrize(
+    ("names", "added"),
+    [
+        (["food", "team_sport", "WeatherReport"], ["food", "team sport", "weather report"]),
+        (["LABEL_0", "LABEL_1", "LABEL_2"], []),
+        ([1, 2, 3], []),
+        (["A", "B", "C"], []),
+    ],
+)
+def test_label_names_are_examples_but_not_scored_rows(encoder, names, added):
+    data = replace(toy_rows(12), labels=names * 4)
+    result = train(data, Settings("auto", encoder, use_cnn=False))
+    examples, labels = result.run.train, result.model.config.labels
+    extra = {
+        labels[examples.targets[i].argmax()]: result.model.tokenizer.decode(
+            examples.sequences[examples.inputs[i, 0]], skip_special_tokens=True
+        )
+        for i in range(12, len(examples))
+    }
+    assert extra == dict(zip(names, added, strict=False))
+    assert result.estimate.data.rows == data.rows
