@@ -1,5 +1,6 @@
 """A model's scores beside the true labels, and the metrics that follow from them."""
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -29,8 +30,12 @@ class TaskMetrics(evaluate.Metric):
 
 
 def compute(scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Any) -> dict[str, float]:
-    metric = TaskMetrics(keep_in_memory=True, seed=0)
-    return metric.compute(predictions=scores, references=truth, task=task, thresholds=thresholds)
+    # A metric makes its folder even when it works in memory, and the default may be read-only.
+    with tempfile.TemporaryDirectory() as scratch:
+        metric = TaskMetrics(keep_in_memory=True, seed=0, cache_dir=scratch)
+        return metric.compute(
+            predictions=scores, references=truth, task=task, thresholds=thresholds
+        )
 
 
 def measure(scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Any) -> dict[str, float]:

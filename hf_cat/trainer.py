@@ -205,7 +205,9 @@ def _label_ids(labels: list[Any], feature: Any, config: BertWithDomainCNNConfig)
     used = {one for label in labels for one in (label if config.task == "multi_label" else [label])}
     names = getattr(getattr(feature, "feature", feature), "names", [])
     readings = [[names.index(x) if x in names else None for x in config.labels], config.labels]
-    for classes in [*readings, list(range(config.num_labels))]:
+    if not any(isinstance(label, int) for label in config.labels):  # else an index is ambiguous
+        readings.append(list(range(config.num_labels)))
+    for classes in readings:
         if used <= set(classes):
             truth = to_truth(labels, config.task, classes)
             return (truth if config.task == "multi_label" else truth.argmax(1)).tolist()

@@ -6,6 +6,7 @@ Run it as `python -m recipes.trust`. Finished cells are kept, so it resumes.
 import random
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from hf_cat.training.inference import Predictor
 from hf_cat.training.settings import ENGLISH_ENCODER, Settings
 from hf_cat.training.train import train
 from recipes.cells import RESULTS, Cells
+from recipes.tables import markdown
 
 FLIPPED_SHARE = 0.05
 TEST_TEXTS, DELETED_WORDS = 200, 3
@@ -64,6 +66,21 @@ def _without(text: str, words: Iterable[Word]) -> str:
     for word in sorted(words, key=lambda word: -word.start):
         text = delete(text, word.start, word.end)
     return text
+
+
+def table(results: Path) -> str:
+    rows = []
+    for cell in Cells(results / "trust.jsonl"):
+        if "flipped" in cell:
+            check, found = "Audit", f"{cell['flipped_in_top']} of the top 50 are flipped rows"
+        else:
+            top, chance = cell["top_fall"], cell["random_fall"]
+            check, found = (
+                "Explanations",
+                f"{top:.3f} against {chance:.3f}: {top / chance:.1f} times",
+            )
+        rows.append([check, cell["settings"]["seed"], found])
+    return markdown(["Check", "Seed", "Result"], rows)
 
 
 def main() -> None:

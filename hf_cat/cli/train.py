@@ -128,13 +128,15 @@ def _train_and_report(
     trained = training.train(splits.train, settings, splits.validation)
     notes, tested, overlap = list(trained.notes), None, 0
     if splits.test:
-        tested = Predictor(trained.model).scored(splits.test, "on the test rows")
-        trained.model.config.training_summary |= training.summarise_scores(tested)
-        notes += printing.unseen_notes(tested)
+        how = "on the test rows"
         if overlap := len(splits.test) - len(without_overlap(splits.test, splits.train)):
             notes.append(
                 f"{overlap:,} test rows are also training rows, which flatters the test score."
             )
+            how += f", {overlap:,} of which are also training rows"
+        tested = Predictor(trained.model).scored(splits.test, how)
+        trained.model.config.training_summary |= training.summarise_scores(tested)
+        notes += printing.unseen_notes(tested)
     if output:
         all_notes = printing.reading_notes(splits.train) + notes
         report = {REPORT: lambda: training_report(trained, tested, all_notes)}

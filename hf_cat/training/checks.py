@@ -6,6 +6,7 @@ from typing import Any
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.errors import CatError
 from hf_cat.model.pieces import UNSPACED
+from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training.examples import Examples
 from hf_cat.training.methods import METHODS, can_contrast
 from hf_cat.training.settings import MULTILINGUAL_ENCODER, Settings
@@ -48,7 +49,17 @@ def notes_on(data: LabelledTexts, examples: Examples, model: Any) -> Iterator[st
         )
     if lone := [label for label, count in data.class_counts.items() if count == 1]:
         names = ", ".join(map(repr, lone[:5])) + (" and more" if len(lone) > 5 else "")
-        yield f"Only one row has the label {names}. Such a row counts as an error in the estimate."
+        yield f"Only one row has the label {names}. The estimate says little about such a class."
+
+
+def notes_on_unused(settings: Settings, has_validation: bool) -> Iterator[str]:
+    method, learns_pooling = METHODS[settings.method], settings.pooling in LEARNED_POOLINGS
+    stops_early = tune in method.stages or settings.head == "dev" or learns_pooling
+    if has_validation and not stops_early:
+        yield f"The validation rows were not used: {settings.method} chooses out of fold."
+    given = settings.epochs or settings.batch_size or settings.learning_rate
+    if given and not (method.trains_encoder or learns_pooling or settings.preset):
+        yield f"Epochs, batch size and learning rate do not apply to the {settings.method} method."
 
 
 def tokenizer_trouble(data: LabelledTexts, tokenizer: Any) -> str | None:

@@ -4,10 +4,12 @@ The loss takes every pair in a batch from one pass over its rows, so the cost is
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from hf_cat.model.building import seeded
 from hf_cat.progress import track
@@ -21,6 +23,7 @@ LEARNING_RATE = 5e-5
 TEMPERATURE = 0.05
 BATCH_SIZE = 48
 STEPS = 8
+MOST_TOKENS_IN_MEMORY = 2048  # beyond this, a batch is encoded again on the way back
 TEMPERING = 0.5  # the typical best factor on unseen rows of the benchmark's training splits
 
 
@@ -75,9 +78,10 @@ def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:
 def _last_layer(model: Any, examples: Examples, batch: Tensor) -> Tensor:
     sequences = examples.sequences_of(batch)
     parts = list(batches_by_length(sequences, 256))
-    vectors = [
-        model.encode(to_tokens([sequences[i] for i in part], model))[:, -1] for part in parts
-    ]
+    encode = model.encode
+    if sum(map(len, sequences)) > MOST_TOKENS_IN_MEMORY:
+        encode = partial(checkpoint, model.encode, use_reentrant=False)
+    vectors = [encode(to_tokens([sequences[i] for i in part], model))[:, -1] for part in parts]
     return torch.cat(vectors)[torch.tensor([i for part in parts for i in part]).argsort()]
 
 

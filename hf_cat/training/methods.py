@@ -13,6 +13,7 @@ from hf_cat.training.settings import Settings
 from hf_cat.training.tuning import tune
 
 MOST_CONTRASTIVE_ROWS = 400
+MOST_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on a laptop
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,10 @@ METHODS = {
 
 def choose_method(data: LabelledTexts, settings: Settings) -> str:
     """The rule behind `auto`."""
-    few = len(set(data.inputs)) <= MOST_CONTRASTIVE_ROWS
+    texts = set(data.texts)
+    few = (
+        len(texts) <= MOST_CONTRASTIVE_ROWS and sum(map(len, texts)) <= MOST_CONTRASTIVE_CHARACTERS
+    )
     default_model = settings.preset is None and settings.pooling in (None, "mean")
     return "contrastive" if few and default_model and can_contrast(data) else "frozen"
 

@@ -14,7 +14,7 @@ from hf_cat.errors import CatError
 from hf_cat.metrics import Scored, to_scores, to_truth
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.building import build_model
-from hf_cat.training.checks import check_trainable, notes_on, tokenizer_trouble
+from hf_cat.training.checks import check_trainable, notes_on, notes_on_unused, tokenizer_trouble
 from hf_cat.training.examples import Examples, balancing_weights
 from hf_cat.training.inference import Predictor
 from hf_cat.training.methods import METHODS, choose_method
@@ -46,6 +46,7 @@ def train(
     validation = usable_validation(validation, data, notes)
     run = start_run(data, settings, validation)
     notes += notes_on(data, run.train, run.model)
+    notes += notes_on_unused(settings, has_validation=validation is not None)
     if trouble := tokenizer_trouble(data, run.model.tokenizer):
         warnings.warn(trouble, stacklevel=2)
 

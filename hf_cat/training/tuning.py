@@ -26,6 +26,7 @@ from hf_cat.training.sequences import Ids, pad
 from hf_cat.training.tuner import Tuner
 
 FULL_RATE, LORA_RATE, ADAPTER_RATE = 5e-5, 5e-4, 3e-4
+FEWEST_FOR_THRESHOLDS = 200
 
 
 def tune(run: Run) -> None:
@@ -50,19 +51,24 @@ def tune(run: Run) -> None:
 
     costs = evaluation_costs(tuner.args, tuner.state)
     run.findings["epochs"] = round(tuner.state.epoch)
-    run.findings["best_epoch"] = costs.index(min(costs)) + (not tuner.args.eval_on_start)
+    run.findings["best_epoch"] = costs.index(min(costs)) + (run.estimate is None)
     run.findings["epoch_seconds"] = round(seconds / max(1, tuner.state.epoch), 3)
     run.findings["validation_loss"] = min(costs)
+    if run.findings["best_epoch"] == 0:
+        return  # the frozen start won, and it is calibrated already
     logits = inference.run(model, validation.sequences, validation.inputs)[0]
     logits = (logits - config.target_mean) / config.target_scale
     if run.task != "regression":
         logits = _calibrate(model, logits, validation)
-    run.record(HeldOut(validation, logits, "on validation rows, which also chose the epoch"))
+    # Thresholds from all the rows, out of fold, are surer than any from a few validation rows.
+    if run.estimate is None or len(validation) >= FEWEST_FOR_THRESHOLDS:
+        run.record(HeldOut(validation, logits, "on validation rows, which also chose the epoch"))
 
 
 def _last_checkpoint(run: Run, folder: Path) -> str | None:
     """The last whole checkpoint in the folder, provided that this very run left it there."""
-    made_from = (run.settings, run.train.sequences, run.train.targets.tolist())
+    parts = (run.train, run.need_validation())
+    made_from = (run.settings, [(part.sequences, part.targets.tolist()) for part in parts])
     stamp, expected = folder / "run.sha256", hashlib.sha256(repr(made_from).encode()).hexdigest()
     states = folder.glob("checkpoint-*/trainer_state.json")  # which Trainer writes last
     saved = sorted((path.parent for path in states), key=lambda p: int(p.name.partition("-")[2]))

@@ -6,6 +6,7 @@ SetFit and model2vec need the environment in recipes/benchmark/requirements.txt.
 
 import argparse
 import itertools
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from recipes.benchmark.contenders import CONTENDERS, ENCODER, is_ours, prepare
-from recipes.benchmark.samples import DATA_SETS, SIZES, draw
+from recipes.benchmark.peers import Fitted
+from recipes.benchmark.samples import DATA_SETS, SIZES, Sample, draw
 from recipes.cells import RESULTS, Cells, stopwatch
 
 SEEDS = (1, 2, 3)  # the defaults were tuned on seed 100, and on no test rows
@@ -27,15 +29,32 @@ def measure(method: str, encoder: str, data: str, size: str, seed: int) -> dict[
     with threadpool_limits(1):
         with stopwatch() as fit:
             fitted = CONTENDERS[method](sample.texts, sample.labels, encoder, seed)
-        with stopwatch() as predict:
-            probabilities = np.asarray(fitted.predict_proba(sample.test_texts))
+        result = _test(fitted, sample, with_ece=is_ours(method))
+        if (method, size, seed) == ("auto", "800", SEEDS[0]):
+            result["int8"] = _test(_as_int8(fitted), sample, with_ece=True)
+    sizes = {"train_rows": len(sample.texts), "test_rows": len(sample.test_texts)}
+    return result | sizes | {"fit": fit} | fitted.details
+
+
+def _test(fitted: Fitted, sample: Sample, with_ece: bool) -> dict[str, Any]:
+    with stopwatch() as predict:
+        probabilities = np.asarray(fitted.predict_proba(sample.test_texts))
     right = np.array(fitted.classes)[probabilities.argmax(1)] == sample.test_labels
-    result = {"accuracy": right.mean(), "train_rows": len(sample.texts), "test_rows": len(right)}
-    if is_ours(method):
+    result = {"accuracy": right.mean(), "predict": predict}
+    if with_ece:  # hf_cat cannot be imported where SetFit runs
         from hf_cat.metrics import calibration_error
 
         result["ece"] = calibration_error(probabilities.max(1), right)
-    return result | {"fit": fit, "predict": predict} | fitted.details
+    return result
+
+
+def _as_int8(fitted: Fitted) -> Fitted:
+    from hf_cat.hub.checkpoint import load_predictor
+    from hf_cat.hub.export import export_onnx
+
+    with tempfile.TemporaryDirectory() as folder:
+        export_onnx(fitted.model, folder, int8=True)
+        return Fitted(fitted.classes, load_predictor(folder).scores)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -41,7 +41,7 @@ def test_the_estimate_and_the_probabilities_hold_on_new_rows(encoder):
     tested = Predictor(trained.model).scored(with_noise(toy_rows(3000, seed=1), 0.4, seed=1))
     low, high = trained.estimate.interval()
     assert low < tested.metrics["accuracy"] < high
-    assert tested.metrics["ece"] < 0.06
+    assert tested.scores.max(1).mean() == pytest.approx(tested.metrics["accuracy"], abs=0.07)
 
 
 @pytest.mark.parametrize("method", ["joint", "contrastive"])

@@ -1,12 +1,14 @@
 """Every method learns, and changes exactly the parameters that it should."""
 
 import re
+from dataclasses import replace
 
 import pytest
 import torch
 
+from hf_cat.training import contrastive
 from hf_cat.training.inference import Predictor
-from hf_cat.training.methods import METHODS
+from hf_cat.training.methods import METHODS, choose_method
 from hf_cat.training.settings import Settings
 from hf_cat.training.train import settle, start_run, train
 from recipes.tiny import toy_rows
@@ -85,3 +87,36 @@ def test_the_seed_alone_decides_the_model(encoder, method):
     first, other, again = weights(1), weights(2), weights(1)
     assert all(torch.equal(first[name], again[name]) for name in first)
     assert not torch.equal(first["classifier.linear.weight"], other["classifier.linear.weight"])
+
+
+@pytest.mark.parametrize(
+    ("data", "method"),
+    [
+        (toy_rows(400), "contrastive"),
+        (toy_rows(30).select(list(range(30)) * 20), "contrastive"),
+        (toy_rows(450), "frozen"),
+        (replace(toy_rows(30), inputs=[text * 100 for text in toy_rows(30).inputs]), "frozen"),
+        (toy_rows(30, pairs=True), "frozen"),
+        (toy_rows(30, "regression"), "frozen"),
+    ],
+)
+def test_auto_goes_by_size_and_shape(data, method):
+    assert choose_method(data, Settings()) == method
+
+
+def test_saving_memory_on_long_batches_trains_the_same_encoder(encoder, monkeypatch):
+    settings = Settings("contrastive", encoder, use_cnn=False, epochs=2)
+    whole = train(toy_rows(30), settings).model.encoder.state_dict()
+    monkeypatch.setattr(contrastive, "MOST_TOKENS_IN_MEMORY", 0)
+    torch.testing.assert_close(train(toy_rows(30), settings).model.encoder.state_dict(), whole)
+
+
+def test_joint_keeps_the_thresholds_that_were_chosen_out_of_fold(trained):
+    result = trained("multi_label", method="joint")
+    assert result.model.config.thresholds == result.estimate.thresholds
+
+
+def test_options_that_do_nothing_are_named(encoder):
+    notes = train(toy_rows(12), Settings("probe", encoder, epochs=5), toy_rows(6, seed=1)).notes
+    assert "validation rows were not used" in notes[0]
+    assert "do not apply to the probe method" in notes[1]
