@@ -114,7 +114,8 @@ class _CatEstimator(BaseEstimator):
             raise CatError(f"'{name}' is a {config.task} model. Open it with {other}.")
         settings = summary.get("settings", {}) | {"method": summary.get("method", "auto")}
         known = {key: value for key, value in settings.items() if key in cls._get_param_names()}
-        estimator = cls(config.encoder_name, **known)
+        # A checkpoint keeps no local path, and fitting again must not fall back on the default.
+        estimator = cls(config.encoder_name or "(a local folder: set `encoder`)", **known)
         estimator.model_ = model
         return estimator
 

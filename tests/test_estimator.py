@@ -181,3 +181,13 @@ def test_joint_stops_on_the_given_validation_rows(encoder):
 def test_bad_input_is_refused_before_an_encoder_loads(tmp_path, options, texts, labels, message):
     with pytest.raises(CatError, match=message):
         CatClassifier(str(tmp_path), **options).fit(texts, labels)
+
+
+def test_a_model_saved_under_the_home_folder_opens_by_the_same_name(encoder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    data = toy_rows(12)
+    CatClassifier(encoder, method="probe").fit(data.inputs, data.labels).save_pretrained("~/model")
+    loaded = CatClassifier.from_pretrained("~/model")
+    assert list(loaded.classes_) == ["food", "sport", "weather"]
+    with pytest.raises(CatError, match="set `encoder`"):
+        loaded.fit(data.inputs, data.labels)

@@ -206,10 +206,11 @@ def test_tokenization(convention, text, expected):
     assert tokenizer(text, text).tokens() == [start, *words, end, *words, end]
 
 
-def test_the_wrapper_takes_the_sentence_vector_and_reloads(infersent, tmp_path):
+@pytest.mark.parametrize("chosen", [{}, {"pooling": "first"}])  # the paper's preset asks for that
+def test_the_wrapper_takes_the_sentence_vector_and_reloads(infersent, tmp_path, chosen):
     convert_infersent(*infersent, version=1)
     model = BertWithDomainCNN.from_encoder(
-        infersent[2], TEXTS, labels=[0, 1], normalize=False, word_size=WORD_SIZE
+        infersent[2], TEXTS, labels=[0, 1], normalize=False, word_size=WORD_SIZE, **chosen
     )
     batch = model.tokenizer(TEXTS, padding=True, return_tensors="pt")
     output = model(**batch)

@@ -129,7 +129,10 @@ def _train_and_report(
     notes, tested, overlap = list(trained.notes), None, 0
     if splits.test:
         how = "on the test rows"
-        if overlap := len(splits.test) - len(without_overlap(splits.test, splits.train)):
+        fresh = without_overlap(splits.test, splits.train)
+        if splits.validation and trained.run.findings.keys() & {"best_epoch", "penalty"}:
+            fresh = without_overlap(fresh, splits.validation)  # they chose an epoch or a setting
+        if overlap := len(splits.test) - len(fresh):
             notes.append(
                 f"{overlap:,} test rows are also training rows, which flatters the test score."
             )

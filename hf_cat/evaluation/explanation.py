@@ -44,7 +44,10 @@ def explain(predictor: Predictor, item: Input, label: Any = None) -> Explanation
     task, labels = predictor.config.task, predictor.config.labels
     scores = predictor.scores([item])
     column = int(scores.argmax()) if label is None else _column(label, task, labels)
-    texts, spans = zip(*(_read(text, predictor) for text in halves(item)), strict=True)
+    rooms = zip(halves(item), _rooms(item, predictor), strict=True)
+    texts, spans = zip(
+        *(_read(text, room, predictor.tokenizer) for text, room in rooms), strict=True
+    )
     places = [(side, start, end) for side, found in enumerate(spans) for start, end in found]
 
     def without(indices: Iterable[int]) -> Input:
@@ -103,15 +106,25 @@ def delete(text: str, start: int, end: int) -> str:
     return before + after
 
 
-def _read(text: str, predictor: Predictor) -> tuple[str, list[tuple[int, int]]]:
+def _rooms(item: Input, predictor: Predictor) -> list[int]:
+    """How many tokens of each text the model reads, as in `model.tokens.prepare`."""
+    config = predictor.config
+    room = config.max_tokens - len(config.prefix_ids + config.suffix_ids)
+    if config.pair_encoding != "together":
+        return [room] * len(halves(item))
+    room -= len(config.separator_ids)
+    first, second = (len(predictor.tokenizer.tokenize(text, verbose=False)) for text in item)
+    first = min(first, max(room - second, room // 2))
+    return [first, room - first]
+
+
+def _read(text: str, room: int, tokenizer: Any) -> tuple[str, list[tuple[int, int]]]:
     """The part of a text that the model reads, and where each of its words starts and ends."""
-    tokenizer, config = predictor.tokenizer, predictor.config
     piece_starts: Sequence[int] = range(len(text))
     if tokenizer.is_fast:  # the others give no offsets
         offsets = tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )["offset_mapping"]
-        room = config.max_tokens - len(config.prefix_ids + config.suffix_ids)
         if len(offsets) > room:  # or deleting a word would bring an unread one into view
             text = text[: offsets[room - 1][1]]
         piece_starts = [start for start, _ in offsets[:room]]

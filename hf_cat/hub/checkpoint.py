@@ -38,6 +38,7 @@ def save_checkpoint(
 
 def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
     """A model and its tokenizer, from a folder or a Hub id."""
+    name = _expanded(name)
     if _is_export(name):
         raise CatError(f"'{name}' is an ONNX export. Give the model that it was made from.")
     offline = hub_options.get("local_files_only") or needs_absent_hub(str(name))
@@ -51,12 +52,17 @@ def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
 
 def load_predictor(name: str | Path) -> Predictor:
     """For a checkpoint, or a folder that `export_onnx` wrote."""
+    name = _expanded(name)
     if not _is_export(name):
         return Predictor(load_checkpoint(name))
     with _plain_errors(name, offline=True):
         tokenizer = _load_tokenizer(name)
         config = BertWithDomainCNNConfig.from_pretrained(name)
         return OnnxPredictor(Path(name, GRAPH), config, tokenizer)
+
+
+def _expanded(name: str | Path) -> str | Path:
+    return Path(name).expanduser() if str(name).startswith("~") else name
 
 
 def _is_export(name: str | Path) -> bool:

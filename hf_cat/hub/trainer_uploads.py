@@ -5,6 +5,7 @@ The stock ones send the whole output folder, with the user's files and the pickl
 
 import warnings
 from copy import deepcopy
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ from transformers.trainer_utils import HubStrategy
 
 from hf_cat.errors import CatError
 from hf_cat.hub.push import open_repository, push_model
+
+# Accepted as any Trainer accepts them, but an upload always blocks, and writes its own card.
+STOCK_OPTIONS = {"blocking", *signature(Trainer.create_model_card).parameters} - {"self"}
 
 
 class UploadingTrainer(Trainer):
@@ -30,6 +34,7 @@ class UploadingTrainer(Trainer):
     ) -> CommitInfo | None:
         """Save to `output_dir`, then upload to `hub_model_id`, with the options of the model's."""
         self.save_model(_internal_call=True)
+        options = {name: value for name, value in options.items() if name not in STOCK_OPTIONS}
         return self._push(commit_message=commit_message, **options)
 
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:

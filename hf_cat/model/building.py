@@ -44,6 +44,8 @@ def new_config(
         raise CatError(f"'{name}' has layers from {-depth} to -1, so {layers} will not do.")
     found["max_tokens"] = min(BertWithDomainCNNConfig.max_tokens, longest)
     found["pooling"] = getattr(encoder.config, "sentence_pooling", "mean")
+    if (found["pooling"], chosen.get("pooling")) == ("pooler", "first"):
+        chosen = chosen | {"pooling": "pooler"}  # such an encoder has no [CLS], but this instead
     if chosen.get("pooling", found["pooling"]) != "mean":
         found["layers"] = [-1]
     if halves and len(halves[0]) == 2:

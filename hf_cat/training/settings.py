@@ -17,6 +17,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "pooling": "first",
         "max_length": 128,
         "word_size": 300,
+        "dropout": 0.5,
         "epochs": 20,
         "patience": 20,
         "learning_rate": 2e-5,

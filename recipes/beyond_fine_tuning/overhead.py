@@ -18,6 +18,7 @@ from hf_cat.training.processes import state
 from hf_cat.training.settings import Settings
 from recipes.beyond_fine_tuning.experiments import measured, methods_and_domains, outcome_of
 from recipes.beyond_fine_tuning.methods import identity_of
+from recipes.cells import hardware
 from recipes.recipe import Cell, Recipe
 
 
@@ -27,6 +28,7 @@ def cells(recipe: Recipe) -> Iterator[Cell]:
     methods = list(methods_and_domains(recipe))
     for name, seed, (method, domain) in product(recipe.data, range(recipe.seeds), methods):
         settings = {"data": name, "seed": seed} | identity_of(method, domain, recipe.settings)
+        settings["machine"] = hardware()  # another machine's cost is another cell
         yield Cell(settings, partial(_in_fresh_process, recipe, name, seed, method, domain))
 
 

@@ -133,7 +133,9 @@ def _rows(name: str, results: Path, also: tuple[str, ...]) -> tuple[Recipe, dict
         method, domain = settings["method"], settings["domain"]
         if method in (*recipe.methods, *also) and domain in (None, *recipe.options["domains"]):
             expected = identity_of(method, domain, recipe.settings)
-            names = sorted((settings.keys() | expected.keys()) - {"data", "seed", "rows"})
+            names = sorted(
+                (settings.keys() | expected.keys()) - {"data", "seed", "rows", "machine"}
+            )
             changed = [n for n in names if settings.get(n) != expected.get(n)]
             departures = "; ".join(_departure(n, settings.get(n)) for n in changed)
             rows[method, domain or "", departures].append(cell)
@@ -144,8 +146,7 @@ def _rows(name: str, results: Path, also: tuple[str, ...]) -> tuple[Recipe, dict
 def _departure(name: str, value: Any) -> str:
     if (name, value) == ("word_vectors", "encoder"):
         return "encoder's word vectors, not GloVe"
-    shown = Path(value).name if name in ("encoder", "word_vectors") else value
-    return f"{name.replace('_', ' ')} {shown}"
+    return f"{name.replace('_', ' ')} {value}"
 
 
 def _is_yardstick(tuned: Saved, cell: Saved) -> bool:

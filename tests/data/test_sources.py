@@ -59,6 +59,7 @@ def hub(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         api = huggingface_hub.HfApi(f"http://127.0.0.1:{server.server_port}", token=False)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(huggingface_hub, "HfApi", lambda: api)
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
         yield server

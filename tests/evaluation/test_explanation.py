@@ -125,3 +125,9 @@ def test_the_estimator_and_the_command_agree(cli, trained, tmp_path, monkeypatch
 def test_the_top_words_matter_more_than_random_ones(encoder):
     found = check_explanations(toy_rows(100), Settings("frozen", encoder, word_size=16))
     assert found["top_fall"] > 2 * found["random_fall"] > 0
+
+
+def test_texts_that_share_a_limit_list_only_the_words_that_were_read(trained):
+    model = trained(pairs=True, pair_encoding="together", max_length=13).model
+    words = explain(Predictor(model), ("soup " * 20, "rain " * 20)).words
+    assert [word.word for word in words] == ["soup"] * 5 + ["rain"] * 5
