@@ -21,6 +21,7 @@ FOLDS = 3
 BATCH_SIZE = 50
 LEARNING_RATE = 2e-3
 STEPS = 80
+MOST_STEPS = 1200  # so that beyond 30,000 rows it makes fewer than three passes, but at least one
 
 
 def cnn_out_of_fold(run: Run) -> Candidate:
@@ -29,6 +30,7 @@ def cnn_out_of_fold(run: Run) -> Candidate:
     folds = examples.folds(min(FOLDS, len(examples)), run.settings.seed)
     batches = math.ceil(len(examples) / min(BATCH_SIZE, max(12, len(examples) // 8)))
     epochs = min(10, max(3, math.ceil(STEPS / batches)))
+    epochs = min(epochs, math.ceil(MOST_STEPS / batches))
 
     def train_without(fold: int) -> Any:
         kept = examples.select(folds != fold)
