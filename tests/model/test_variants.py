@@ -155,7 +155,7 @@ def test_survives_saving_and_loading_twice(variant, tmp_path):
     assert again.config.labels == variant.model.config.labels
     assert sorted(os.listdir(tmp_path)) == sorted(os.listdir(variant.folder))  # noqa: PTH208
     for path in [*variant.folder.iterdir(), *tmp_path.iterdir()]:
-        assert path.suffix in (".json", ".py", ".safetensors")
+        assert path.suffix in (".json", ".md", ".py", ".safetensors")
         for local in (tmp_path.parent, Path.cwd() / "hf_cat"):
             assert bytes(local) not in path.read_bytes(), path.name
 

@@ -91,7 +91,7 @@ def test_a_table_keeps_other_settings_apart_and_says_what_is_missing(tmp_path):
     table, missing = paper_tables.table2(tmp_path)
     assert table.splitlines()[2:] == [
         "| Concatenated, joint (CNN-R) |  | 85.0 ± 7.1 (2) | 96.2 |",
-        "| Concatenated, joint (CNN-R) | encoder mini; epochs 3 | 50.0 ± 0.0 (2) | 96.2 |",
+        "| Concatenated, joint (CNN-R) | encoder a/mini; epochs 3 | 50.0 ± 0.0 (2) | 96.2 |",
     ]
     assert missing.startswith("Not run yet: amazon, imdb, `probe`")
 
