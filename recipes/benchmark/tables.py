@@ -245,6 +245,7 @@ class Tradeoff(Plot):
 
     def draw(self) -> bytes:
         from matplotlib.figure import Figure
+        from matplotlib.ticker import LogLocator
 
         figure = Figure(figsize=(9, 3.8), layout="constrained")
         for axes, (title, points) in zip(
@@ -263,6 +264,8 @@ class Tradeoff(Plot):
                     size=9,
                 )
             axes.set(title=title, xlabel=self.x_label, ylabel=self.y_label, xscale="log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.minorticks_off()
             axes.xaxis.set_major_formatter("{x:g}")
             axes.margins(0.15)
             axes.grid(alpha=0.3)
