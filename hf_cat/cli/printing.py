@@ -13,20 +13,11 @@ from rich.table import Table
 from rich.text import Text
 
 from hf_cat.data.labelled import LabelledTexts
+from hf_cat.metric_names import METRIC_NAMES
 
 if TYPE_CHECKING:
     from hf_cat.metrics import Scored
 
-NAMES = {
-    "accuracy": "Accuracy",
-    "f1_macro": "Macro-F1",
-    "f1_micro": "Micro-F1",
-    "ece": "Calibration error",
-    "pearson": "Pearson",
-    "spearman": "Spearman",
-    "mae": "Mean absolute error",
-    "rmse": "Root mean squared error",
-}
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -86,14 +77,17 @@ def reading_notes(data: LabelledTexts) -> list[str]:
 def say_scores(title: str, scored: "Scored") -> None:
     metrics, headline = dict(scored.metrics), scored.headline
     low, high = (_figure(headline, value) for value in scored.interval())
-    name = NAMES[headline].replace("Acc", "acc").replace("Micro", "micro")
+    name = METRIC_NAMES[headline].replace("Acc", "acc").replace("Micro", "micro")
     say(
         f"{title} {name}: {_figure(headline, metrics.pop(headline))} (95% interval {low} to {high})"
     )
     say(f"  Measured {scored.how} ({len(scored.data):,} rows).")
     if scored.task == "classification":
         del metrics["f1_micro"]  # the same as accuracy
-    say("  " + ", ".join(f"{NAMES[key]} {_figure(key, value)}" for key, value in metrics.items()))
+    say(
+        "  "
+        + ", ".join(f"{METRIC_NAMES[key]} {_figure(key, value)}" for key, value in metrics.items())
+    )
 
 
 def scores_as_json(scored: "Scored") -> dict[str, Any]:

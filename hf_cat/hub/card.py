@@ -10,21 +10,13 @@ from typing import TYPE_CHECKING, Any
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment
 
+from hf_cat.metric_names import METRIC_NAMES
+
 if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNNConfig
 
 CARD = "README.md"
 MARK = "<!-- hf_cat rewrites this card on every save. Delete this line to keep your edits. -->"
-METRICS = {
-    "accuracy": "Accuracy",
-    "f1_macro": "Macro-F1",
-    "f1_micro": "Micro-F1",
-    "ece": "Calibration error",
-    "pearson": "Pearson",
-    "spearman": "Spearman",
-    "mae": "Mean absolute error",
-    "rmse": "Root mean squared error",
-}
 # What could end a line or a cell, or start markup or a link. An underscore in a word cannot.
 SYNTAX = re.compile(
     r"[\x00-\x1f\x7f\u2028\u2029<>&\[\]\\`*~|$@#{}]|:(?=\S)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])"
@@ -49,7 +41,7 @@ def render_card(
         summary=summary,
         dataset=summary.get("dataset"),
         metrics=summary.get("metrics", {}),
-        metric_names=METRICS,
+        metric_names=METRIC_NAMES,
     )
 
 
@@ -82,7 +74,7 @@ def _metadata(config: "BertWithDomainCNNConfig", name: str, tags: Sequence[str])
             dataset_type=dataset.get("name", "custom"),
             dataset_name=f"{dataset.get('name', 'Own data')}, measured {summary['scored']}",
             metric_type=metric,
-            metric_name=METRICS.get(metric),
+            metric_name=METRIC_NAMES.get(metric),
             metric_value=round(float(value), 4),
         )
         for metric, value in summary.get("metrics", {}).items()

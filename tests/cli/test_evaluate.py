@@ -7,15 +7,6 @@ from hf_cat import CatClassifier, CatRegressor
 from recipes.tiny import TOPICS, toy_rows
 
 
-@pytest.fixture
-def saved(trained, tmp_path):
-    def save(*task, **options):
-        trained(*task, **options).model.save_pretrained(tmp_path / "model")
-        return tmp_path / "model"
-
-    return save
-
-
 @pytest.mark.parametrize(
     ("task", "pairs"), [("classification", False), ("classification", True), ("multi_label", False)]
 )

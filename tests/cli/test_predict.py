@@ -13,15 +13,6 @@ from recipes.tiny import TOPICS
 CLEAR = [" ".join(words) for words in TOPICS.values()]
 
 
-@pytest.fixture
-def saved(trained, tmp_path):
-    def save(*task, **options):
-        trained(*task, **options).model.save_pretrained(tmp_path / "model")
-        return tmp_path / "model"
-
-    return save
-
-
 def write_csv(path, rows):
     with path.open("w", newline="") as stream:
         csv.writer(stream).writerows(rows)
