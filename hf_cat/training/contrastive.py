@@ -4,7 +4,6 @@ The loss takes every pair in a batch from one pass over its rows, so the cost is
 """
 
 import math
-from functools import partial
 from typing import Any
 
 import torch
@@ -13,8 +12,8 @@ from torch.utils.checkpoint import checkpoint
 
 from hf_cat.model.building import seeded
 from hf_cat.progress import track
+from hf_cat.training.arithmetic import fast_arithmetic
 from hf_cat.training.examples import Examples
-from hf_cat.training.inference import mixed_precision
 from hf_cat.training.processes import from_main
 from hf_cat.training.run import Run
 from hf_cat.training.sequences import batches_by_length, to_tokens
@@ -41,8 +40,7 @@ def contrast(run: Run) -> None:
         batches = _batches(examples, settings.batch_size or BATCH_SIZE, settings.epochs)
         model.train()
         for batch in track(batches, "Training the encoder"):
-            with mixed_precision(model):
-                vectors = _last_layer(model, examples, batch)
+            vectors = _last_layer(model, examples, batch)
             _loss(vectors, examples.targets[batch].to(model.device)).backward()
             torch.nn.utils.clip_grad_norm_(parameters, 1.0)
             optimizer.step()
@@ -78,10 +76,13 @@ def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:
 def _last_layer(model: Any, examples: Examples, batch: Tensor) -> Tensor:
     sequences = examples.sequences_of(batch)
     parts = list(batches_by_length(sequences, 256))
-    encode = model.encode
-    if sum(map(len, sequences)) > MOST_TOKENS_IN_MEMORY:
-        encode = partial(checkpoint, model.encode, use_reentrant=False)
-    vectors = [encode(to_tokens([sequences[i] for i in part], model))[:, -1] for part in parts]
+
+    def encode(part: list[int]) -> Tensor:
+        with fast_arithmetic(model.device):
+            return model.encode(to_tokens([sequences[i] for i in part], model))[:, -1]
+
+    fits = sum(map(len, sequences)) <= MOST_TOKENS_IN_MEMORY
+    vectors = [encode(p) if fits else checkpoint(encode, p, use_reentrant=False) for p in parts]
     return torch.cat(vectors)[torch.tensor([i for part in parts for i in part]).argsort()]
 
 

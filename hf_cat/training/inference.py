@@ -1,7 +1,6 @@
 """Run a model over many texts: each distinct one once, in batches of similar length."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from hf_cat.errors import CatError
 from hf_cat.metrics import Scored, to_scores
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.tokens import Tokens
-from hf_cat.training.processes import has_bf16, share
+from hf_cat.training.arithmetic import fast_arithmetic
+from hf_cat.training.processes import share
 from hf_cat.training.sequences import Ids, Sequences, batches_by_length, to_tokens, tokenize
 
 CHUNK = 2048  # inputs whose features are in memory at once
@@ -70,7 +70,7 @@ def run(
 
 
 def encode(model: BertWithDomainCNN, sequences: Sequence[Ids]) -> Tensor:
-    with mixed_precision(model):
+    with fast_arithmetic(model.device):
         return _in_batches(model, model.encode, sequences, "Encoding")
 
 
@@ -78,12 +78,6 @@ def convolve(model: BertWithDomainCNN, sequences: Sequence[Ids]) -> Tensor:
     cnn: Any = model.cnn
     return _in_batches(
         model, lambda tokens: cnn(tokens.ids, tokens.mask), sequences, "Running the CNN"
-    )
-
-
-def mixed_precision(model: BertWithDomainCNN) -> AbstractContextManager[Any]:
-    return torch.autocast(
-        "cuda", torch.bfloat16, enabled=model.device.type == "cuda" and has_bf16()
     )
 
 

@@ -15,10 +15,11 @@ from hf_cat.errors import CatError
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.progress import track
+from hf_cat.training.arithmetic import fast_arithmetic
 from hf_cat.training.descent import Descent, Forward
 from hf_cat.training.domain import cnn_on_dev
 from hf_cat.training.examples import Examples
-from hf_cat.training.inference import convolve, mixed_precision, tokens_a_batch
+from hf_cat.training.inference import convolve, tokens_a_batch
 from hf_cat.training.processes import from_main
 from hf_cat.training.run import HeldOut, Run
 from hf_cat.training.sequences import Ids, batches_by_length, to_tokens
@@ -41,7 +42,7 @@ class TokenStates:
         end = 0
         for batch in track(list(batches_by_length(distinct, tokens_a_batch(model))), "Encoding"):
             rows = [distinct[i] for i in batch]
-            with torch.no_grad(), mixed_precision(model):
+            with torch.no_grad(), fast_arithmetic(model.device):
                 states = torch.stack(model.token_states(to_tokens(rows, model)), dim=2)
             for ids, row in zip(rows, states.float().cpu(), strict=True):
                 start, end = end, end + max(1, len(ids))

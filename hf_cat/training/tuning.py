@@ -17,6 +17,7 @@ from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.building import seeded
 from hf_cat.training import inference
 from hf_cat.training.arguments import CatTrainingArguments
+from hf_cat.training.arithmetic import fast_linear_layers
 from hf_cat.training.blend import fit_blend
 from hf_cat.training.callbacks import QuietProgress, evaluation_costs
 from hf_cat.training.examples import Examples
@@ -46,7 +47,8 @@ def tune(run: Run) -> None:
         )
         tuner.class_weights = run.class_weights
         tuner.remove_callback(PrinterCallback)
-        seconds = tuner.train(resume_from_checkpoint=last).metrics["train_runtime"]
+        with fast_linear_layers(model.device):
+            seconds = tuner.train(resume_from_checkpoint=last).metrics["train_runtime"]
         tuner.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
 
     costs = evaluation_costs(tuner.args, tuner.state)
@@ -82,13 +84,8 @@ def _last_checkpoint(run: Run, folder: Path) -> str | None:
 
 def _arguments(run: Run, folder: str, resuming: bool) -> CatTrainingArguments:
     settings = run.settings
-    rate = (
-        LORA_RATE
-        if settings.lora_rank
-        else FULL_RATE
-        if run.model.adapters is None
-        else ADAPTER_RATE
-    )
+    rate = FULL_RATE if run.model.adapters is None else ADAPTER_RATE
+    rate = LORA_RATE if settings.lora_rank else rate
     chosen: dict[str, Any] = {
         "num_train_epochs": settings.epochs,
         "patience": settings.patience,
