@@ -213,6 +213,12 @@ def test_each_part_has_its_own_rate(new_model, arguments, part, rate):
     assert {name.split(".")[0] for name in end if not torch.equal(start[name], end[name])} == {part}
 
 
+def test_arguments_that_served_an_evaluated_run_serve_one_without_evaluation(new_model, arguments):
+    args = arguments()
+    assert CatTrainer(new_model(), args, eval_dataset=dataset()).args.eval_strategy == "epoch"
+    assert CatTrainer(new_model(), args).args.eval_strategy == "no"
+
+
 def scripted(scores):
     remaining = iter(scores)
     return lambda _: {"score": next(remaining)}

@@ -1,6 +1,7 @@
 """The `Trainer` that trains encoders: a rate for each part, class weights and early stopping."""
 
 from collections import defaultdict
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,8 @@ class Tuner(Trainer):
         self.add_callback(self.keep_best)
         self.add_callback(GradualUnfreezing())
         if self.eval_dataset is not None and self.args.patience and self.args.eval_strategy == "no":
+            # On a copy, since the caller's arguments may next serve a run with nothing to evaluate.
+            self.args: Any = copy(self.args)
             self.args.eval_strategy = IntervalStrategy.EPOCH
 
     def create_optimizer(self, model: Any = None) -> Any:
@@ -48,9 +51,8 @@ class Tuner(Trainer):
             groups = defaultdict(list)
             for name, parameter in model.named_parameters():
                 if parameter.requires_grad:
-                    groups[self._rate(name), self.args.weight_decay * (name in decayed)].append(
-                        parameter
-                    )
+                    decay = self.args.weight_decay * (name in decayed)
+                    groups[self._rate(name), decay].append(parameter)
             kind, options = self.optimizer_cls_and_kwargs or self.get_optimizer_cls_and_kwargs(
                 self.args, model
             )
