@@ -1,0 +1,82 @@
+"""What programs may rely on. A line of public_surface.txt can be added, but never taken away."""
+
+import inspect
+from dataclasses import fields
+from pathlib import Path
+
+import typer
+
+import hf_cat
+from hf_cat import legacy
+from hf_cat.cli.main import app
+from hf_cat.evaluation.explanation import Explanation, Word
+from hf_cat.evaluation.rivals import RIVALS
+from hf_cat.model import configuration
+from hf_cat.model.modeling import CatOutput
+from hf_cat.training.methods import METHODS
+from hf_cat.training.settings import CHOICES
+
+PINNED = Path(__file__).with_name("public_surface.txt")
+INTERNAL = {"encode", "join", "pool", "token_states", "sides", "BertWithDomainCNN.score"}
+
+
+def parameters(name, function):
+    yield name
+    given = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    for place, parameter in enumerate(given):
+        where = f" at {place}" if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
+        yield f"{name} takes {parameter.replace(annotation=parameter.empty)}{where}"
+
+
+def own_fields(kind):
+    own = inspect.get_annotations(kind)
+    return (f"{kind.__name__}.{field.name}" for field in fields(kind) if field.name in own)
+
+
+def members(kind):
+    """Those that hf_cat adds. An override keeps the contract of the library that it extends."""
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("hf_cat")]
+    inherited = {name for base in kind.__mro__ if base not in ours for name in vars(base)}
+    for name in {name for base in ours for name in vars(base)} - (inherited - {"forward"}):
+        title, member = f"{kind.__name__}.{name}", getattr(kind, name)
+        if name.startswith(("_", "set_")) or INTERNAL & {name, title}:  # scikit-learn adds set_*
+            continue
+        if isinstance(member, property):
+            yield title
+        elif inspect.isroutine(member):
+            yield from parameters(title, member)
+
+
+def surface():
+    for name in hf_cat.__all__:
+        value = getattr(hf_cat, name)
+        yield name
+        if name in ("BertWithDomainCNNConfig", "CatTrainingArguments"):
+            yield from own_fields(value)
+        elif name != "CatError":
+            yield from parameters(name, value.__init__ if inspect.isclass(value) else value)
+        if inspect.isclass(value):
+            yield from members(value)
+    for name in legacy.__all__:
+        yield from parameters(f"legacy.{name}", getattr(legacy, name))
+    yield from (line for kind in (CatOutput, Explanation) for line in own_fields(kind))
+    yield from (f"Word.{name} at {place}" for place, name in enumerate(Word._fields))
+
+    for name, command in typer.main.get_command(app).commands.items():
+        for flag in command.params:
+            yield from (f"hf-cat {name} {spelt}" for spelt in flag.opts + flag.secondary_opts)
+    for setting, choices in (CHOICES | {"methods": RIVALS}).items():
+        yield from (f"{setting} may be {choice}" for choice in choices if setting != "head")
+
+
+def test_the_surface_is_the_pinned_one():
+    found, pinned = set(surface()), set(PINNED.read_text().splitlines())
+    assert not pinned - found, "These would break programs."
+    assert not found - pinned, f"If these must last, add them to {PINNED.name}."
+
+
+def test_the_choices_that_help_lists_without_torch_are_the_real_ones():
+    assert CHOICES["method"] == ("auto", *METHODS)
+    assert CHOICES["pooling"] == configuration.POOLINGS
+    assert CHOICES["pair_encoding"] == configuration.PAIR_ENCODINGS
+    assert CHOICES["pair_features"] == configuration.PAIR_FEATURES

@@ -1,0 +1,38 @@
+"""Checkpoints of every format open with the outputs that they had when they were saved.
+
+They hold random weights, and lack their copy of the model's code. Never save them again.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from transformers import pipeline
+
+from hf_cat.hub.checkpoint import load_predictor
+from hf_cat.model.configuration import FORMAT_VERSION
+
+ROOT = Path(__file__).with_name("checkpoints")
+
+
+@pytest.mark.parametrize("folder", sorted(ROOT.glob("*/*")), ids=lambda x: str(x.relative_to(ROOT)))
+def test_the_outputs_are_unchanged(folder):
+    expected = json.loads((folder / "expected.json").read_text())
+    inputs = [x if isinstance(x, str) else tuple(x) for x in expected["inputs"]]
+    predictor = load_predictor(folder)
+    predictor.model.cpu()
+    assert predictor.config.labels == expected["labels"]
+    assert predictor.config.thresholds == expected["thresholds"]
+    np.testing.assert_allclose(predictor.scores(inputs), expected["scores"], atol=1e-5)
+    np.testing.assert_allclose(predictor.embeddings(inputs), expected["embeddings"], atol=1e-5)
+
+    stock = pipeline("text-classification", str(folder), device="cpu")
+    for item, scores in zip(inputs, expected["scores"], strict=True):
+        given = item if isinstance(item, str) else {"text": item[0], "text_pair": item[1]}
+        assert stock([given])[0]["score"] == pytest.approx(max(scores), abs=1e-5)
+
+
+def test_every_format_has_checkpoints_here():
+    formats = {folder.name for folder in ROOT.iterdir()}
+    assert formats == {f"format-{number + 1}" for number in range(FORMAT_VERSION)}
