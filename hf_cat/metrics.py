@@ -15,6 +15,7 @@ from hf_cat.data.labelled import Label, LabelledTexts, Task
 
 HEADLINE = {"classification": "accuracy", "multi_label": "f1_micro", "regression": "pearson"}
 CALIBRATION_BINS = 10
+BOUNDS = {"pearson": (-1, 1), "spearman": (-1, 1), "mae": (0, np.inf), "rmse": (0, np.inf)}
 
 
 class TaskMetrics(evaluate.Metric):
@@ -168,25 +169,14 @@ class Scored:
         ]
         intervals = {}
         for name, value in self.metrics.items():
-            half = (
-                1.96
-                * float(np.std([sample[name] for sample in samples]))
-                * (size / distinct) ** 0.5
-            )
+            spread = float(np.std([sample[name] for sample in samples]))
+            half = 1.96 * spread * (size / distinct) ** 0.5
             low, high = BOUNDS.get(name, (0.0, 1.0))
-            intervals[name] = max(low, value - half), min(high, value + half)
+            intervals[name] = max(value - half, float(low)), min(value + half, float(high))
         return intervals
 
     def select(self, indices: Sequence[int]) -> Self:
         return replace(self, data=self.data.select(indices), scores=self.scores[list(indices)])
-
-
-BOUNDS = {
-    "pearson": (-1.0, 1.0),
-    "spearman": (-1.0, 1.0),
-    "mae": (0.0, np.inf),
-    "rmse": (0.0, np.inf),
-}
 
 
 def _regression_metrics(predicted: np.ndarray, true: np.ndarray) -> dict[str, float]:

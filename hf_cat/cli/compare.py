@@ -8,7 +8,7 @@ from hf_cat.cli import printing
 from hf_cat.cli.options import Data, Json, Overwrite, model_settings, read_options, with_flags
 from hf_cat.cli.train import Test, Validation, read_all
 from hf_cat.data.options import ReadOptions
-from hf_cat.metric_names import METRIC_NAMES
+from hf_cat.metric_wording import METRICS
 from hf_cat.outputs import atomic_file, check_output
 from hf_cat.training.settings import CHOICES, Settings
 
@@ -44,7 +44,7 @@ def compare(
     from hf_cat.training.processes import state
 
     found = comparison.compare(splits, names, settings, seeds)
-    columns = ["Method", METRIC_NAMES[found.metric], "Gap (95% interval)", "Verdict"]
+    columns = ["Method", METRICS[found.metric].name, "Gap (95% interval)", "Verdict"]
     columns += ["Seconds", "Trained parameters"]
     rows = [_row(result, found.metric) for result in found.results]
     notes = _notes(found, settings)

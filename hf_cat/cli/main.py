@@ -17,13 +17,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (train.demo, inspect.inspect, train.train, evaluate.evaluate, predict.predict):
+for command in (
+    train.demo,
+    inspect.inspect,
+    train.train,
+    evaluate.evaluate,
+    predict.predict,
+    compare.compare,
+    audit.audit,
+    explain.explain,
+    export.export,
+    push.push,
+):
     app.command()(command)
-app.command()(compare.compare)
-app.command()(audit.audit)
-app.command()(explain.explain)
-app.command()(export.export)
-app.command()(push.push)
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.metric_names import METRIC_NAMES
+from hf_cat.metric_wording import METRICS, figure
 
 if TYPE_CHECKING:
     from hf_cat.metrics import Scored
@@ -76,18 +76,13 @@ def reading_notes(data: LabelledTexts) -> list[str]:
 
 def say_scores(title: str, scored: "Scored") -> None:
     metrics, headline = dict(scored.metrics), scored.headline
-    low, high = (_figure(headline, value) for value in scored.interval())
-    name = METRIC_NAMES[headline].replace("Acc", "acc").replace("Micro", "micro")
-    say(
-        f"{title} {name}: {_figure(headline, metrics.pop(headline))} (95% interval {low} to {high})"
-    )
+    name, value = METRICS[headline].in_sentence, figure(metrics.pop(headline), headline)
+    low, high = (figure(end, headline) for end in scored.interval())
+    say(f"{title} {name}: {value} (95% interval {low} to {high})")
     say(f"  Measured {scored.how} ({len(scored.data):,} rows).")
     if scored.task == "classification":
         del metrics["f1_micro"]  # the same as accuracy
-    say(
-        "  "
-        + ", ".join(f"{METRIC_NAMES[key]} {_figure(key, value)}" for key, value in metrics.items())
-    )
+    say("  " + ", ".join(f"{METRICS[key].name} {figure(x, key)}" for key, x in metrics.items()))
 
 
 def scores_as_json(scored: "Scored") -> dict[str, Any]:
@@ -103,12 +98,6 @@ def scores_as_json(scored: "Scored") -> dict[str, Any]:
 def unseen_notes(scored: "Scored") -> list[str]:
     names = ", ".join(map(repr, scored.unseen[:20])) + (" and more" if scored.unseen[20:] else "")
     return [f"Labels that the model never saw count as errors: {names}."] if scored.unseen else []
-
-
-def _figure(metric: str, value: float) -> str:
-    if metric.startswith(("accuracy", "f1")):
-        return f"{value:.1%}"
-    return f"{value:,.4g}" if metric in ("mae", "rmse") else f"{value:.3f}"
 
 
 def _is_main() -> bool:

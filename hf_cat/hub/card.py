@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment
 
-from hf_cat.metric_names import METRIC_NAMES
+from hf_cat.metric_wording import METRICS
 
 if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNNConfig
 
 CARD = "README.md"
+METRIC_NAMES = {key: metric.name for key, metric in METRICS.items()}
 MARK = "<!-- hf_cat rewrites this card on every save. Delete this line to keep your edits. -->"
 # What could end a line or a cell, or start markup or a link. An underscore in a word cannot.
 SYNTAX = re.compile(

@@ -8,6 +8,7 @@ from torch import Tensor
 from hf_cat.training.examples import Examples
 from hf_cat.training.linear import FOLDS, minimise, summed_loss
 
+BIAS_PRECISION = 10  # of the prior that holds the blend's bias near zero
 THRESHOLDS = torch.arange(1, 20) / 20
 FEWEST_POSITIVES = 20  # for a label to have a threshold of its own
 
@@ -45,9 +46,6 @@ def fit_blend(outputs: Tensor, prior: Tensor, targets: Tensor, weights: Tensor, 
 
     minimise(objective, [change, overall, bias], steps=40)
     return Blend(blend().weights.detach(), bias.detach())
-
-
-BIAS_PRECISION = 10
 
 
 def cross_fitted(

@@ -26,6 +26,11 @@ class Method:
     def trains_encoder(self) -> bool:
         return self.stages != (fit_frozen,)
 
+    @property
+    def estimates_frozen_stage(self) -> bool:
+        """Whether the encoder goes on to train on the rows that the estimate has scored."""
+        return fit_frozen in self.stages and self.trains_encoder
+
 
 ENCODER_ALONE = {"filter_sizes": [], "layers": [-1]}
 FROM_SCRATCH = ENCODER_ALONE | {"normalize": False}  # a new head learns slowly from unit vectors

@@ -153,7 +153,7 @@ def _estimate(run: Run, data: LabelledTexts, validation: LabelledTexts | None) -
     examples, how = held_out.examples, held_out.how
     source = validation if validation and examples is run.validation else data
     logits = held_out.logits.double()[examples.of_row] * config.target_scale + config.target_mean
-    if len(METHODS[run.settings.method].stages) > 1:
+    if METHODS[run.settings.method].estimates_frozen_stage:
         how = f"for the frozen stage, {how}"
     scores = to_scores(logits, config.task)
     return Scored(

@@ -9,11 +9,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hf_cat.data.labelled import halves
 from hf_cat.evaluation.audit import mistakes
-from hf_cat.evaluation.report import confidence, wording
+from hf_cat.evaluation.report import confidence
 from hf_cat.evaluation.report.axes import Axis
 from hf_cat.evaluation.report.classes import Confusion, class_scores
 from hf_cat.evaluation.report.learning import LearningCurve, branch_scores
 from hf_cat.evaluation.report.values import Values
+from hf_cat.metric_wording import METRICS, figure, in_units
 from hf_cat.metrics import Scored
 from hf_cat.training.methods import METHODS
 from hf_cat.training.train import Trained
@@ -24,7 +25,7 @@ MOST_MISTAKES = 15
 def training_report(trained: Trained, tested: Scored | None, notes: Sequence[str]) -> str:
     """A new model's report: on the test rows if there are any, and else on training's estimate."""
     settings, config, evidence = trained.settings, trained.model.config, trained.run.evidence
-    tuned_later = len(METHODS[settings.method].stages) > 1
+    tuned_later = METHODS[settings.method].estimates_frozen_stage
     return _render(
         "training.html",
         **_figures(tested or trained.estimate),
@@ -60,7 +61,7 @@ def comparison_report(
         columns=columns,
         rows=rows,
         runs=runs,
-        metric=wording.METRICS.get(metric, wording.Metric(metric, "")),
+        metric=METRICS[metric],
         notes=notes,
     )
 
@@ -79,7 +80,7 @@ def _figures(scored: Scored) -> dict[str, Any]:
         return figures | {
             "values": Values.of(scored),
             "baseline": spread,
-            "number": wording.in_units(spread),
+            "number": in_units(spread),
         }
     cuts = confidence.cuts(scored)
     return figures | {
@@ -107,10 +108,6 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"axis": Axis.around, "METRICS": wording.METRICS}
-    environment.filters |= {
-        "figure": wording.figure,
-        "commas": "{:,}".format,
-        "halves": halves,
-    }
+    environment.globals |= {"axis": Axis.around, "METRICS": METRICS}
+    environment.filters |= {"figure": figure, "commas": "{:,}".format, "halves": halves}
     return environment

@@ -1,4 +1,4 @@
-"""Metrics and numbers as a reader sees them."""
+"""Metrics and numbers as a reader sees them. Apart from `metrics`, which is slow to import."""
 
 import math
 from collections.abc import Callable
@@ -10,6 +10,11 @@ class Metric(NamedTuple):
     meaning: str
     percent: bool = False
 
+    @property
+    def in_sentence(self) -> str:
+        is_named_after_someone = self.name.endswith("correlation")
+        return self.name if is_named_after_someone else self.name[0].lower() + self.name[1:]
+
 
 METRICS = {
     "accuracy": Metric("Accuracy", "The share of rows that it gets entirely right.", True),
@@ -18,10 +23,10 @@ METRICS = {
     "ece": Metric(
         "Calibration error", "The gap between how sure and how right it is. Lower is better.", True
     ),
-    "pearson": Metric("Correlation", "Pearson's: 1 follows the labels perfectly, 0 not at all."),
-    "spearman": Metric("Rank correlation", "Spearman's: 1 puts every row in the right order."),
-    "mae": Metric("Average error", "How far off it is, in the labels' own units."),
-    "rmse": Metric("Root mean squared error", "Like the average error, but big misses count more."),
+    "pearson": Metric("Pearson correlation", "1 follows the labels perfectly, 0 not at all."),
+    "spearman": Metric("Spearman correlation", "1 puts every row in the right order."),
+    "mae": Metric("Mean absolute error", "How far off it is, in the labels' own units."),
+    "rmse": Metric("Root mean squared error", "Like the mean error, but big misses count more."),
 }
 
 
