@@ -1,5 +1,6 @@
 """A model's scores beside the true labels, and the metrics that follow from them."""
 
+import math
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -115,6 +116,7 @@ class Scored:
     classes: Sequence[Label]
     thresholds: Sequence[float] | None = None
     how: str = ""  # where the scores came from, in words
+    out_of_fold: bool = False  # whether each row's model trained on the other rows
 
     @property
     def task(self) -> Task:
@@ -149,20 +151,24 @@ class Scored:
         return compute(self.scores, self.truth, self.task, self.thresholds)
 
     def interval(self, metric: str | None = None) -> tuple[float, float]:
-        """A 95% interval, for the headline metric by default. Repeated texts count once."""
+        """A 95% interval, for the headline metric by default."""
         metric = metric or self.headline
         if metric != "accuracy":
             return self._bootstrap_intervals[metric]
-        distinct = len(set(self.data.inputs))
-        right = round(self.metrics["accuracy"] * distinct)
-        low, high = stats.binomtest(right, distinct).proportion_ci(method="wilson")
+        right = round(self.metrics["accuracy"] * self._independent_rows)
+        low, high = stats.binomtest(right, self._independent_rows).proportion_ci(method="wilson")
         return float(low), float(high)
 
     @cached_property
-    def _bootstrap_intervals(self) -> dict[str, tuple[float, float]]:
-        """Resample at most 2,000 rows, and narrow the spread to that of all the distinct rows."""
+    def _independent_rows(self) -> int:
+        """Repeats count once. Folds share training rows, so their errors go together."""
         distinct = len(set(self.data.inputs))
-        size = min(distinct, 2000)
+        return math.ceil(distinct / 2) if self.out_of_fold else distinct
+
+    @cached_property
+    def _bootstrap_intervals(self) -> dict[str, tuple[float, float]]:
+        """Resample at most 2,000 rows, and scale the spread to that of all the independent rows."""
+        size = min(len(set(self.data.inputs)), 2000)
         draws = np.random.default_rng(0).integers(len(self.data), size=(100, size))
         samples = [
             measure(self.scores[i], self.truth[i], self.task, self.thresholds) for i in draws
@@ -170,7 +176,7 @@ class Scored:
         intervals = {}
         for name, value in self.metrics.items():
             spread = float(np.std([sample[name] for sample in samples]))
-            half = 1.96 * spread * (size / distinct) ** 0.5
+            half = 1.96 * spread * (size / self._independent_rows) ** 0.5
             low, high = BOUNDS.get(name, (0.0, 1.0))
             intervals[name] = max(value - half, float(low)), min(value + half, float(high))
         return intervals

@@ -23,6 +23,7 @@ class HeldOut:
     logits: Tensor
     how: str
     thresholds: list[float] | None = None
+    out_of_fold: bool = False
 
 
 @dataclass

@@ -156,9 +156,8 @@ def _estimate(run: Run, data: LabelledTexts, validation: LabelledTexts | None) -
     if METHODS[run.settings.method].estimates_frozen_stage:
         how = f"for the frozen stage, {how}"
     scores = to_scores(logits, config.task)
-    return Scored(
-        source.select(examples.rows.tolist()), scores, config.labels, held_out.thresholds, how
-    )
+    rows = source.select(examples.rows.tolist())
+    return Scored(rows, scores, config.labels, held_out.thresholds, how, held_out.out_of_fold)
 
 
 def _cross_validate(
@@ -176,4 +175,4 @@ def _cross_validate(
             stage(part)
         scores[out] = Predictor(part.model).scores(data.select(out).inputs)
     how = f"by {len(np.unique(folds))}-fold cross-validation of every stage"
-    return Scored(data, scores, config.labels, config.thresholds, how)
+    return Scored(data, scores, config.labels, config.thresholds, how, out_of_fold=True)
