@@ -1,6 +1,8 @@
 """A few supervised-contrastive steps (Khosla et al., 2020) that pull each class together.
 
 The loss takes every pair in a batch from one pass over its rows, so the cost is linear in rows.
+The weights then go halfway back (Wortsman et al., 2022), which keeps most of what the rows taught
+and restores what the encoder already knew.
 """
 
 import math
@@ -18,12 +20,12 @@ from hf_cat.training.processes import from_main
 from hf_cat.training.run import Run
 from hf_cat.training.sequences import batches_by_length, to_tokens
 
-LEARNING_RATE = 5e-5
-TEMPERATURE = 0.05
+LEARNING_RATE = 1e-4
+TEMPERATURE = 0.1
 BATCH_SIZE = 48
 STEPS = 8
 MOST_TOKENS_IN_MEMORY = 2048  # beyond this, a batch is encoded again on the way back
-TEMPERING = 0.5  # the typical best factor on unseen rows of the benchmark's training splits
+KEPT_CHANGE = 0.5
 
 
 def contrast(run: Run) -> None:
@@ -36,6 +38,8 @@ def contrast(run: Run) -> None:
     optimizer = torch.optim.AdamW(
         parameters, lr=settings.learning_rate or LEARNING_RATE, fused=True
     )
+    warm_up = torch.optim.lr_scheduler.LinearLR(optimizer, start_factor=0.5, total_iters=1)
+    originals = [parameter.detach().clone() for parameter in parameters]
     with seeded(settings.seed):
         batches = _batches(examples, settings.batch_size or BATCH_SIZE, settings.epochs)
         model.train()
@@ -45,6 +49,9 @@ def contrast(run: Run) -> None:
             torch.nn.utils.clip_grad_norm_(parameters, 1.0)
             optimizer.step()
             optimizer.zero_grad()
+            warm_up.step()
+    for parameter, original in zip(parameters, originals, strict=True):
+        parameter.detach().lerp_(original, 1 - KEPT_CHANGE)
     embeddings.requires_grad_()
     model.encoder.load_state_dict(
         from_main({k: v.cpu() for k, v in model.encoder.state_dict().items()})
@@ -56,8 +63,10 @@ def contrast(run: Run) -> None:
 @torch.no_grad()
 def temper(run: Run) -> None:
     """Undo the overconfidence of a head that was calibrated on rows which the encoder has seen."""
+    # A fit to the best factors on unused rows of the benchmark's training splits.
+    factor = min(0.2 + 0.12 * math.log(run.model.config.num_labels), 0.8)
     for parameter in run.model.classifier.linear.parameters():
-        parameter.mul_(TEMPERING)
+        parameter.mul_(factor)
 
 
 def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:

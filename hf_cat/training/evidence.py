@@ -11,6 +11,7 @@ from hf_cat.training.linear import Candidate
 
 # Past this many numbers only one layer's features are kept, which bounds memory and refitting.
 MOST_FEATURE_VALUES = 2**23
+RIDGES = ("last layer", "all layers", "cosines")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Evidence:
         ridges = [
             name
             for name, candidate in candidates.items()
-            if name not in ("logistic", "cnn") and flat[:, candidate.columns].numel() <= most
+            if name in RIDGES and flat[:, candidate.columns].numel() <= most
         ]
         best = candidates[max(ridges, key=shares.__getitem__)]
         branches = {}

@@ -12,6 +12,7 @@ from hf_cat.training.examples import Examples
 RIDGE_PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 LOGISTIC_PENALTY = 0.6  # divided by the classes, as each of many needs larger weights to stand out
 FOLDS = 5
+NO_MEAN = -1.0  # the score of a class without examples: about as far off as a mean can be
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,23 @@ def logistic(
         held_out[out] = x[out] @ weight + bias
     weight, bias = fit_linear(x, targets, weights, task, penalty)
     return Candidate(columns, basis @ weight, bias, held_out)
+
+
+def class_means(features: Tensor, columns: slice, examples: Examples) -> Candidate:
+    """Score each class by how near its mean is. With few rows, nothing has less variance."""
+    unit = _unit_length(features[:, columns])
+    x = features[:, columns].double() * unit
+    mass = (examples.targets * examples.weights[:, None]).double()
+    sums, totals = mass.T @ x, mass.sum(0)
+    means = sums / totals.clamp(min=1e-9)[:, None]
+    bias = torch.where(totals > 0, -means.square().sum(1) / 2, NO_MEAN)
+
+    # The same score, x · mean - |mean|² / 2, with each example taken out of its class's mean.
+    dots, lengths, rest = x @ sums.T, x.square().sum(1, keepdim=True), totals - mass
+    squares = sums.square().sum(1) - 2 * mass * dots + mass.square() * lengths
+    scores = (dots - mass * lengths) / rest - squares / rest.square() / 2
+    held_out = torch.where(rest > 1e-6, scores, NO_MEAN)
+    return Candidate(columns, (unit * means.T).float(), bias.float(), held_out.float())
 
 
 def principal_axes(x: Tensor) -> Tensor:

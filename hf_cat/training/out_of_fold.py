@@ -15,12 +15,20 @@ from hf_cat.training.blend import cross_fitted, fit_blend
 from hf_cat.training.domain import cnn_out_of_fold
 from hf_cat.training.evidence import Evidence
 from hf_cat.training.inference import convolve
-from hf_cat.training.linear import Candidate, logistic, ridge
+from hf_cat.training.linear import Candidate, class_means, logistic, ridge
 from hf_cat.training.processes import from_main
 from hf_cat.training.run import HeldOut, Run
 
 CNN_LENGTH = 0.2  # of the CNN's part of the sentence embedding, where the encoder's is about 1
-PRIOR = {"all layers": 0.4, "last layer": 0.15, "logistic": 0.5, "cosines": 0.3, "cnn": 0.05}
+PRIOR = {
+    "class means": 1.1,
+    "logistic": 0.5,
+    "all layers": 0.4,
+    "cosines": 0.3,
+    "last layer": 0.15,
+    "cnn": 0.05,
+}
+MEANS_STRETCH = 16  # from nearness among unit-length rows to logits
 
 
 def fit_out_of_fold(run: Run) -> None:
@@ -49,7 +57,8 @@ def fit_out_of_fold(run: Run) -> None:
     logits = cross_fitted(outputs, prior, examples, run.task, run.settings.seed)
     if model.encoder is not None and run.estimate is None:  # a tuned encoder has seen the labels
         run.evidence = Evidence.of(examples, features, candidates, blend, logits)
-    run.record(HeldOut(examples, from_main(logits), "out of fold on the training rows"))
+    how = "out of fold on the training rows"
+    run.record(HeldOut(examples, from_main(logits), how, out_of_fold=True))
     spread = (outputs - outputs.mean(0)).std(dim=(0, 1)) * blend.weights
     shares = (spread / spread.sum().clamp(min=1e-9)).tolist()
     run.findings["blend"] = {name: round(s, 3) for name, s in zip(candidates, shares, strict=True)}
@@ -82,6 +91,8 @@ def encoder_candidates(run: Run, features: Tensor) -> dict[str, Candidate]:
         candidates["all layers"] = ridge(flat, slice(0, layers * size), examples, run.task)
     if run.task != "regression":
         candidates["logistic"] = logistic(flat, last, examples, run.task, run.settings.seed)
+    if run.task == "classification" and config.sides == 1:
+        candidates["class means"] = class_means(flat, last, examples)
     if config.sides == 2 and "cosine" in config.pair_features:  # each layer's first feature
         candidates["cosines"] = ridge(flat, slice(0, layers * size, size), examples, run.task)
     return candidates
@@ -90,10 +101,9 @@ def encoder_candidates(run: Run, features: Tensor) -> dict[str, Candidate]:
 def prior_weights(names: list[str], task: str, outputs: int) -> Tensor:
     shares = torch.tensor([PRIOR[name] for name in names])
     # Ridge aims at ±1, so it needs stretching to be as sure as a logit.
-    stretch = (
-        1 if task == "regression" else 2 + (math.log(outputs) if task == "classification" else 1)
-    )
-    scales = torch.tensor([1 if name in ("logistic", "cnn") else stretch for name in names])
+    stretch = {"regression": 1, "multi_label": 3, "classification": 2 + math.log(outputs)}[task]
+    others = {"logistic": 1, "cnn": 1, "class means": MEANS_STRETCH}
+    scales = torch.tensor([others.get(name, stretch) for name in names])
     return shares / shares.sum() * scales
 
 

@@ -3,9 +3,11 @@
 import random
 from dataclasses import replace
 
+import numpy as np
 import pytest
+import torch
 
-from hf_cat.training import building
+from hf_cat.training import building, contrastive
 from hf_cat.training.inference import Predictor
 from hf_cat.training.settings import Settings
 from hf_cat.training.train import train
@@ -42,6 +44,25 @@ def test_the_estimate_and_the_probabilities_hold_on_new_rows(encoder):
     low, high = trained.estimate.interval()
     assert low < tested.metrics["accuracy"] < high
     assert tested.scores.max(1).mean() == pytest.approx(tested.metrics["accuracy"], abs=0.07)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_an_out_of_fold_interval_is_wider_than_a_test_set_would_give(trained, task):
+    estimate = trained(task).estimate
+    widths = [np.ptp(x.interval()) for x in (estimate, replace(estimate, out_of_fold=False))]
+    assert 1.3 < widths[0] / widths[1] < 2
+    assert not trained(method="finetune").estimate.out_of_fold
+
+
+def test_the_contrastive_stage_keeps_half_of_its_change(encoder, monkeypatch):
+    def weight(method):
+        model = train(toy_rows(18), Settings(method, encoder, use_cnn=False)).model
+        return model.encoder.encoder.layer[0].output.dense.weight
+
+    start, halfway = weight("frozen"), weight("contrastive")
+    monkeypatch.setattr(contrastive, "KEPT_CHANGE", 1)
+    assert (halfway - start).abs().max() > 1e-4
+    torch.testing.assert_close(halfway, (start + weight("contrastive")) / 2, atol=1e-7, rtol=0)
 
 
 @pytest.mark.parametrize("method", ["joint", "contrastive"])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import euclidean_distances
 
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.training import linear
@@ -38,6 +39,28 @@ def test_ridge_leaves_one_out_exactly(monkeypatch, rows, width):
     np.testing.assert_allclose(
         (x @ fitted.weight + fitted.bias)[:, 0], refit(slice(None)), atol=1e-4
     )
+
+
+def test_class_means_leave_one_out_exactly():
+    x, labels, weights = torch.randn(20, 5), torch.arange(20) % 3, torch.randint(1, 4, (20,))
+    x /= x.norm() / 20**0.5
+    fitted = linear.class_means(x, slice(None), examples_of(torch.eye(3)[labels], weights.float()))
+
+    def refit(keep):
+        rows = [keep & (labels == label) for label in range(3)]
+        means = np.array([np.average(x[r], axis=0, weights=weights[r]) for r in rows])
+        return (x.square().sum(1, keepdim=True).numpy() - euclidean_distances(x, means) ** 2) / 2
+
+    by_hand = [refit(torch.arange(20) != i)[i] for i in range(20)]
+    np.testing.assert_allclose(fitted.held_out, by_hand, atol=1e-5)
+    np.testing.assert_allclose(x @ fitted.weight + fitted.bias, refit(labels >= 0), atol=1e-5)
+
+
+def test_a_class_without_other_examples_has_no_mean_to_be_near():
+    x, labels = torch.randn(21, 50), torch.tensor([0] * 10 + [1] * 10 + [2])
+    fitted = linear.class_means(x, slice(None), examples_of(torch.eye(4)[labels]))
+    assert fitted.held_out[20].argmax() < 2
+    assert (x @ fitted.weight + fitted.bias).argmax(1).max() == 2
 
 
 @pytest.mark.parametrize("stretch", [1, 200])
