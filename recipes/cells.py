@@ -27,8 +27,11 @@ class Cells:
         return map(json.loads, self._lines)
 
     def __contains__(self, settings: dict[str, Any]) -> bool:
+        return self.find(settings) is not None
+
+    def find(self, settings: dict[str, Any]) -> dict[str, Any] | None:
         as_stored = json.loads(json.dumps(settings))
-        return any(cell["settings"] == as_stored for cell in self)
+        return next((cell for cell in self if cell["settings"] == as_stored), None)
 
     def add(self, settings: dict[str, Any], **measured: Any) -> None:
         cell = {"settings": settings, **measured, "versions": versions(), "hardware": hardware()}

@@ -36,6 +36,14 @@ def measure(method: str, encoder: str, data: str, size: str, seed: int) -> dict[
     return result | sizes | {"fit": fit} | fitted.details
 
 
+def _from_auto(folder: Path, settings: dict[str, Any]) -> dict[str, Any] | None:
+    """Where `auto` has chosen this very method, its fit is this cell too."""
+    cell = Cells(folder / "auto.jsonl").find(settings | {"method": "auto"})
+    if cell is None or cell["stages"] != settings["method"]:
+        return None
+    return {key: value for key, value in cell.items() if key not in ("settings", "int8")}
+
+
 def _test(fitted: Fitted, sample: Sample, with_ece: bool) -> dict[str, Any]:
     with stopwatch() as predict:
         probabilities = np.asarray(fitted.predict_proba(sample.test_texts))
@@ -81,7 +89,7 @@ def main(arguments: list[str] | None = None) -> None:
         path = asked.results / "benchmark" / f"{method}.jsonl"
         if settings in Cells(path) or (method == "setfit" and seed not in SETFIT_SEEDS[size]):
             continue
-        result = measure(**settings)
+        result = _from_auto(path.parent, settings) or measure(**settings)
         Cells(path).add(settings, **result)
         print(f"{method} {data} {size} {seed}: {result['accuracy']:.3f}", flush=True)
 
