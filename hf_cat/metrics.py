@@ -13,9 +13,11 @@ import numpy as np
 from scipy import special, stats
 
 from hf_cat.data.labelled import Label, LabelledTexts, Task
+from hf_cat.data.splits import identity
 
 HEADLINE = {"classification": "accuracy", "multi_label": "f1_micro", "regression": "pearson"}
 CALIBRATION_BINS = 10
+Z_95 = 1.959964
 BOUNDS = {"pearson": (-1, 1), "spearman": (-1, 1), "mae": (0, np.inf), "rmse": (0, np.inf)}
 
 
@@ -47,10 +49,7 @@ def measure(scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Any) 
     chosen = np.zeros_like(truth, dtype=bool)
     chosen[:, : scores.shape[1]] = decide(scores, task, thresholds)
     right = (chosen == truth).all(1)
-    if task == "classification":
-        error = calibration_error(scores.max(1), right)
-    else:
-        error = calibration_error(scores.ravel(), truth[:, : scores.shape[1]].ravel())
+    error = calibration_error(*claims(scores, truth, right, task))
     return {"accuracy": float(right.mean()), **_f1(chosen, truth > 0), "ece": error}
 
 
@@ -63,10 +62,30 @@ def _f1(chosen: np.ndarray, true: np.ndarray) -> dict[str, float]:
     return {"f1_macro": float(each.mean()), "f1_micro": float(2 * hits.sum() / totals.sum())}
 
 
+def claims(
+    scores: np.ndarray, truth: np.ndarray, right: np.ndarray, task: Task
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each probability that the model states, and whether it came true."""
+    if task == "classification":
+        return scores.max(1), right
+    return scores.ravel(), truth[:, : scores.shape[1]].ravel()
+
+
+def confidence_bins(confidence: np.ndarray) -> np.ndarray:
+    return np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+
+
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     """The mean gap between confidence and accuracy, over equally wide bins of confidence."""
-    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, weights=confidence - right)).sum() / len(confidence))
+    gaps = np.bincount(confidence_bins(confidence), weights=confidence - right)
+    return float(np.abs(gaps).sum() / len(confidence))
+
+
+def wilson_interval(share: float, rows: int) -> tuple[float, float]:
+    """The 95% interval of a share. SciPy's takes only whole counts."""
+    pull = Z_95**2 / rows
+    middle, half = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return max(0.0, (middle - half) / (1 + pull)), min(1.0, (middle + half) / (1 + pull))
 
 
 def to_scores(logits: Any, task: Task) -> np.ndarray:
@@ -147,6 +166,11 @@ class Scored:
         return np.pad(chosen, ((0, 0), (0, len(self.unseen))))
 
     @cached_property
+    def right(self) -> np.ndarray:
+        """Whether each row has all its labels and no other."""
+        return (self.chosen == self.truth).all(1)
+
+    @cached_property
     def metrics(self) -> dict[str, float]:
         return compute(self.scores, self.truth, self.task, self.thresholds)
 
@@ -155,20 +179,18 @@ class Scored:
         metric = metric or self.headline
         if metric != "accuracy":
             return self._bootstrap_intervals[metric]
-        right = round(self.metrics["accuracy"] * self._independent_rows)
-        low, high = stats.binomtest(right, self._independent_rows).proportion_ci(method="wilson")
-        return float(low), float(high)
+        return wilson_interval(float(self.right.mean()), self._independent_rows)
 
     @cached_property
     def _independent_rows(self) -> int:
         """Repeats count once. Folds share training rows, so their errors go together."""
-        distinct = len(set(self.data.inputs))
+        distinct = len(set(map(identity, self.data.inputs)))
         return math.ceil(distinct / 2) if self.out_of_fold else distinct
 
     @cached_property
     def _bootstrap_intervals(self) -> dict[str, tuple[float, float]]:
         """Resample at most 2,000 rows, and scale the spread to that of all the independent rows."""
-        size = min(len(set(self.data.inputs)), 2000)
+        size = min(len(self.data), 2000)
         draws = np.random.default_rng(0).integers(len(self.data), size=(100, size))
         samples = [
             measure(self.scores[i], self.truth[i], self.task, self.thresholds) for i in draws
@@ -176,7 +198,7 @@ class Scored:
         intervals = {}
         for name, value in self.metrics.items():
             spread = float(np.std([sample[name] for sample in samples]))
-            half = 1.96 * spread * (size / self._independent_rows) ** 0.5
+            half = Z_95 * spread * (size / self._independent_rows) ** 0.5
             low, high = BOUNDS.get(name, (0.0, 1.0))
             intervals[name] = max(value - half, float(low)), min(value + half, float(high))
         return intervals

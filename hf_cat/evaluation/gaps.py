@@ -12,7 +12,7 @@ import numpy as np
 from scipy import stats
 
 from hf_cat.data.splits import identity
-from hf_cat.metrics import Scored, decide
+from hf_cat.metrics import Scored
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,8 @@ def _terms(run: Scored) -> np.ndarray:
         x, y = (column[:, 0] - column.mean() for column in (run.scores, run.truth))
         return np.stack([np.ones_like(x), x, y, x * x, y * y, x * y], axis=1)
     # With one label a row, micro-F1 is accuracy.
-    chosen = decide(run.scores, run.task, run.thresholds)
-    hits = (chosen * run.truth[:, : chosen.shape[1]]).sum(1)
-    return np.stack([2 * hits, chosen.sum(1) + run.truth.sum(1)], axis=1).astype(float)
+    hits = (run.chosen * run.truth).sum(1)
+    return np.stack([2 * hits, run.chosen.sum(1) + run.truth.sum(1)], axis=1).astype(float)
 
 
 def _headline(sums: np.ndarray, task: str) -> np.ndarray:

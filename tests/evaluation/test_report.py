@@ -206,3 +206,8 @@ def test_train_and_evaluate_write_reports(cli, encoder, write_rows, tmp_path):
     result = json.loads(cli("evaluate", model, test, "--report", report, "--json").out)
     assert f"{result['metrics']['accuracy']:.1%} of rows" in Page(report.read_text("utf-8")).text
     assert "--overwrite" in cli("evaluate", model, test, "--report", report, code=2).err
+
+
+def test_the_table_of_thresholds_starts_from_the_headline_interval(trained):
+    estimate = trained().estimate
+    assert cuts(estimate)[0].interval == estimate.interval()

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from hf_cat.evaluation.answers import confidence
-from hf_cat.metrics import CALIBRATION_BINS, Scored
+from hf_cat.metrics import Scored, claims, confidence_bins
 
 MIN_CONFIDENCES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 FEWEST_ON_CURVE = 10  # rows; the accuracy of fewer is noise
@@ -30,13 +29,13 @@ class Bin(NamedTuple):
 
 def cuts(scored: Scored) -> list[Cut]:
     """Each round threshold that decides fewer rows than the one before it."""
-    sure, right = _sure_and_right(scored)
+    sure = _sure(scored)
     found: list[Cut] = []
     for least in MIN_CONFIDENCES:
-        decided = right[sure >= least]
-        if 0 < (rows := len(decided)) < (found[-1].rows if found else np.inf):
-            low, high = stats.binomtest(int(decided.sum()), rows).proportion_ci(method="wilson")
-            found.append(Cut(least, rows, rows / len(right), float(decided.mean()), (low, high)))
+        decided = scored.select(np.flatnonzero(sure >= least).tolist())
+        if 0 < (rows := len(decided.data)) < (found[-1].rows if found else np.inf):
+            accuracy, interval = float(decided.right.mean()), decided.interval("accuracy")
+            found.append(Cut(least, rows, rows / len(sure), accuracy, interval))
     return found
 
 
@@ -50,27 +49,21 @@ def suggested(cuts: list[Cut]) -> Cut | None:
 
 def coverage_curve(scored: Scored) -> list[tuple[float, float]]:
     """The accuracy of the surest rows, against their share of all rows."""
-    sure, right = _sure_and_right(scored)
-    hits = right[np.argsort(-sure, kind="stable")].cumsum()
+    hits = scored.right[np.argsort(-_sure(scored), kind="stable")].cumsum()
     sizes = np.unique(np.linspace(min(FEWEST_ON_CURVE, len(hits)), len(hits), 100).astype(int))
     return [(size / len(hits), hits[size - 1] / size) for size in sizes]
 
 
 def reliability(scored: Scored) -> list[Bin]:
     """The bins behind the calibration error."""
-    if scored.task == "multi_label":
-        claimed = scored.scores.ravel()
-        observed = scored.truth[:, : len(scored.classes)].ravel()
-    else:
-        claimed, observed = _sure_and_right(scored)
-    bins = np.minimum((claimed * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    claimed, observed = claims(scored.scores, scored.truth, scored.right, scored.task)
+    bins = confidence_bins(claimed)
     members = (bins == index for index in np.unique(bins))
     return [Bin(claimed[m].mean(), observed[m].mean(), int(m.sum())) for m in members]
 
 
-def _sure_and_right(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's `score` as `predict` gives it, and whether its prediction is right."""
-    right = (scored.chosen == scored.truth).all(1)
+def _sure(scored: Scored) -> np.ndarray:
+    """Each row's `score`, as `predict` gives it."""
     if scored.task == "classification":
-        return scored.scores.max(1), right
-    return confidence(scored.scores, scored.chosen[:, : len(scored.classes)]), right
+        return scored.scores.max(1)
+    return confidence(scored.scores, scored.chosen[:, : len(scored.classes)])
