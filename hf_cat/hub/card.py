@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNNConfig
 
 CARD = "README.md"
-METRIC_NAMES = {key: metric.name for key, metric in METRICS.items()}
 MARK = "<!-- hf_cat rewrites this card on every save. Delete this line to keep your edits. -->"
 # What could end a line or a cell, or start markup or a link. An underscore in a word cannot.
 SYNTAX = re.compile(
@@ -42,7 +41,7 @@ def render_card(
         summary=summary,
         dataset=summary.get("dataset"),
         metrics=summary.get("metrics", {}),
-        metric_names=METRIC_NAMES,
+        wording=METRICS,
     )
 
 
@@ -75,7 +74,7 @@ def _metadata(config: "BertWithDomainCNNConfig", name: str, tags: Sequence[str])
             dataset_type=dataset.get("name", "custom"),
             dataset_name=f"{dataset.get('name', 'Own data')}, measured {summary['scored']}",
             metric_type=metric,
-            metric_name=METRIC_NAMES.get(metric),
+            metric_name=METRICS[metric].name if metric in METRICS else None,
             metric_value=round(float(value), 4),
         )
         for metric, value in summary.get("metrics", {}).items()

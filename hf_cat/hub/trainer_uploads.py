@@ -17,7 +17,7 @@ from hf_cat.errors import CatError
 from hf_cat.hub.push import open_repository, push_model
 
 # Accepted as any Trainer accepts them, but an upload always blocks, and writes its own card.
-STOCK_OPTIONS = {"blocking", *signature(Trainer.create_model_card).parameters} - {"self"}
+STOCK_OPTIONS = {"blocking", *signature(Trainer.create_model_card).parameters} - {"self", "tags"}
 
 
 class UploadingTrainer(Trainer):
@@ -34,7 +34,9 @@ class UploadingTrainer(Trainer):
     ) -> CommitInfo | None:
         """Save to `output_dir`, then upload to `hub_model_id`, with the options of the model's."""
         self.save_model(_internal_call=True)
-        options = {name: value for name, value in options.items() if name not in STOCK_OPTIONS}
+        options = {k: v for k, v in options.items() if k not in STOCK_OPTIONS and v is not None}
+        if isinstance(options.get("tags"), str):
+            options["tags"] = [options["tags"]]
         return self._push(commit_message=commit_message, **options)
 
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:

@@ -171,3 +171,8 @@ def test_bad_arguments_are_refused_before_any_request(hub, cli, folder, tmp_path
     assert "not a repository id" in cli("push", folder, "a/b/c", code=2).err
     assert "no card" in cli("push", folder, "me/a", "--card", tmp_path / "no.md", code=2).err
     assert not hub.repos
+
+
+def test_a_trainer_pushes_its_tags(hub, untrained, tmp_path):
+    make_trainer(untrained, tmp_path).push_to_hub(tags="tickets", token=None)
+    assert "- tickets" in hub.repos["me/topics"].files["README.md"].decode()
