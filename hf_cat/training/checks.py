@@ -31,6 +31,9 @@ def check_trainable(data: LabelledTexts, settings: Settings) -> None:
         raise CatError(f"Class weights are for classification, and this task is {data.task}.")
     if settings.method == "contrastive" and not can_contrast(data):
         raise CatError("The contrastive method classifies single texts. Try frozen or joint.")
+    own_head = settings.head == "dev" or settings.pooling in LEARNED_POOLINGS
+    if settings.method == "contrastive" and own_head:
+        raise CatError("The contrastive method takes no preset or learned pooling. Try joint.")
     if settings.method == "cnn" and not settings.use_cnn:
         raise CatError("The cnn method needs the CNN.")
     for option in ("lora_rank", "gradual_unfreezing", "checkpoints"):

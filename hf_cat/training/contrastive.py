@@ -70,7 +70,7 @@ def temper(run: Run) -> None:
 
 
 def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:
-    """Batches made of small groups from one class each, so that every row has another like it."""
+    """Batches made of runs of four rows in class order, so that most rows meet their like."""
     classes = examples.targets.argmax(1)
     per_epoch = math.ceil(len(examples) / size)
     batches: list[Tensor] = []

@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 import torch
 
-from hf_cat.training.arithmetic import LinearByOneDNN
+from hf_cat.training.arithmetic import LinearByOneDNN, fast_linear_layers
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no oneDNN")
 
@@ -32,3 +34,10 @@ def test_only_large_float32_layers_change_kernel(rows, dtype, convolved):
     with LinearByOneDNN(), torch.profiler.profile() as profile:
         layer(torch.ones(rows, 12, dtype=dtype))
     assert any("convolution" in event.name for event in profile.events()) == convolved
+
+
+@pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="not on Linux")
+def test_it_is_for_amd_processors_alone():
+    on_amd = "AuthenticAMD" in Path("/proc/cpuinfo").read_text()
+    assert isinstance(fast_linear_layers(torch.device("cpu")), LinearByOneDNN) == on_amd
+    assert not isinstance(fast_linear_layers(torch.device("cuda")), LinearByOneDNN)

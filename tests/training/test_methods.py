@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+from hf_cat import CatError
 from hf_cat.training import contrastive
 from hf_cat.training.inference import Predictor
 from hf_cat.training.methods import METHODS, choose_method
@@ -120,3 +121,20 @@ def test_options_that_do_nothing_are_named(encoder):
     notes = train(toy_rows(12), Settings("probe", encoder, epochs=5), toy_rows(6, seed=1)).notes
     assert "validation rows were not used" in notes[0]
     assert "do not apply to the probe method" in notes[1]
+
+
+def test_the_contrastive_method_is_less_sure_than_its_last_head(encoder):
+    run = start_run(toy_rows(18), Settings("contrastive", encoder, use_cnn=False))
+    for stage in METHODS["contrastive"].stages[:-1]:
+        stage(run)
+    tempered = train(toy_rows(18), run.settings).model
+    texts = toy_rows(12, seed=1).inputs
+    before, after = (Predictor(model).scores(texts) for model in (run.model, tempered))
+    assert (before.argmax(1) == after.argmax(1)).all()
+    assert (after.max(1) < before.max(1)).all()
+
+
+@pytest.mark.parametrize("options", [{"preset": "paper"}, {"pooling": "conv"}])
+def test_the_contrastive_method_refuses_a_head_that_validation_rows_choose(encoder, options):
+    with pytest.raises(CatError, match="takes no preset or learned pooling"):
+        train(toy_rows(18), Settings("contrastive", encoder, **options))
