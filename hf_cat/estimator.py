@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from hf_cat.data.arrays import as_inputs, from_python
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.data.read import as_inputs, from_python
 from hf_cat.errors import CatError
 from hf_cat.evaluation.explanation import Explanation, explain
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
-from hf_cat.metrics import decide, to_labels, to_truth
+from hf_cat.metrics import decide, to_labels
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training import processes
 from hf_cat.training.inference import Predictor
@@ -176,8 +176,7 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. A multi-label row is right only when all its labels are."""
         scored = self._predictor().scored(self._labelled(X, y))
-        predicted = to_truth(scored.predicted, scored.task, [*scored.classes, *scored.unseen])
-        return float(np.average((predicted == scored.truth).all(1), weights=sample_weight))
+        return float(np.average(scored.right, weights=sample_weight))
 
     @property
     def _matrix_columns(self) -> list[Any]:

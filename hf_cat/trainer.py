@@ -11,7 +11,7 @@ import torch
 from transformers import AutoTokenizer, DataCollatorWithPadding, EvalPrediction
 from transformers.trainer_utils import TrainOutput, speed_metrics
 
-from hf_cat.data.read import from_python
+from hf_cat.data.arrays import from_python
 from hf_cat.errors import CatError
 from hf_cat.hub.trainer_uploads import UploadingTrainer
 from hf_cat.metrics import compute, to_scores, to_truth

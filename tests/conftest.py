@@ -56,10 +56,10 @@ def trained(encoders):
 @pytest.fixture
 def write_rows(tmp_path):
     """`write_rows(data, name)` is a JSON Lines file that holds some `LabelledTexts`."""
-    from hf_cat.data.labelled import halves
+    from hf_cat.data.labelled import as_record
 
     def write(data, name="rows.jsonl"):
-        texts = (dict(zip(("text", "text_pair"), halves(x), strict=False)) for x in data.inputs)
+        texts = map(as_record, data.inputs)
         rows = (row | {"label": label} for row, label in zip(texts, data.labels, strict=True))
         (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
         return tmp_path / name

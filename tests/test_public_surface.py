@@ -15,6 +15,7 @@ from hf_cat.model import configuration
 from hf_cat.model.modeling import CatOutput
 from hf_cat.training.methods import METHODS
 from hf_cat.training.settings import CHOICES
+from recipes.tiny import toy_rows
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 INTERNAL = {"encode", "join", "pool", "token_states", "sides", "BertWithDomainCNN.score"}
@@ -69,8 +70,23 @@ def surface():
         yield from (f"{setting} may be {choice}" for choice in choices if setting != "head")
 
 
-def test_the_surface_is_the_pinned_one():
-    found, pinned = set(surface()), set(PINNED.read_text().splitlines())
+def json_keys(cli, encoder, rows, model):
+    for command, arguments in {
+        "inspect": [rows],
+        "train": [rows, "--encoder", encoder, "--method", "probe", "--output", model],
+        "evaluate": [model, rows],
+        "predict": [model, rows, "--output", model / "answers.csv"],
+        "explain": [model, "--text", "soup"],
+        "audit": [rows, "--encoder", encoder],
+        "compare": [rows, "--encoder", encoder, "--methods", "probe", "--seeds", 1],
+    }.items():
+        printed = cli(command, *arguments, "--json").json()
+        yield from (f"hf-cat {command} prints {key}" for key in printed)
+
+
+def test_the_surface_is_the_pinned_one(cli, encoder, write_rows, tmp_path):
+    found = {*surface(), *json_keys(cli, encoder, write_rows(toy_rows(30)), tmp_path / "model")}
+    pinned = set(PINNED.read_text().splitlines())
     assert not pinned - found, "These would break programs."
     assert not found - pinned, f"If these must last, add them to {PINNED.name}."
 

@@ -1,13 +1,21 @@
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from hf_cat.cli import printing
-from hf_cat.cli.options import Data, Json, Overwrite, read_options, with_flags
+from hf_cat.cli.options import (
+    Cache,
+    Data,
+    Encoder,
+    Json,
+    MaxLength,
+    Overwrite,
+    RowsOutput,
+    Seed,
+    read_options,
+    with_flags,
+)
 from hf_cat.cli.printing import say, say_table, shorten
-from hf_cat.data.labelled import Input, halves
+from hf_cat.data.labelled import Input, as_record, halves
 from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_labelled
 from hf_cat.data.write import check_format, write_rows
@@ -24,20 +32,11 @@ MOST_SUSPECTS_SHOWN, MOST_REPEATS_SHOWN = 20, 10
 def audit(
     data: Data,
     options: ReadOptions,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file."),
-    ] = None,
-    encoder: Annotated[
-        str | None, typer.Option(help="A Hub id or folder. By default it suits the language.")
-    ] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same list.")] = 0,
-    max_length: Annotated[
-        int | None, typer.Option(help="Tokens kept of each text; 256 by default.")
-    ] = None,
-    cache: Annotated[
-        bool, typer.Option(help="Keep the encoder's vectors on disk for later runs.")
-    ] = True,
+    output: RowsOutput = None,
+    encoder: Encoder = None,
+    seed: Seed = 0,
+    max_length: MaxLength = None,
+    cache: Cache = True,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -54,7 +53,7 @@ def audit(
     found = auditing.audit(rows, settings)
     notes = printing.reading_notes(rows) + found.notes
     if output and state().is_main_process:
-        texts = list(_texts(rows.inputs[0]))
+        texts = list(as_record(rows.inputs[0]))
         columns = ["problem", "row", *texts, "label", "suggested_label", "doubt", "first_row"]
         write_rows(output, columns, _records(found))
     if as_json:
@@ -99,7 +98,7 @@ def _records(found: "Audit") -> Iterator[dict[str, Any]]:
         yield {"problem": "suspect", **_suspect(suspect)}
     for problem, repeats in (("conflict", found.conflicts), ("duplicate", found.duplicates)):
         for item, rows, labels in repeats:
-            shared = {"problem": problem, **_texts(item), "first_row": rows[0]}
+            shared = {"problem": problem, **as_record(item), "first_row": rows[0]}
             yield from (shared | {"row": n, "label": y} for n, y in zip(rows, labels, strict=True))
 
 
@@ -107,7 +106,7 @@ def _suspect(suspect: "Suspect") -> dict[str, Any]:
     row, item, label, suggested, doubt = suspect
     return {
         "row": row,
-        **_texts(item),
+        **as_record(item),
         "label": label,
         "suggested_label": suggested,
         "doubt": doubt,
@@ -115,16 +114,12 @@ def _suspect(suspect: "Suspect") -> dict[str, Any]:
 
 
 def _repeat(repeat: "Repeat") -> dict[str, Any]:
-    return {**_texts(repeat.input), "rows": repeat.rows, "labels": repeat.labels}
+    return {**as_record(repeat.input), "rows": repeat.rows, "labels": repeat.labels}
 
 
 def _repeat_cells(repeat: "Repeat") -> tuple[str, str, str]:
     labels = " / ".join(dict.fromkeys(map(_cell, repeat.labels)))
     return shorten(", ".join(map(str, repeat.rows)), 24), _short(repeat.input), shorten(labels)
-
-
-def _texts(item: Input) -> dict[str, str]:
-    return dict(zip(("text", "text_pair"), halves(item), strict=False))
 
 
 def _short(item: Input) -> str:

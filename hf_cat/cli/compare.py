@@ -5,8 +5,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hf_cat.cli import printing
-from hf_cat.cli.options import Data, Json, Overwrite, model_settings, read_options, with_flags
-from hf_cat.cli.train import Test, Validation, read_all
+from hf_cat.cli.options import (
+    Data,
+    Json,
+    Overwrite,
+    Test,
+    Validation,
+    model_settings,
+    read_options,
+    with_flags,
+)
+from hf_cat.cli.reading import read_all
 from hf_cat.data.options import ReadOptions
 from hf_cat.metric_wording import METRICS
 from hf_cat.outputs import atomic_file, check_output

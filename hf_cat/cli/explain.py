@@ -4,9 +4,9 @@ import typer
 from rich.text import Text
 
 from hf_cat.cli import printing
-from hf_cat.cli.options import Json, Model
-from hf_cat.cli.predict import TextPair, typed_inputs
-from hf_cat.data.labelled import Input, halves
+from hf_cat.cli.options import Json, Model, TextPair
+from hf_cat.cli.reading import typed_inputs
+from hf_cat.data.labelled import Input, as_record, halves
 
 if TYPE_CHECKING:
     from hf_cat.evaluation.explanation import Explanation
@@ -43,7 +43,7 @@ def explain(
 
 def _record(item: Input, explanation: "Explanation") -> dict[str, Any]:
     return {
-        **dict(zip(("text", "text_pair"), halves(item), strict=False)),
+        **as_record(item),
         "label": explanation.label,
         "score": explanation.score,
         "words": [word._asdict() for word in explanation.words],

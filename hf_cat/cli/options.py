@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, cast
 
 import typer
@@ -12,6 +13,13 @@ from hf_cat.training.settings import CHOICES, Settings
 
 Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub data set id, or - for stdin.")]
 Model = Annotated[str, typer.Argument(help="A model's folder or Hub id.")]
+Validation = Annotated[str | None, typer.Option(help="Rows to stop early on.")]
+Test = Annotated[str | None, typer.Option(help="Rows to score at the end. They choose nothing.")]
+TextPair = Annotated[list[str] | None, typer.Option(help="The second text of each pair.")]
+RowsOutput = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", help="A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
 
@@ -26,6 +34,12 @@ def _training(text: str, *names: str) -> Any:
 
 def _one_of(name: str) -> str:
     return ", ".join(CHOICES[name])
+
+
+Encoder = Annotated[str | None, _training("A Hub id or folder. By default it suits the language.")]
+Seed = Annotated[int, _training("The same seed gives the same result.")]
+MaxLength = Annotated[int | None, _training("Tokens kept of each text; 256 by default.")]
+Cache = Annotated[bool, _training("Keep the encoder's vectors on disk for later runs.")]
 
 
 def read_options(
@@ -51,16 +65,12 @@ def read_options(
 
 
 def model_settings(
-    encoder: Annotated[
-        str | None, _training("A Hub id or folder. By default it suits the language.")
-    ] = None,
+    encoder: Encoder = None,
     preset: Annotated[str | None, _training("paper: the set-up of 'Beyond Fine-tuning'.")] = None,
-    seed: Annotated[int, _training("The same seed gives the same model.")] = 0,
-    max_length: Annotated[
-        int | None, _training("Tokens kept of each text; 256 by default.")
-    ] = None,
+    seed: Seed = 0,
+    max_length: MaxLength = None,
     class_weight: Annotated[str | None, _training("balanced: every class weighs the same.")] = None,
-    cache: Annotated[bool, _training("Keep the encoder's vectors on disk for later runs.")] = True,
+    cache: Cache = True,
     pooling: Annotated[str | None, _training(f"{_one_of('pooling')}.")] = None,
     pair_encoding: Annotated[str, _training(f"{_one_of('pair_encoding')}.")] = "separate",
     pair_features: Annotated[str, _training(f"Any of {_one_of('pair_features')}.")] = ",".join(

@@ -1,21 +1,27 @@
 from collections import deque
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from hf_cat.cli import printing
-from hf_cat.cli.options import Json, Model, Overwrite, read_options, with_flags
-from hf_cat.data.labelled import Input, halves
+from hf_cat.cli.options import (
+    Json,
+    Model,
+    Overwrite,
+    RowsOutput,
+    TextPair,
+    read_options,
+    with_flags,
+)
+from hf_cat.cli.reading import typed_inputs
+from hf_cat.data.labelled import as_record
 from hf_cat.data.options import ReadOptions
-from hf_cat.data.read import as_inputs
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.data.write import check_format, write_rows
 from hf_cat.errors import CatError
 from hf_cat.outputs import check_output
 
 Text = Annotated[list[str] | None, typer.Option(help="A text, instead of a file. It can repeat.")]
-TextPair = Annotated[list[str] | None, typer.Option(help="The second text of each pair.")]
 
 
 @with_flags(options=read_options)
@@ -25,10 +31,7 @@ def predict(
     data: Annotated[
         str | None, typer.Argument(help="A file, a folder, a Hub id, or - for stdin.")
     ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file."),
-    ] = None,
+    output: RowsOutput = None,
     text: Text = None,
     text_pair: TextPair = None,
     top_k: Annotated[int, typer.Option(min=1, help="Add the runners-up, to this many labels.")] = 1,
@@ -52,9 +55,8 @@ def predict(
     predictor = load_predictor(model)
     config = predictor.config
     if data is None:
-        columns = ["text", "text_pair"] if text_pair else ["text"]
-        answers = Answers(predictor, columns, top_k, min_confidence)
-        records = answers.add_to((dict(zip(columns, halves(x), strict=True)), x) for x in inputs)
+        answers = Answers(predictor, list(as_record(inputs[0])), top_k, min_confidence)
+        records = answers.add_to((as_record(x), x) for x in inputs)
     else:
         pairs = config.pair_encoding is not None
         rows = open_inputs(data, options, pairs=pairs, trained_columns=tuple(config.text_columns))
@@ -78,14 +80,6 @@ def predict(
             printing.say(
                 f"Wrote {count:,} rows{undecided} to {output}, adding {', '.join(answers.added)}."
             )
-
-
-def typed_inputs(texts: list[str], second_texts: list[str]) -> list[Input]:
-    if not second_texts:
-        return as_inputs(texts)
-    if len(texts) != len(second_texts):
-        raise CatError("Give one --text-pair for each --text.")
-    return as_inputs(zip(texts, second_texts, strict=True))
 
 
 def _show(records: list[dict], columns: list[str], as_json: bool) -> None:

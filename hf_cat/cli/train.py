@@ -6,21 +6,28 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hf_cat.cli import printing
-from hf_cat.cli.options import Data, Json, Overwrite, model_settings, read_options, with_flags
+from hf_cat.cli.options import (
+    Data,
+    Json,
+    Overwrite,
+    Test,
+    Validation,
+    model_settings,
+    read_options,
+    with_flags,
+)
 from hf_cat.cli.printing import note, say
+from hf_cat.cli.reading import read_all
 from hf_cat.data.labelled import Splits
 from hf_cat.data.options import ReadOptions
-from hf_cat.data.read import read_labelled, read_splits
+from hf_cat.data.read import read_splits
 from hf_cat.data.splits import without_overlap
-from hf_cat.errors import CatError
 from hf_cat.outputs import check_output
 from hf_cat.training.settings import CHOICES, Settings
 
 if TYPE_CHECKING:
     from hf_cat.training.train import Trained
 
-Validation = Annotated[str | None, typer.Option(help="Rows to stop early on.")]
-Test = Annotated[str | None, typer.Option(help="Rows to score at the end. They choose nothing.")]
 REPORT = "report.html"
 DEMO_TEXTS = [
     "I was charged twice for the same order",
@@ -94,26 +101,6 @@ def demo(
     ]
     printing.say_table(["New text", "Prediction", "Score"], rows)
     say("\nNow with your own file: hf-cat train your-file.csv --output my-model")
-
-
-def read_all(data: str, options: ReadOptions, validation: str | None, test: str | None) -> Splits:
-    """A source's splits, with any that the flags give, and a note of what reading them did."""
-    splits = read_splits(data, options)
-    like = replace(options, task=splits.train.task)
-    for name, source in (("validation", validation), ("test", test)):
-        if source is not None:
-            rows = read_labelled(source, like, split=name, like=list(splits.train.class_counts))
-            if rows.has_pairs != splits.train.has_pairs:
-                raise CatError(f"{source} and {data} must both hold pairs, or neither.")
-            splits = replace(splits, **{name: rows})
-    for name, part in (
-        ("", splits.train),
-        ("Validation: ", splits.validation),
-        ("Test: ", splits.test),
-    ):
-        for line in printing.reading_notes(part) if part else []:
-            note(name + line)
-    return splits
 
 
 def _train_and_report(

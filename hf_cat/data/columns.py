@@ -8,8 +8,8 @@ from typing import Any
 
 from hf_cat.data import names
 from hf_cat.data.decoding import too_long
+from hf_cat.data.label_cells import as_flag
 from hf_cat.data.labelled import Input
-from hf_cat.data.labels import as_flag
 from hf_cat.data.options import ReadOptions
 from hf_cat.data.table import (
     MAX_CELL_CHARACTERS,
@@ -19,13 +19,14 @@ from hf_cat.data.table import (
     is_blank,
     is_number,
     listing,
+    whole_characters,
 )
 from hf_cat.errors import CatError
 
 _DATE = re.compile(
     r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|(\d\d?\W+[^\W\d]+|[^\W\d]+\W+\d\d?)\W+\d{4})([ T,]+\d.{,25})?"
 )
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,9 @@ class Columns:
             return alike[0]
         by_number = {str(number): column for number, column in enumerate(columns, 1)}
         return by_number.get(wanted)
+
+    def has(self, options: ReadOptions) -> bool:
+        return all(map(self.find, options.named_columns))
 
     def require(self, wanted: str, flag: str) -> str:
         if (column := self.find(wanted)) is None:
@@ -193,6 +197,4 @@ def _as_text(cell: Any, source: str, row: int) -> str:
     text = "" if is_blank(cell) else str(cell)
     if len(text) > MAX_CELL_CHARACTERS:
         raise too_long(source, row)
-    if not text.isascii():  # JSON can hold half an emoji, which no tokenizer accepts
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    return whole_characters(text).replace("\r\n", "\n").replace("\r", "\n").strip()

@@ -27,7 +27,7 @@ _FASTTEXT_HEADER = re.compile(r"\d+ (\d+)")
 
 
 def read_glove(
-    source: str, wanted: Collection[str], *, frequent: int, size: int | None = None
+    source: str, wanted: Collection[str], *, frequent: int, size: int = 300
 ) -> tuple[list[str], np.ndarray]:
     """Give the first `frequent` words and those in `wanted`, in file order, and their vectors.
 
@@ -64,7 +64,7 @@ def _download(name: str) -> Path:
 
 
 @contextmanager
-def _open_text(path: Path, size: int | None) -> Iterator[Iterable[str]]:
+def _open_text(path: Path, size: int) -> Iterator[Iterable[str]]:
     with ExitStack() as stack:
         stream: Any = stack.enter_context(path.open("rb"))
         signature = stream.peek(4)
@@ -76,14 +76,14 @@ def _open_text(path: Path, size: int | None) -> Iterator[Iterable[str]]:
         yield stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig"))
 
 
-def _choose_member(names: list[str], size: int | None, path: Path) -> str:
+def _choose_member(names: list[str], size: int, path: Path) -> str:
     # Archives made on macOS hold a hidden "._name" beside each file.
     files = [name for name in names if re.fullmatch(r"[^.].*\.(txt|vec)", PurePosixPath(name).name)]
     matches = files if len(files) == 1 else [f for f in files if re.search(rf"\D{size}d", f)]
     if len(matches) != 1:
         raise CatError(
             f"Cannot tell which file of {path} to read: it holds {', '.join(names)}. "
-            "Give the vector size of one .txt or .vec file, or unpack it."
+            "Unpack it, and give one .txt or .vec file."
         )
     return matches[0]
 

@@ -1,108 +1,169 @@
-"""From the label cells of a table to its task and one label a row."""
+"""What the cells of a label column mean: classes, lists of classes, or numbers."""
 
+import ast
+import math
+import re
+from collections import Counter
 from collections.abc import Sequence
-from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
-from hf_cat.data import labels as parse
-from hf_cat.data.labelled import Label, Task
-from hf_cat.data.spelling import Spelling
-from hf_cat.data.table import Table, is_blank, is_number, listing
+from hf_cat.data import names
+from hf_cat.data.labelled import Task
+from hf_cat.data.table import MAX_CLASSES, as_number, is_blank, is_number, listing
 from hf_cat.errors import CatError
 
-
-class Labels(NamedTuple):
-    task: Task
-    values: list[Any]  # None where a row has no label
-    declared: tuple[Label, ...] = ()
-
-
-def read_labels(
-    table: Table,
-    columns: tuple[str, ...],
-    cells: list[list[Any]],
-    rows: list[int],
-    task: Task | None,
-    like: Sequence[Label],
-) -> Labels:
-    declared: Sequence[Label]
-    if len(columns) > 1:
-        values = [_ticked(table, columns, *row) for row in zip(cells, rows, strict=True)]
-        task, declared = task or "multi_label", columns
-    else:
-        values = [row[0] for row in cells]
-        declared = table.class_names.get(columns[0], []) if task != "regression" else []
-    if declared and len(columns) == 1:
-        # A model that was trained on the bare numbers knows no names.
-        if like and all(type(label) is int for label in like):
-            declared = []
-        else:
-            values = [_class_name(value, declared) for value in values]
-        task = task or ("multi_label" if list in map(type, values) else "classification")
-    if task is None:
-        task = parse.infer_task(values, columns[0], table.notes)
-        task = "classification" if like and task == "regression" else task
-    if task == "regression":
-        return Labels(task, parse.as_numbers(values, rows, table.name))
-
-    lists = parse.as_lists(values) if task == "multi_label" else _singletons(values, like)
-    for row, labels in zip(rows, lists, strict=True):
-        if task == "classification" and labels and len(labels) > 1:
-            raise CatError(f"{table.name}, row {row} has several labels. Pass --task multi_label.")
-        if any(isinstance(x, list | dict) or x in (inf, -inf) for x in labels or ()):
-            problem = f"{listing(labels or ())} is not a label"
-            raise CatError(f"{table.name}, row {row}: {problem}. See --label-column.")
-    if task == "multi_label" and len(columns) == 1 and not declared and _are_vectors(lists):
-        table.notes.append("Lists of 0 and 1 are read as one position for each label.")
-        lists = [row and [i for i, on in enumerate(row) if on] for row in lists]
-
-    seen = [label for labels in lists for label in labels or ()]
-    spelling = Spelling([*seen, *declared], like or declared, typed=table.typed or bool(declared))
-    parse.check_class_count(spelling.count, f"The labels of {table.name}")
-    table.notes += spelling.notes
-    spelt = [row and list(dict.fromkeys(map(spelling, row))) for row in lists]
-    classes = tuple(map(spelling, declared))
-    if task == "classification":
-        return Labels(task, [row[0] if row else None for row in spelt], classes)
-    if empty := spelt.count([]):
-        table.notes.append(f"Rows kept as having none of the labels: {empty:,}.")
-    return Labels(task, spelt if seen or like else [None] * len(spelt), classes)
+_FEW_CLASSES = 20
+_NO_VALUE = {"na", "n/a", "nan", "null", "none", "#n/a", "#div/0!", "#value!", "-", "?"}
+_FLAGS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n"), False),
+}
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_NUMBER_WITH_UNIT = re.compile(r"[-+$€£ ]*\d[\d.,' \xa0\u202f]*[%$€£]?")
 
 
-def _ticked(table: Table, columns: tuple[str, ...], cells: list[Any], row: int) -> Any:
-    flags = [parse.as_flag(cell) for cell in cells]
-    if None in flags:
-        position = flags.index(None)
+def infer_task(cells: list[Any], column: str, notes: list[str]) -> Task:
+    filled = [cell for cell in cells if not is_blank(cell)]
+    if any(isinstance(cell, list) or _written_list(cell) is not None for cell in filled):
+        return "multi_label"
+    known = [cell for cell in filled if not is_no_value(cell)]
+    if known and all(map(is_number, known)):
+        if any(re.match(r"0\d+$", str(cell).strip()) for cell in known):
+            return "classification"  # codes, such as 007
+        if _could_be_number_lists(known):
+            example = listing([next(cell for cell in known if "," in str(cell))])
+            raise CatError(
+                f"In column {column!r}, {example} could be a decimal number or two labels. "
+                "Pass --task regression or --task multi_label."
+            )
+        numbers = [as_number(cell) for cell in known]
+        task = numeric_task(numbers, quantity=names.plain(column) in names.QUANTITIES)
+        if len(set(numbers)) > _FEW_CLASSES and all(number.is_integer() for number in numbers):
+            notes.append(f"Many distinct whole numbers are read as {task}; --task changes that.")
+        return task
+    distinct = set(map(str, known))
+    if delimiter := find_delimiter(known):
+        decimals = sum(is_number(cell) for cell in distinct if delimiter in cell)
+        mistyped_numbers = decimals and not all(re.fullmatch(r"[\d, ]+", c) for c in distinct)
+        if _pieces_recur(distinct, delimiter) and not mistyped_numbers:
+            return "multi_label"
+        notes.append(f"Labels are not split at {delimiter!r}; --task multi_label splits them.")
+    numeric = [cell for cell in distinct if _NUMBER_WITH_UNIT.fullmatch(cell.strip())]
+    fractions = sum(bool(re.search(r"[.,]\d", cell)) for cell in numeric)
+    if len(numeric) > 0.7 * len(distinct) and (len(numeric) > _FEW_CLASSES or fractions > 3):
+        odd = listing(sorted(cell for cell in distinct if not is_number(cell)), 3)
         raise CatError(
-            f"{table.name}, row {row}: column {columns[position]!r} holds "
-            f"{listing([cells[position]])}. With several --label-column, each holds 0 or 1."
+            f"Column {column!r} holds numbers, but also {odd}. Write those as plain numbers, or "
+            "pass --task classification."
         )
-    return [column for column, flag in zip(columns, flags, strict=True) if flag]
+    return "classification"
 
 
-def _class_name(value: Any, names: Sequence[Label]) -> Any:
-    if isinstance(value, list):
-        return [_class_name(item, names) for item in value]
-    return names[value] if isinstance(value, int) and 0 <= value < len(names) else None
+def numeric_task(numbers: Sequence[float], *, quantity: bool = False) -> Task:
+    """Whole numbers are classes if they are few, or if they run like ids and each recurs."""
+    distinct = set(numbers)
+    if not all(float(number).is_integer() for number in distinct):
+        return "regression"
+    ids = min(distinct) in (0, 1) and max(distinct) < 1.2 * len(distinct) and not quantity
+    if len(distinct) <= _FEW_CLASSES or (ids and len(numbers) >= 2 * len(distinct)):
+        return "classification"
+    return "regression"
 
 
-def _singletons(values: list[Any], like: Sequence[Label]) -> list[list[Any] | None]:
-    placeholders = {value for value in values if parse.is_no_value(value)} - set(like)
-    others = [value for value in values if not is_blank(value) and not parse.is_no_value(value)]
-    if not all(map(is_number, others)):
-        # Among words, NA may be North America. These two are only ever a program's leavings.
-        placeholders &= {"nan", "NaN", "#N/A"}
+def as_numbers(cells: list[Any], rows: list[int], source: str) -> list[float | None]:
+    written = [cell.strip() for cell in cells if isinstance(cell, str) and is_number(cell)]
+    unclear = [cell for cell in written if _MAYBE_THOUSANDS.fullmatch(cell)]
+    decimal_comma = any(re.search(r",\d+$", cell) for cell in set(written) - set(unclear))
+    if doubtful := [cell for cell in unclear if ("." if decimal_comma else ",") in cell]:
+        raise CatError(
+            f"{source}: the mark in {doubtful[0]!r} could be for decimals or thousands. "
+            "Write the labels with a decimal point and no thousands separator."
+        )
+    numbers: list[float | None] = []
+    for row, cell in zip(rows, cells, strict=True):
+        if is_blank(cell) or is_no_value(cell):
+            numbers.append(None)
+        elif is_number(cell) and math.isfinite(as_number(cell)):
+            numbers.append(as_number(cell))
+        else:
+            raise CatError(
+                f"{source}, row {row}: the label {listing([cell])} is not a finite number. "
+                "Correct it, or pass --task classification."
+            )
+    return numbers
 
-    def labels(value: Any) -> list[Any] | None:
-        if isinstance(value, list):
-            return value
-        missing = is_blank(value) or (isinstance(value, str) and value in placeholders)
-        return None if missing else [value]
 
-    return [labels(value) for value in values]
+def as_lists(cells: list[Any]) -> list[list[Any] | None]:
+    delimiter = find_delimiter(cells)
+
+    def pieces(cell: Any) -> list[Any]:
+        if isinstance(cell, list):
+            return cell
+        if (written := _written_list(cell)) is not None:
+            return written
+        return cell.split(delimiter) if delimiter and isinstance(cell, str) else [cell]
+
+    return [
+        None if cell is None else [piece for piece in pieces(cell) if not is_blank(piece)]
+        for cell in cells
+    ]
 
 
-def _are_vectors(lists: list[list[Any] | None]) -> bool:
-    rows = [row for row in lists if row is not None]
-    widths = set(map(len, rows))
-    return len(widths) == 1 and min(widths) > 1 and all(x in (0, 1) for row in rows for x in row)
+def as_flag(cell: Any) -> bool | None:
+    """The meaning of a cell in a 0/1 column, or None if it has none."""
+    return False if is_blank(cell) else _FLAGS.get(str(cell).strip().casefold())
+
+
+def is_indicator_matrix(rows: list[Any], least_width: int = 2) -> bool:
+    if not rows or not all(isinstance(row, list) and len(row) == len(rows[0]) for row in rows):
+        return False
+    return len(rows[0]) >= least_width and all(cell in (0, 1) for row in rows for cell in row)
+
+
+def is_no_value(cell: Any) -> bool:
+    """Whether this says "missing", as it does among numbers. Among words it may be a class."""
+    return isinstance(cell, str) and cell.strip().casefold() in _NO_VALUE
+
+
+def find_delimiter(cells: Sequence[Any]) -> str | None:
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    return next((mark for mark in "|;,\n" if any(mark in text.strip() for text in texts)), None)
+
+
+def check_class_count(count: int, what: str) -> None:
+    if count > MAX_CLASSES:
+        raise CatError(
+            f"{what} make {count:,} classes, over the limit of {MAX_CLASSES:,}. Check that these "
+            "are the labels (--label-column), or pass --task regression for numbers."
+        )
+
+
+def _pieces_recur(cells: set[str], delimiter: str) -> bool:
+    """Whether pieces combine freely, unlike those of a name such as "Food, drink"."""
+    lists = {tuple(piece.strip().casefold() for piece in cell.split(delimiter)) for cell in cells}
+    places = {
+        (piece, i, len(pieces)) for pieces in lists for i, piece in enumerate(pieces) if piece
+    }
+    return any(times > 1 for times in Counter(piece for piece, *_ in places).values())
+
+
+def _could_be_number_lists(cells: list[Any]) -> bool:
+    lists = [str(cell).strip().split(",") for cell in cells]
+    pairs = [pieces for pieces in lists if len(pieces) == 2]
+    if not pairs or not all(re.fullmatch(r"0|[1-9]\d*", p) for pieces in lists for p in pieces):
+        return False
+    firsts = {pieces[0] for pieces in lists}
+    return all(a != b for a, b in pairs) and sum(b in firsts for _, b in pairs) > 0.6 * len(pairs)
+
+
+def _written_list(cell: Any) -> list[Any] | None:
+    """A list as Python, JSON or NumPy prints one."""
+    if not isinstance(cell, str) or not re.fullmatch(r"\s*\[[^\[\]]*\]\s*", cell):
+        return None
+    try:
+        return list(ast.literal_eval(re.sub(r"(?<=')\s+(?=')", ",", cell.strip())))
+    except (ValueError, SyntaxError, MemoryError, RecursionError):
+        inner = cell.strip()[1:-1]
+        if re.fullmatch(r"[\d\s]+", inner):
+            return inner.split()
+        return inner.split(",") if "," in inner else None

@@ -74,3 +74,7 @@ class Splits:
 
 def halves(item: Input) -> tuple[str, ...]:
     return (item,) if isinstance(item, str) else item
+
+
+def as_record(item: Input) -> dict[str, str]:
+    return dict(zip(("text", "text_pair"), halves(item), strict=False))

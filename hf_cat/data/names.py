@@ -1,4 +1,4 @@
-"""What the name of a column says about it."""
+"""What the name of a column, or of a split, says about it."""
 
 import re
 from collections.abc import Iterable
@@ -16,6 +16,11 @@ CLASSES = {
 }
 QUANTITIES = {"score", "rating", "stars", "similarity", "relatedness", "value", "price"}
 LABELS_BY_RANK = ({"label"}, {"labels"}, CLASSES, QUANTITIES)
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "eval"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 
 _PAIRS = (("text", "textpair"), ("premise", "hypothesis"))
 _FIRST_OF_TWO = re.compile(r"(text|sentence|sent|s|question|q|string|phrase)(1|a)")

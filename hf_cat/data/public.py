@@ -15,6 +15,7 @@ from huggingface_hub import cached_assets_path, constants
 from hf_cat.data.labelled import Input, LabelledTexts, Reading, Splits, Task
 from hf_cat.data.public_sources import Row, Source, download
 from hf_cat.errors import CatError
+from hf_cat.outputs import atomic_file
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,8 @@ def _cached_folder(name: str) -> Path:
         splits = download(data.source)
         _check_counts(name, splits, data.source.repository)
         for split, rows in splits.items():
-            # Renamed when whole, so that no other process reads half a file.
-            partial = folder / f"{split}.{os.getpid()}.partial"
-            partial.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-            partial.replace(folder / f"{split}.jsonl")
+            with atomic_file(folder / f"{split}.jsonl") as draft:
+                draft.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return folder
 
 

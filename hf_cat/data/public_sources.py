@@ -16,6 +16,8 @@ from hf_cat.errors import CatError
 
 BASE_URL = "https://raw.githubusercontent.com"
 
+SST_GRADES = ("very negative", "negative", "neutral", "positive", "very positive")
+
 Row = dict[str, Any]
 _SplitRows = Iterator[tuple[str, Row]]
 
@@ -109,9 +111,8 @@ def _trec(content: str, split: str) -> _SplitRows:
 
 
 def _sst(content: str, split: str) -> _SplitRows:
-    names = ("very negative", "negative", "neutral", "positive", "very positive")
     for label, text in _tab_fields(content):
-        yield split, _single(text, names[int(label.removeprefix("__label__")) - 1])
+        yield split, _single(text, SST_GRADES[int(label.removeprefix("__label__")) - 1])
 
 
 def _stsb(content: str, split: str) -> _SplitRows:

@@ -6,27 +6,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from hf_cat.data.columns import Columns
-from hf_cat.data.label_cells import read_labels
 from hf_cat.data.labelled import Label, LabelledTexts, Reading, Splits, Task, halves
-from hf_cat.data.names import plain
+from hf_cat.data.labels import read_labels
+from hf_cat.data.names import SPLIT_NAMES, plain
 from hf_cat.data.options import ReadOptions
-from hf_cat.data.python_objects import SPLIT_NAMES, as_inputs, from_python
 from hf_cat.data.sources import open_tables
-from hf_cat.data.table import Table, is_blank, listing
+from hf_cat.data.table import SAMPLE_ROWS, Table, is_blank, listing
 from hf_cat.errors import CatError
 
 if TYPE_CHECKING:
     import datasets
-
-__all__ = [
-    "ReadOptions",
-    "as_inputs",
-    "from_python",
-    "read_dataset",
-    "read_for_model",
-    "read_labelled",
-    "read_splits",
-]
 
 _INFER_ALL = ReadOptions()
 _STAND_INS = {
@@ -76,8 +65,12 @@ def read_for_model(
     """Read a test split, from the columns that a model trained on if the source has them."""
     trained = options.preferring(trained_columns, pairs=pairs)
     tables = open_tables(source, trained)
-    has_them = all(map(Columns(next(iter(tables.values()))).find, trained.named_columns))
-    return _read_split(tables, trained if has_them else options, "test", like)[0]
+    columns = Columns(next(iter(tables.values())), SAMPLE_ROWS)
+    chosen = trained if columns.has(trained) else options
+    if pairs and not chosen.pair_column:
+        texts = columns.texts(chosen, pairs=True)
+        chosen = replace(chosen, text_columns=texts.texts, pair_column=texts.pair)
+    return _read_split(tables, chosen, "test", like)[0]
 
 
 def read_dataset(
@@ -106,8 +99,9 @@ def read_dataset(
     parts = zip(*map(halves, data.inputs), strict=True)
     columns = dict(zip(("text", "text_pair"), map(list, parts), strict=False))
     features = {name: datasets.Value("string") for name in columns}
-    names = table.class_names.get(data.reading.label_columns[0])
-    if not names or data.task == "regression":
+    first, *others = data.reading.label_columns
+    names = table.class_names.get(first)
+    if not names or others or data.task == "regression":
         return datasets.Dataset.from_dict({**columns, "label": data.labels})
     label = datasets.ClassLabel(names=names)
     features["label"] = datasets.List(label) if data.task == "multi_label" else label

@@ -11,8 +11,9 @@ from typing import Any
 
 from hf_cat.data.decoding import File, TextFile
 from hf_cat.data.formats import SUFFIXES, file_tables
+from hf_cat.data.names import SPLIT_NAMES
 from hf_cat.data.options import ReadOptions
-from hf_cat.data.python_objects import SPLIT_NAMES, object_tables
+from hf_cat.data.python_objects import object_tables
 from hf_cat.data.table import Row, Table, listing
 from hf_cat.errors import CatError
 

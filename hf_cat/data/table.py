@@ -48,6 +48,13 @@ def as_number(cell: Any) -> float:
     return float(text.replace(",", ".").replace("−", "-"))
 
 
+def whole_characters(text: str) -> str:
+    """A cut-off export can leave half an emoji, which no tokenizer accepts."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def free_name(name: str, taken: Iterable[str]) -> str:
     """`name`, or else `name_2`, `name_3`...: the first that is not taken, in any case."""
     folded = {other.casefold() for other in taken}

@@ -39,5 +39,5 @@ def open_inputs(
     table = next(tables[split] for split in ("test", "validation", "train") if split in tables)
     table.columns = table.columns or ["text"]
     columns = Columns(table, SAMPLE_ROWS)
-    has_trained = all(map(columns.find, trained.named_columns))
-    return InputRows(table, columns.texts(trained if has_trained else options, pairs=pairs))
+    chosen = trained if columns.has(trained) else options
+    return InputRows(table, columns.texts(chosen, pairs=pairs))

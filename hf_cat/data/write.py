@@ -14,11 +14,9 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from hf_cat.data.table import Record, free_name, is_number
+from hf_cat.data.table import Record, is_number
 from hf_cat.errors import CatError
 from hf_cat.outputs import atomic_file
-
-__all__ = ["check_format", "free_name", "write_rows"]
 
 _TEXT_FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -28,10 +26,9 @@ _PARQUET_BATCH = 5_000
 Rows = Iterable[list[Any]]
 
 
-def check_format(path: Path | None) -> None:
+def check_format(path: Path) -> None:
     """Refuse a name that says no known format."""
-    if path is not None:
-        _format(Path(path))
+    _format(Path(path))
 
 
 def write_rows(path: Path | None, columns: list[str], rows: Iterable[Record]) -> int:

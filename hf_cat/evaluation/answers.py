@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from hf_cat.data.labelled import Input
-from hf_cat.data.write import free_name
+from hf_cat.data.table import Record, free_name
 from hf_cat.errors import CatError
 from hf_cat.metrics import decide
 from hf_cat.progress import track
 from hf_cat.training.inference import CHUNK, Predictor
-
-Record = dict[str, Any]
 
 
 class Answers:

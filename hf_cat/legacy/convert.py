@@ -13,6 +13,7 @@ from hf_cat.errors import CatError
 from hf_cat.legacy.originals import Network, read_gensen, read_infersent
 from hf_cat.legacy.tokenization import UNKNOWN, Convention
 from hf_cat.model.recurrent import RecurrentEncoder, RecurrentEncoderConfig
+from hf_cat.outputs import atomic_folder, check_output
 
 FREQUENT_WORDS = 100_000
 INFERSENT = {1: Convention(), 2: Convention("<p>", "</p>", moses_negation=True)}
@@ -36,7 +37,7 @@ def convert_infersent(
     """
     if version not in INFERSENT:
         raise CatError(f"InferSent has versions 1 and 2, not {version}.")
-    _check_is_free(Path(output))
+    _check_is_free(output)
     convention = INFERSENT[version]
     network = read_infersent(Path(checkpoint))
     wanted = convention.words_in(texts) | {convention.start, convention.end}
@@ -78,12 +79,12 @@ def convert_gensen(
         raise CatError(f"GenSen pools by 'last' or 'max', not {pooling!r}.")
     if isinstance(prefixes, str | Path) or not prefixes:
         raise CatError("Give a list of one or more GenSen prefixes.")
-    _check_is_free(Path(output))
+    _check_is_free(output)
     models = [read_gensen(prefix) for prefix in prefixes]
     known = [word for _, vectors in models for word in vectors]
     if word_vectors is not None:
         wanted = GENSEN.words_in(texts).union(known)
-        found, table = read_glove(str(word_vectors), wanted, frequent=frequent, size=300)
+        found, table = read_glove(str(word_vectors), wanted, frequent=frequent)
         general = dict(zip(found, table, strict=True))
         models = [(network, _expand(vectors, general)) for network, vectors in models]
         known += [word for word in general if word == word.lower()]  # no text reaches the others
@@ -107,8 +108,9 @@ def _table(words: list[str], vectors: Vectors, missing: np.ndarray) -> np.ndarra
     return np.stack([vectors.get(word, missing) for word in words], dtype=np.float32)
 
 
-def _check_is_free(output: Path) -> None:
-    if output.is_file() or any(output.glob("*")):
+def _check_is_free(output: str | Path) -> None:
+    check_output(output, overwrite=True, folder=True)
+    if any(Path(output).expanduser().glob("*")):
         raise CatError(f"{output} is in use. Give a new or empty folder.")
 
 
@@ -138,5 +140,6 @@ def _save(
             f"The checkpoint is not a bidirectional {config.cell.upper()}: "
             + " ".join(str(error).split())
         ) from error
-    encoder.save_pretrained(output)
-    convention.tokenizer(words).save_pretrained(output)
+    with atomic_folder(output) as draft:
+        encoder.save_pretrained(draft)
+        convention.tokenizer(words).save_pretrained(draft)

@@ -1,6 +1,6 @@
 """Bottleneck adapters (Houlsby et al., 2019).
 
-This baseline is the only code that looks inside the encoder.
+This baseline is the only part of the model that looks inside the encoder.
 """
 
 import re

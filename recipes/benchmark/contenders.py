@@ -12,7 +12,7 @@ ENCODER = "intfloat/e5-small-v2"
 
 
 def ours(texts: list[str], labels: list[str], encoder: str, seed: int, **settings: Any) -> Fitted:
-    from hf_cat.data.read import from_python
+    from hf_cat.data.arrays import from_python
     from hf_cat.training.inference import Predictor
     from hf_cat.training.settings import Settings
     from hf_cat.training.train import train

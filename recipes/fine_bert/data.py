@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from hf_cat.data.labelled import Input, LabelledTexts, Splits, halves
 from hf_cat.data.public import PUBLIC, load_public
+from hf_cat.data.public_sources import SST_GRADES
 from hf_cat.errors import CatError
 from recipes.recipe import Recipe
 from recipes.tiny import toy_rows
@@ -14,7 +15,6 @@ from recipes.tiny import toy_rows
 TASKS = ("sst5", "quora", "stsb")
 EXTRA = {"sst5": "mosei", "stsb": "sick"}
 FEWEST_ROWS = 50  # enough for a sample to hold every class
-GRADES = ("very negative", "negative", "neutral", "positive", "very positive")
 GRADE_EDGES = (-1.8, -0.6, 0.6, 1.8)  # equal fifths of MOSEI's scale, as SST-5 cuts its own
 
 
@@ -49,7 +49,7 @@ def on_task_scale(name: str, extra: LabelledTexts) -> LabelledTexts:
     """SICK's 1 to 5 as STS-B's 0 to 5, or MOSEI's -3 to 3 as SST-5's grades."""
     if name == "sick":
         return replace(extra, labels=[(score - 1) * 5 / 4 for score in extra.labels])
-    grades = [GRADES[bisect(GRADE_EDGES, score)] for score in extra.labels]
+    grades = [SST_GRADES[bisect(GRADE_EDGES, score)] for score in extra.labels]
     return replace(extra, labels=grades, task="classification")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from hf_cat.errors import CatError
 from hf_cat.model.building import seeded
 from hf_cat.model.head import row_losses
 from hf_cat.progress import track
@@ -19,10 +20,17 @@ from hf_cat.training.sequences import to_tokens
 def tune_shared(runs: Sequence[Run]) -> None:
     """An epoch shuffles all tasks' batches together. The lowest summed validation loss wins."""
     settings: Any = runs[0].settings
+    if settings.schedule != "constant":
+        raise CatError("The shared encoder trains at a constant rate only.")
     for run in runs:
         run.model.encoder = runs[0].model.encoder
-    network = nn.ModuleList(run.model for run in runs)
-    optimizer = torch.optim.Adam(network.parameters(), lr=settings.learning_rate, fused=True)
+    network: Any = nn.ModuleList(run.model for run in runs)
+    heads = [parameter for run in runs for parameter in run.model.classifier.parameters()]
+    groups = [
+        {"params": network[0].encoder.parameters(), "lr": settings.learning_rate},
+        {"params": heads, "lr": settings.head_learning_rate},
+    ]
+    optimizer = torch.optim.Adam(groups, fused=True)
     best_loss, best_state = torch.inf, network.state_dict()
     with seeded(settings.seed):
         for epoch in track(range(1, settings.epochs + 1), "Epochs"):
@@ -43,6 +51,8 @@ def tune_shared(runs: Sequence[Run]) -> None:
                 best_loss, best_state = loss, deepcopy(network.state_dict())
                 for run in runs:
                     run.findings["best_epoch"] = epoch
+            elif epoch - runs[0].findings.get("best_epoch", 0) >= settings.patience:
+                break
     network.load_state_dict(best_state)
 
 

@@ -49,3 +49,10 @@ def test_rows_of_another_kind_are_refused(cli, saved, write_rows):
     assert "pair" in cli("evaluate", model, write_rows(toy_rows(6)), code=2).err
     pairs = write_rows(toy_rows(6, pairs=True))
     assert "leave out --task" in cli("evaluate", model, pairs, "--task", "regression", code=2).err
+
+
+def test_a_pair_model_finds_two_texts_under_any_names(cli, saved, tmp_path):
+    data = toy_rows(12, pairs=True)
+    lines = [",".join([*x, y]) for x, y in zip(data.inputs, data.labels, strict=True)]
+    (tmp_path / "test.csv").write_text("\n".join(["left,right,label", *lines]))
+    assert cli("evaluate", saved(pairs=True), tmp_path / "test.csv", "--json").json()["rows"] == 12

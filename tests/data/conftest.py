@@ -1,6 +1,7 @@
 import pytest
 
-from hf_cat.data.read import ReadOptions, read_labelled
+from hf_cat.data.options import ReadOptions
+from hf_cat.data.read import read_labelled
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from hf_cat.data.read import ReadOptions, read_labelled
+from hf_cat.data.options import ReadOptions
+from hf_cat.data.read import read_labelled
 from hf_cat.data.table import MAX_CELL_CHARACTERS
 from hf_cat.errors import CatError
 

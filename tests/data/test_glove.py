@@ -120,3 +120,8 @@ def test_real_glove_vectors():
     words, vectors = read_glove(str(path), ["good"], frequent=2)
     assert (words, vectors.shape) == (["the", ",", "good"], (3, 50))
     np.testing.assert_allclose(vectors[0, :2], [0.418, 0.24968])
+
+
+def test_a_zip_of_several_sizes_gives_300_by_default(tmp_path):
+    source = write_zip(tmp_path, {f"glove.6B.{n}d.txt": "a" + " 1" * n for n in (50, 300)})
+    assert read_glove(source, ["a"], frequent=1)[1].shape == (1, 300)

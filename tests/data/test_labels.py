@@ -3,7 +3,8 @@ import io
 
 import pytest
 
-from hf_cat.data.read import ReadOptions, read_labelled
+from hf_cat.data.options import ReadOptions
+from hf_cat.data.read import read_labelled
 from hf_cat.errors import CatError
 
 

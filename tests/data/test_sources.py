@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hf_cat.data.read import as_inputs, from_python, read_dataset, read_labelled, read_splits
+from hf_cat.data.arrays import as_inputs, from_python
+from hf_cat.data.read import read_dataset, read_labelled, read_splits
 from hf_cat.errors import CatError
 
 COLUMNS = {"text": ["a good one", "a bad one"], "label": ["up", "down"]}
@@ -142,3 +143,11 @@ def test_estimator_inputs():
 def test_estimator_arguments_are_checked(inputs, labels, message):
     with pytest.raises(CatError, match=message):
         from_python(inputs, labels)
+
+
+def test_a_class_label_column_for_each_label_is_multi_label():
+    rows = datasets.Dataset.from_dict({"text": COLUMNS["text"], "rude": [1, 0], "spam": [1, 1]})
+    for column in ("rude", "spam"):
+        rows = rows.cast_column(column, datasets.ClassLabel(names=["false", "true"]))
+    labels = read_dataset(rows, label_column=["rude", "spam"])["label"]
+    assert list(labels) == [["rude", "spam"], ["spam"]]

@@ -2,7 +2,7 @@ import tracemalloc
 
 import pytest
 
-from hf_cat.data.read import ReadOptions
+from hf_cat.data.options import ReadOptions
 from hf_cat.data.unlabelled import open_inputs
 
 

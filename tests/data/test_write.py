@@ -5,7 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from hf_cat.data.read import read_labelled
-from hf_cat.data.write import check_format, free_name, write_rows
+from hf_cat.data.table import free_name
+from hf_cat.data.write import check_format, write_rows
 from hf_cat.errors import CatError
 
 

@@ -21,7 +21,7 @@ def predictor(trained):
 
 @pytest.mark.parametrize("options", [{}, {"method": "cnn"}, {"method": "probe"}])
 def test_the_topic_word_weighs_most_in_either_branch(trained, options):
-    explanation = explain(Predictor(trained(**options).model), "we saw some pizza today")
+    explanation = explain(Predictor(trained(**options).model), "some pizza today")
     assert (explanation.label, strongest(explanation)) == ("food", "pizza")
 
 

@@ -1,0 +1,63 @@
+"""An estimator's `X` and `y`, checked, as labelled texts."""
+
+from typing import Any
+
+from hf_cat.data.label_cells import check_class_count, is_indicator_matrix, numeric_task
+from hf_cat.data.labelled import Input, LabelledTexts, Task
+from hf_cat.data.python_objects import as_list, native
+from hf_cat.data.table import is_blank, listing, whole_characters
+from hf_cat.errors import CatError
+
+
+def from_python(inputs: Any, labels: Any, task: Task | None = None) -> LabelledTexts:
+    """Take `X` and `y` as an estimator gets them. Nothing is merged or dropped."""
+    items, values = as_inputs(inputs), as_list(labels, "labels")
+    if len(items) != len(values):
+        raise CatError(f"There are {len(items)} texts but {len(values)} labels.")
+    if not items:
+        raise CatError("There are no texts to learn from.")
+    is_matrix = len(getattr(labels, "shape", ())) == 2
+    if is_matrix and labels.shape[1] == 1 and task != "multi_label":
+        values, is_matrix = [row[0] for row in values], False
+    declared: tuple[Any, ...] = ()
+    if is_matrix or (task in (None, "multi_label") and is_indicator_matrix(values)):
+        if task not in (None, "multi_label") or not is_indicator_matrix(values, least_width=1):
+            raise CatError("A matrix of labels is for multi-label tasks, and holds only 0 and 1.")
+        declared = tuple(native(list(getattr(labels, "columns", range(len(values[0]))))))
+        values = [[c for c, on in zip(declared, row, strict=True) if on] for row in values]
+    if task is None:
+        task = "multi_label" if any(isinstance(value, list) for value in values) else None
+        numeric = all(type(value) in (int, float) for value in values)
+        task = task or (numeric_task(values) if numeric else "classification")
+    values = [_checked_label(value, task, position) for position, value in enumerate(values)]
+    rows = list(range(1, len(items) + 1))
+    data = LabelledTexts(items, values, task, rows, declared_classes=declared)
+    check_class_count(len(data.class_counts), "The labels")
+    return data
+
+
+def as_inputs(inputs: Any) -> list[Input]:
+    """Texts or pairs of texts, from any sequence, array or frame of them."""
+    items: list[Input] = []
+    for position, item in enumerate(as_list(inputs, "texts")):
+        parts = item if isinstance(item, list) else [item]
+        if len(parts) not in (1, 2) or not all(isinstance(part, str) for part in parts):
+            raise CatError(f"Input {position} is {listing([item])}, not a text or a pair of texts.")
+        parts = list(map(whole_characters, parts))
+        items.append(parts[0] if len(parts) == 1 else (parts[0], parts[1]))
+        if type(items[-1]) is not type(items[0]):
+            raise CatError(f"Input {position} and input 0 mix a single text with a pair.")
+    return items
+
+
+def _checked_label(value: Any, task: Task, position: int) -> Any:
+    parts = value if task == "multi_label" and isinstance(value, list) else [value]
+    kinds = (int, float) if task == "regression" else (str, int, float)
+    for part in parts:
+        if is_blank(part) and not isinstance(part, str):
+            raise CatError(f"Label {position} is missing. Leave out the rows that have none.")
+        if not isinstance(part, kinds) or part in (float("inf"), float("-inf")):
+            raise CatError(f"Label {position} is {listing([value])}, which does not suit {task}.")
+    if task == "multi_label":
+        return list(dict.fromkeys(parts))
+    return float(value) if task == "regression" else value
