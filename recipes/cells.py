@@ -34,7 +34,9 @@ class Cells:
         return next((cell for cell in self if cell["settings"] == as_stored), None)
 
     def add(self, settings: dict[str, Any], **measured: Any) -> None:
-        cell = {"settings": settings, **measured, "versions": versions(), "hardware": hardware()}
+        cell = {"settings": settings, **measured}
+        cell.setdefault("versions", versions())
+        cell.setdefault("hardware", hardware())
         self._lines.append(json.dumps(cell) + "\n")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         draft = self.path.with_suffix(".tmp")

@@ -1,65 +1,31 @@
-"""The tables and the plot of docs/benchmarks.md."""
+"""The tables of docs/benchmarks.md that compare hf_cat with its peers."""
 
-import io
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean
-from typing import Any
+from statistics import mean, median
 
-from recipes.benchmark.contenders import ENCODER, is_ours
 from recipes.benchmark.samples import DATA_SETS, SIZES
+from recipes.benchmark.saved import (
+    NAMES,
+    TITLES,
+    Cell,
+    Key,
+    accuracy,
+    by_set,
+    fit_seconds,
+    is_whole,
+    measured,
+    overall,
+    rows_a_second,
+    shared,
+)
 from recipes.cells import Cells
-from recipes.tables import NOT_RUN, Plot, markdown, percent
+from recipes.tables import NOT_RUN, markdown, percent
 
-Cell = dict[str, Any]
-Key = tuple[str, int]  # a data set and a seed
-
-NAMES = {
-    "auto": "hf_cat auto",
-    "frozen": "hf_cat frozen",
-    "frozen-no-cnn": "hf_cat frozen, no CNN",
-    "joint": "hf_cat joint",
-    "setfit": "SetFit",
-    "finetune": "Fine-tuning",
-    "probe": "Probe",
-    "model2vec": "model2vec",
-    "tfidf": "TF-IDF",
-}
-TITLES = {"few": "16 rows a class", "800": "800 rows"}
-
-
-def measured(results: Path, method: str, size: str, encoder: str = ENCODER) -> dict[Key, Cell]:
-    return {
-        (settings["data"], settings["seed"]): cell
-        for cell in Cells(results / "benchmark" / f"{method}.jsonl")
-        if ((settings := cell["settings"])["size"], settings["encoder"]) == (size, encoder)
-    }
-
-
-def accuracy(cell: Cell) -> float:
-    return cell["accuracy"]
-
-
-def fit_seconds(cell: Cell) -> float:
-    return cell["fit"]["cpu_seconds"]
-
-
-def by_set(cells: dict[Key, Cell], value: Callable[[Cell], float]) -> dict[str, list[float]]:
-    values = defaultdict(list)
-    for (data, _), cell in sorted(cells.items()):
-        values[data].append(value(cell))
-    return dict(values)
-
-
-def overall(cells: dict[Key, Cell], value: Callable[[Cell], float] = accuracy) -> float:
-    """The mean over data sets of the mean over seeds."""
-    return mean(map(mean, by_set(cells, value).values()))
-
-
-def is_whole(cells: dict[Key, Cell]) -> bool:
-    return {data for data, _ in cells} == set(DATA_SETS)
+PAIRS = [
+    *(("auto", peer) for peer in ("setfit", "finetune", "probe", "model2vec", "tfidf")),
+    ("joint", "finetune"),
+    ("frozen", "frozen-no-cnn"),
+]
 
 
 def accuracies(results: Path) -> list[str]:
@@ -70,43 +36,44 @@ def accuracies(results: Path) -> list[str]:
             if cells := measured(results, method, size):
                 scores = by_set(cells, accuracy)
                 each = [percent(scores[data]) if data in scores else "" for data in DATA_SETS]
-                means = [percent([overall(cells)]), f"{overall(cells, fit_seconds):.1f}"]
-                rows.append([name, *each, *(means if is_whole(cells) else ["", ""]), len(cells)])
-        columns = [TITLES[size], *DATA_SETS, "Mean", "Seconds", "Fits"]
-        parts.append(markdown(columns, rows))
+                rows.append([name, *each, *_over_whole_seeds(cells), len(cells)])
+        parts.append(markdown([TITLES[size], *DATA_SETS, "Mean", "Seconds", "Fits"], rows))
     return parts
 
 
+def _over_whole_seeds(cells: dict[Key, Cell]) -> list[str]:
+    seeds = [{key: cells[key] for key in cells if key[1] == seed} for seed in {s for _, s in cells}]
+    if not (whole := list(filter(is_whole, seeds))):
+        return ["", ""]
+    seconds = mean(overall(seed, fit_seconds) for seed in whole)
+    return [percent([overall(seed) for seed in whole]), f"{seconds:.1f}"]
+
+
 def head_to_head(results: Path) -> str:
-    """Each of our methods against each peer, on the data sets and seeds that both have run."""
+    """Pairs of methods, on the data sets and seeds that both have run."""
     rows = []
     for size in SIZES:
-        for method, peers in (
-            ("auto", [m for m in NAMES if not is_ours(m)]),
-            ("joint", ["finetune"]),
-        ):
-            for peer in peers:
-                ours, theirs = _shared(
-                    measured(results, method, size), measured(results, peer, size)
-                )
-                if not ours:
-                    continue
-                gaps = by_set(
-                    {k: {"gap": ours[k]["accuracy"] - theirs[k]["accuracy"]} for k in ours},
-                    lambda c: c["gap"],
-                )
-                worst = min(gaps, key=lambda data: mean(gaps[data]))
+        for first, second in PAIRS:
+            ours, theirs = shared(measured(results, first, size), measured(results, second, size))
+            if ours:
                 rows.append(
-                    [
-                        TITLES[size],
-                        f"{method} against {NAMES[peer]}",
-                        f"{len(gaps)} ({len(ours)})",
-                        f"{100 * (overall(ours) - overall(theirs)):+.1f}",
-                        f"{100 * mean(gaps[worst]):+.1f} ({worst})",
-                        f"{overall(ours, fit_seconds) / overall(theirs, fit_seconds):.2f} ×",
-                    ]
+                    [TITLES[size], f"{first} against {NAMES[second]}", *_gaps(ours, theirs)]
                 )
-    return markdown(["Size", "Pair", "Sets (fits)", "Accuracy gap", "Worst gap", "Time"], rows)
+    columns = ["Size", "Pair", "Sets (fits)", "Mean gap", "Median gap", "Worst gap", "Time"]
+    return markdown(columns, rows)
+
+
+def _gaps(ours: dict[Key, Cell], theirs: dict[Key, Cell]) -> list[str]:
+    first, second = by_set(ours, accuracy), by_set(theirs, accuracy)
+    gaps = {data: 100 * (mean(first[data]) - mean(second[data])) for data in first}
+    worst = min(gaps, key=gaps.__getitem__)
+    return [
+        f"{len(gaps)} ({len(ours)})",
+        f"{mean(gaps.values()):+z.1f}",
+        f"{median(gaps.values()):+z.1f}",
+        f"{gaps[worst]:+z.1f} ({worst})",
+        f"{overall(ours, fit_seconds) / overall(theirs, fit_seconds):.2f} ×",
+    ]
 
 
 def honesty(results: Path) -> str:
@@ -146,7 +113,7 @@ def encoders(results: Path) -> str:
     )
     if len(names) < 2:
         return NOT_RUN
-    shared = _shared(*(measured(results, "frozen", "800", name) for name in names))
+    alike = shared(*(measured(results, "frozen", "800", name) for name in names))
     return markdown(
         ["Encoder", "Accuracy", "Seconds to fit", "Rows predicted a second", "Fits"],
         (
@@ -157,24 +124,17 @@ def encoders(results: Path) -> str:
                 f"{rows_a_second(cells.values()):.0f}",
                 len(cells),
             ]
-            for name, cells in zip(names, shared, strict=True)
+            for name, cells in zip(names, alike, strict=True)
             if cells
         ),
     )
-
-
-def rows_a_second(cells: Iterable[Cell]) -> float:
-    rows, seconds = zip(
-        *((c["test_rows"], c["predict"]["cpu_seconds"]) for c in cells), strict=True
-    )
-    return sum(rows) / sum(seconds)
 
 
 def prediction(results: Path) -> str:
     """Speed on each set's test rows, and what int8 costs in accuracy."""
     setfit = measured(results, "setfit_head", "few")
     ours = {key: cell for key, cell in measured(results, "auto", "800").items() if "int8" in cell}
-    ours, setfit = _shared(ours, setfit)
+    ours, setfit = shared(ours, setfit)
     groups = {key[0]: [key] for key in sorted(ours, key=lambda key: DATA_SETS.index(key[0]))}
     rows = []
     for name, keys in (groups | {"All": list(ours)}).items() if ours else []:
@@ -184,116 +144,3 @@ def prediction(results: Path) -> str:
         change = mean(map(accuracy, int8)) - mean(map(accuracy, full))
         rows.append([name, f"{base:.0f}", *speeds, f"{100 * change:+z.1f}"])
     return markdown(["Rows a second", "SetFit", "hf_cat", "hf_cat int8", "int8's accuracy"], rows)
-
-
-def pairs(results: Path) -> str:
-    return markdown(
-        ["Data", "Metric", "Validation score", "Seconds to train"],
-        (
-            [
-                cell["settings"]["data"],
-                cell["metric"],
-                f"{cell['score']:.3f}",
-                round(cell["seconds"]),
-            ]
-            for cell in Cells(results / "cost" / "pairs.jsonl")
-        ),
-    )
-
-
-def fit_cost(results: Path) -> str:
-    cells = {cell["settings"]["method"]: cell for cell in Cells(results / "cost" / "fit.jsonl")}
-    return markdown(
-        ["Method", "Seconds", "Of fine-tuning's", "Seconds an epoch", "Peak memory"],
-        (
-            [
-                NAMES[method],
-                f"{cell['seconds']:.1f}",
-                f"{cell['seconds'] / cells['finetune']['seconds']:.2f} ×",
-                f"{cell['epoch_seconds']:.1f}" if "epoch_seconds" in cell else "",
-                _memory(cell),
-            ]
-            for method, cell in cells.items()
-            if "finetune" in cells
-        ),
-    )
-
-
-def scale(results: Path) -> str:
-    return markdown(
-        ["Command", "Encoder", "Rows", "Seconds", "Milliseconds a row", "Peak memory"],
-        (
-            [
-                command,
-                cell["settings"]["encoder"],
-                f"{(count := cell['settings']['count']):,}",
-                f"{cell['seconds']:.1f}",
-                f"{1000 * cell['seconds'] / count:.2f}",
-                _memory(cell),
-            ]
-            for command, name in (("train", "rows"), ("predict", "stream"))
-            for cell in Cells(results / "cost" / f"{name}.jsonl")
-        ),
-    )
-
-
-@dataclass(frozen=True)
-class Tradeoff(Plot):
-    """Accuracy against time: a panel for each size, and a labelled point for each method."""
-
-    points: dict[str, dict[str, tuple[float, float]]]
-
-    def draw(self) -> bytes:
-        from matplotlib.figure import Figure
-        from matplotlib.ticker import LogLocator
-
-        figure = Figure(figsize=(9, 3.8), layout="constrained")
-        for axes, (title, points) in zip(
-            figure.subplots(1, len(self.points), squeeze=False)[0], self.points.items(), strict=True
-        ):
-            for name, point in points.items():
-                colour = "#d1495b" if name.startswith("hf_cat") else "#44607a"
-                axes.scatter(*point, color=colour)
-                axes.annotate(
-                    name,
-                    point,
-                    (0, 6),
-                    textcoords="offset points",
-                    color=colour,
-                    ha="center",
-                    size=9,
-                )
-            axes.set(title=title, xlabel=self.x_label, ylabel=self.y_label, xscale="log")
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            axes.minorticks_off()
-            axes.xaxis.set_major_formatter("{x:g}")
-            axes.margins(0.15)
-            axes.grid(alpha=0.3)
-        image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=110, metadata={"Comment": self.stamp})
-        return image.getvalue()
-
-
-def tradeoff(results: Path) -> list[Plot]:
-    """Only methods that have run on all ten sets, so that the points are comparable."""
-    points = {
-        TITLES[size]: {
-            name: (round(overall(cells, fit_seconds), 2), round(100 * overall(cells), 2))
-            for method, name in NAMES.items()
-            if not method.startswith("frozen")
-            and is_whole(cells := measured(results, method, size))
-        }
-        for size in SIZES
-    }
-    points = {title: panel for title, panel in points.items() if panel}
-    labels = ("Accuracy against time", "Processor seconds to train", "Mean accuracy (%)")
-    return [Tradeoff("accuracy-against-time", *labels, {}, points)] if points else []
-
-
-def _shared(*methods: dict[Key, Cell]) -> list[dict[Key, Cell]]:
-    keys = set.intersection(*map(set, methods))
-    return [{key: cells[key] for key in keys} for cells in methods]
-
-
-def _memory(cell: Cell) -> str:
-    return f"{cell['peak_bytes'] / 1e9:.2f} GB"

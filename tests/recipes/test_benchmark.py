@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from recipes.benchmark import run, tables
-from recipes.benchmark.samples import draw
+from recipes.benchmark import headline, run, saved, tables
+from recipes.benchmark.samples import DATA_SETS, draw
+from recipes.cells import Cells
 from recipes.tiny import toy_rows
 
 
@@ -33,23 +34,35 @@ def test_few_rows_are_sixteen_a_class_and_differ_by_seed():
 
 def test_cells_are_saved_once_and_reach_the_tables(tmp_path, encoder, capsys):
     methods = ["frozen-no-cnn", "probe", "finetune", "tfidf"]
-    arguments = [
-        *methods,
-        "--encoder",
-        encoder,
-        "--data",
-        "amazon",
-        "--sizes",
-        "few",
-        "--seeds",
-        "1",
-    ]
+    arguments = [*methods, "--encoder", encoder, "--data", "amazon", "--sizes", "few", "--seeds=1"]
     run.main([*arguments, "--results", str(tmp_path)])
     capsys.readouterr()
     run.main([*arguments, "--results", str(tmp_path)])
     assert capsys.readouterr().out == ""
 
-    cells = {m: tables.measured(tmp_path, m, "few", encoder)["amazon", 1] for m in methods}
+    cells = {m: saved.measured(tmp_path, m, "few", encoder)["amazon", 1] for m in methods}
     assert {cell["train_rows"] for cell in cells.values()} == {48}
     assert cells["tfidf"]["accuracy"] > 0.9
     assert cells["frozen-no-cnn"]["accuracy"] > 0.6
+
+
+def test_methods_are_compared_on_the_seeds_that_both_ran(tmp_path):
+    for method, seed, accuracy in [("auto", 1, 0.8), ("auto", 2, 0.6), ("setfit", 1, 0.75)]:
+        for data in DATA_SETS:
+            cell = {"encoder": run.ENCODER, "data": data, "size": "few", "seed": seed}
+            seconds = {"cpu_seconds": 10 if method == "auto" else 100}
+            Cells(tmp_path / f"benchmark/{method}.jsonl").add(cell, accuracy=accuracy, fit=seconds)
+    assert "| 10 (10) | +5.0 | +5.0 | +5.0 (amazon) | 0.10 × |" in tables.head_to_head(tmp_path)
+    assert "| hf_cat auto | 80.0% in 10 s | not run |" in headline.table(tmp_path)
+    assert "| 70.0 ± 14.1 | 10.0 | 20 |" in tables.accuracies(tmp_path)[0]
+
+
+def test_autos_fit_serves_as_the_method_that_it_chose_and_no_other(tmp_path):
+    cell = {"encoder": run.ENCODER, "data": "amazon", "size": "800", "seed": 1}
+    measured = {"accuracy": 0.5, "stages": "frozen", "hardware": {"cpu": "another"}}
+    Cells(tmp_path / "benchmark/auto.jsonl").add({"method": "auto"} | cell, **measured)
+    run.main(
+        ["frozen", "tfidf", "--data=amazon", "--sizes=800", "--seeds=1", f"--results={tmp_path}"]
+    )
+    assert saved.measured(tmp_path, "frozen", "800")["amazon", 1].items() >= measured.items()
+    assert saved.measured(tmp_path, "tfidf", "800")["amazon", 1]["accuracy"] > 0.9

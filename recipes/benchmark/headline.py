@@ -1,0 +1,74 @@
+"""The README's table, and its plot of accuracy against time."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from recipes.benchmark.samples import SIZES
+from recipes.benchmark.saved import NAMES, TITLES, comparable, fit_seconds, overall
+from recipes.tables import Plot, markdown
+
+
+def table(results: Path) -> str:
+    sizes = [comparable(results, size) for size in SIZES]
+    rows = []
+    for method, name in NAMES.items():
+        if any(method in size for size in sizes):
+            scores = [
+                f"{overall(size[method]):.1%} in {overall(size[method], fit_seconds):.0f} s"
+                if method in size
+                else "not run"
+                for size in sizes
+            ]
+            rows.append([name, *scores])
+    return markdown(["Mean of ten data sets", *TITLES.values()], rows)
+
+
+@dataclass(frozen=True)
+class Tradeoff(Plot):
+    """Accuracy against time: a panel for each size, and a labelled point for each method."""
+
+    points: dict[str, dict[str, tuple[float, float]]]
+
+    def draw(self) -> bytes:
+        from matplotlib.figure import Figure
+        from matplotlib.ticker import LogLocator
+
+        figure = Figure(figsize=(9, 3.8), layout="constrained")
+        for axes, (title, points) in zip(
+            figure.subplots(1, len(self.points), squeeze=False)[0], self.points.items(), strict=True
+        ):
+            for name, point in points.items():
+                colour = "#d1495b" if name.startswith("hf_cat") else "#44607a"
+                axes.scatter(*point, color=colour)
+                axes.annotate(
+                    name,
+                    point,
+                    (0, 6),
+                    textcoords="offset points",
+                    color=colour,
+                    ha="center",
+                    size=9,
+                )
+            axes.set(title=title, xlabel=self.x_label, ylabel=self.y_label, xscale="log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.minorticks_off()
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.margins(0.15)
+            axes.grid(alpha=0.3)
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=110, metadata={"Comment": self.stamp})
+        return image.getvalue()
+
+
+def tradeoff(results: Path) -> list[Plot]:
+    points = {
+        TITLES[size]: {
+            NAMES[method]: (round(overall(cells, fit_seconds), 2), round(100 * overall(cells), 2))
+            for method, cells in methods.items()
+        }
+        for size in SIZES
+        if (methods := comparable(results, size))
+    }
+    labels = ("Accuracy against time", "Processor seconds to train", "Mean accuracy (%)")
+    return [Tradeoff("accuracy-against-time", *labels, {}, points)] if points else []
