@@ -10,20 +10,24 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PrinterCallback
+from transformers import EvalPrediction, PrinterCallback
 
 from hf_cat.errors import CatError
-from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
+from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.model.building import seeded
-from hf_cat.training import inference
 from hf_cat.training.arguments import CatTrainingArguments
 from hf_cat.training.arithmetic import fast_linear_layers
-from hf_cat.training.blend import fit_blend
 from hf_cat.training.callbacks import QuietProgress, evaluation_costs
 from hf_cat.training.examples import Examples
-from hf_cat.training.processes import from_main, has_bf16, state
+from hf_cat.training.processes import has_bf16, state
 from hf_cat.training.run import HeldOut, Run
 from hf_cat.training.sequences import Ids, pad
+from hf_cat.training.tuned_weights import (
+    average_with_start,
+    calibrate,
+    calibrated_losses,
+    weights_of,
+)
 from hf_cat.training.tuner import Tuner
 
 FULL_RATE, LORA_RATE, ADAPTER_RATE = 5e-5, 5e-4, 3e-4
@@ -32,17 +36,36 @@ FEWEST_FOR_THRESHOLDS = 200
 
 def tune(run: Run) -> None:
     model, validation = run.model, run.need_validation()
-    config = model.config
+    has_start = run.estimate is not None
+    if has_start and run.settings.preset is None:
+        start = weights_of(model)
+        _train(run, start_competes=False)
+        changed = run.findings["kept_change"] = average_with_start(model, start, validation)
+    else:
+        _train(run, start_competes=has_start)
+        changed = run.findings["best_epoch"]
+    if not changed:
+        return  # the frozen start won, and it is calibrated already
+    logits = calibrate(model, validation)
+    # Thresholds from all the rows, out of fold, are surer than any from a few validation rows.
+    if not has_start or len(validation) >= FEWEST_FOR_THRESHOLDS:
+        run.record(HeldOut(validation, logits, "on validation rows, which also chose the epoch"))
+
+
+def _train(run: Run, start_competes: bool) -> None:
+    """End on the best epoch's weights. A start that competes is epoch 0."""
+    model, validation, config = run.model, run.need_validation(), run.model.config
     with seeded(run.settings.seed), _trainable(run), tempfile.TemporaryDirectory() as scratch:
         run.findings["trained_parameters"] = model.num_parameters(only_trainable=True)
         folder = run.settings.checkpoints
         last = _last_checkpoint(run, Path(folder)) if folder else None
         tuner = Tuner(
             model,
-            _arguments(run, folder or scratch, resuming=last is not None),
+            _arguments(run, folder or scratch, eval_on_start=start_competes and last is None),
             data_collator=partial(_collate, pad_id=config.pad_token_id),
             train_dataset=_rows(run.train, config),
             eval_dataset=sorted(_rows(validation, config), key=lambda row: len(row["input_ids"])),
+            compute_metrics=partial(_judge, run),
             callbacks=[QuietProgress()],
         )
         tuner.class_weights = run.class_weights
@@ -53,18 +76,16 @@ def tune(run: Run) -> None:
 
     costs = evaluation_costs(tuner.args, tuner.state)
     run.findings["epochs"] = round(tuner.state.epoch)
-    run.findings["best_epoch"] = costs.index(min(costs)) + (run.estimate is None)
+    run.findings["best_epoch"] = costs.index(min(costs)) + (not start_competes)
     run.findings["epoch_seconds"] = round(seconds / max(1, tuner.state.epoch), 3)
     run.findings["validation_loss"] = min(costs)
-    if run.findings["best_epoch"] == 0:
-        return  # the frozen start won, and it is calibrated already
-    logits = inference.run(model, validation.sequences, validation.inputs)[0]
-    logits = (logits - config.target_mean) / config.target_scale
-    if run.task != "regression":
-        logits = _calibrate(model, logits, validation)
-    # Thresholds from all the rows, out of fold, are surer than any from a few validation rows.
-    if run.estimate is None or len(validation) >= FEWEST_FOR_THRESHOLDS:
-        run.record(HeldOut(validation, logits, "on validation rows, which also chose the epoch"))
+
+
+def _judge(run: Run, prediction: EvalPrediction) -> dict[str, float]:
+    logits, labels = torch.as_tensor(prediction.predictions), torch.as_tensor(prediction.label_ids)
+    weights = torch.ones(len(labels)) if run.class_weights is None else labels @ run.class_weights
+    loss = calibrated_losses(logits.float(), labels, weights, run.task).mean()
+    return {"calibrated_loss": float(loss) / run.model.config.target_scale**2}
 
 
 def _last_checkpoint(run: Run, folder: Path) -> str | None:
@@ -82,7 +103,7 @@ def _last_checkpoint(run: Run, folder: Path) -> str | None:
     return str(saved[-1]) if saved else None
 
 
-def _arguments(run: Run, folder: str, resuming: bool) -> CatTrainingArguments:
+def _arguments(run: Run, folder: str, eval_on_start: bool) -> CatTrainingArguments:
     settings = run.settings
     rate = FULL_RATE if run.model.adapters is None else ADAPTER_RATE
     rate = LORA_RATE if settings.lora_rank else rate
@@ -101,8 +122,9 @@ def _arguments(run: Run, folder: str, resuming: bool) -> CatTrainingArguments:
         learning_rate=settings.learning_rate or rate,
         gradual_unfreezing=settings.gradual_unfreezing,
         bf16=has_bf16(),
-        # A frozen start is itself a candidate, so training cannot end worse on the validation rows.
-        eval_on_start=run.estimate is not None and not resuming,
+        eval_on_start=eval_on_start,
+        metric_for_best_model="calibrated_loss",
+        greater_is_better=False,
         save_strategy="epoch" if settings.checkpoints else "no",
         save_total_limit=2,
         logging_strategy="no",
@@ -162,16 +184,3 @@ def _collate(rows: list[dict[str, Any]], pad_id: int) -> dict[str, Tensor]:
         "attention_mask": mask,
         "labels": torch.stack([row["labels"] for row in rows]),
     }
-
-
-@torch.no_grad()
-def _calibrate(model: BertWithDomainCNN, logits: Tensor, validation: Examples) -> Tensor:
-    """Fold in the temperature that suits the validation rows."""
-    task = model.config.task
-    blend = from_main(
-        fit_blend(logits[..., None], torch.ones(1), validation.targets, validation.weights, task)
-    )
-    linear = model.classifier.linear
-    linear.weight *= float(blend.weights)
-    linear.bias.mul_(float(blend.weights)).add_(blend.bias.to(model.device))
-    return blend(logits[..., None])

@@ -1,0 +1,36 @@
+import pytest
+import torch
+
+from hf_cat.training.frozen import fit_frozen
+from hf_cat.training.settings import Settings
+from hf_cat.training.train import start_run
+from hf_cat.training.tuned_weights import average_with_start, calibrated_losses, weights_of
+from recipes.tiny import toy_rows
+
+
+def test_overconfidence_alone_does_not_count_against_tuned_weights():
+    torch.manual_seed(0)
+    logits, weights = 2 * torch.randn(500, 3), torch.ones(500)
+    targets = torch.eye(3)[torch.multinomial(logits.softmax(1), 1)[:, 0]]
+    noisy = logits + torch.randn(500, 3)
+    true, overconfident, worse = (
+        calibrated_losses(x, targets, weights, "classification").mean().item()
+        for x in (logits, 4 * logits, noisy)
+    )
+    assert overconfident == pytest.approx(true, abs=0.005)
+    assert worse > overconfident + 0.03
+
+
+@pytest.mark.parametrize(
+    ("start", "tuned", "kept"), [(1, 1, 0.5), (-3, 1, 1), (1, -3, 0), (1, torch.nan, 0)]
+)
+def test_halfway_stands_unless_an_end_is_clearly_better(encoder, start, tuned, kept):
+    run = start_run(toy_rows(60), Settings("probe", encoder), toy_rows(30, seed=1))
+    fit_frozen(run)
+    good, weight = run.model.classifier.linear.weight.clone(), run.model.classifier.linear.weight
+    with torch.no_grad():
+        weight.copy_(start * good)
+        before = weights_of(run.model)
+        weight.copy_(tuned * good)
+    assert average_with_start(run.model, before, run.validation) == kept
+    torch.testing.assert_close(weight, good)
