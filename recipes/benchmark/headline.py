@@ -42,19 +42,13 @@ class Tradeoff(Plot):
                 colour = "#d1495b" if name.startswith("hf_cat") else "#44607a"
                 axes.scatter(*point, color=colour)
                 axes.annotate(
-                    name,
-                    point,
-                    (0, 6),
-                    textcoords="offset points",
-                    color=colour,
-                    ha="center",
-                    size=9,
+                    name, point, (6, -3), textcoords="offset points", color=colour, size=9
                 )
             axes.set(title=title, xlabel=self.x_label, ylabel=self.y_label, xscale="log")
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axes.minorticks_off()
             axes.xaxis.set_major_formatter("{x:g}")
-            axes.margins(0.15)
+            axes.margins(0.22, 0.1)
             axes.grid(alpha=0.3)
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=110, metadata={"Comment": self.stamp})
