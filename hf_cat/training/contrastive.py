@@ -1,7 +1,7 @@
 """A few supervised-contrastive steps (Khosla et al., 2020) that pull each class together.
 
 The loss takes every pair in a batch from one pass over its rows, so the cost is linear in rows.
-The weights then go halfway back (Wortsman et al., 2022), which keeps most of what the rows taught
+The weights then go halfway back, which keeps most of what the rows taught
 and restores what the encoder already knew.
 """
 
