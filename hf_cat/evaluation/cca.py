@@ -112,11 +112,15 @@ def _fit(
     check_installed()
     from cca_zoo.linear import RidgeCCA
 
+    class ProjectionOnly(RidgeCCA):
+        def _fit_maps_and_importances(self, views: Any) -> None:
+            """Skip the inverse maps, which are never used here and take half of the fit."""
+
     _check_varies(first)
     _check_varies(second)
     narrowest = min(first.shape[1], second.shape[1])
     # Shrinking by r / (1 + r) adds r to the covariances' diagonal, up to a common factor.
-    cca = RidgeCCA(
+    cca = ProjectionOnly(
         min(dimensions or narrowest, narrowest), shrinkage=regularisation / (1 + regularisation)
     )
     return cca.fit([first.astype(float), second.astype(float)])

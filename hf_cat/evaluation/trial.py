@@ -18,7 +18,6 @@ from hf_cat.errors import CatError
 from hf_cat.evaluation.cca import cca_candidates, check_installed, check_kcca_rows, kcca_candidates
 from hf_cat.evaluation.rivals import RIVALS, Rival, RivalModel
 from hf_cat.metrics import Scored, to_scores
-from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training.checks import check_trainable
 from hf_cat.training.contrastive import contrast
 from hf_cat.training.domain import cnn_on_dev
@@ -126,7 +125,7 @@ class Trial:
 
     def _tested(self, run: Run) -> Scored:
         model = run.model.eval()
-        if METHODS[run.settings.method].trains_encoder or model.config.pooling in LEARNED_POOLINGS:
+        if METHODS[run.settings.method].trains_encoder or run.settings.learns_pooling:
             return Predictor(model).scored(self.test, HOW)
 
         def from_cache(examples: Examples) -> Tensor:
@@ -180,7 +179,7 @@ def _as_rival(method: str | Rival) -> Rival | None:
 
 
 def _check_rival(rival: Rival, settings: Settings, rows: int) -> None:
-    if rival.uses_encoder and settings.pooling in LEARNED_POOLINGS:
+    if rival.uses_encoder and settings.learns_pooling:
         raise CatError(
             f"CCA and bags of words combine with fixed vectors, and {settings.pooling} pooling is "
             "learned. Choose another pooling."

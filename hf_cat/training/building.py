@@ -12,7 +12,6 @@ from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.model.configuration import PROBLEM_TYPES
 from hf_cat.model.head import Head
-from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training.methods import METHODS
 from hf_cat.training.processes import state
 from hf_cat.training.settings import Settings
@@ -43,7 +42,7 @@ def build_model(
             "pair_encoding": settings.pair_encoding,
             "pair_features": list(settings.pair_features),
         }
-    if settings.head == "dev" or settings.pooling in LEARNED_POOLINGS:
+    if settings.head_needs_validation:
         fields |= {"layers": [-1], "normalize": False}
     if not settings.use_cnn:
         fields["filter_sizes"] = []

@@ -6,7 +6,6 @@ from typing import Any
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.errors import CatError
 from hf_cat.model.pieces import UNSPACED
-from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training.examples import Examples
 from hf_cat.training.methods import METHODS, can_contrast
 from hf_cat.training.settings import MULTILINGUAL_ENCODER, Settings
@@ -31,8 +30,7 @@ def check_trainable(data: LabelledTexts, settings: Settings) -> None:
         raise CatError(f"Class weights are for classification, and this task is {data.task}.")
     if settings.method == "contrastive" and not can_contrast(data):
         raise CatError("The contrastive method classifies single texts. Try frozen or joint.")
-    own_head = settings.head == "dev" or settings.pooling in LEARNED_POOLINGS
-    if settings.method == "contrastive" and own_head:
+    if settings.method == "contrastive" and settings.head_needs_validation:
         raise CatError("The contrastive method takes no preset or learned pooling. Try joint.")
     if settings.method == "cnn" and not settings.use_cnn:
         raise CatError("The cnn method needs the CNN.")
@@ -56,12 +54,12 @@ def notes_on(data: LabelledTexts, examples: Examples, model: Any) -> Iterator[st
 
 
 def notes_on_unused(settings: Settings, has_validation: bool) -> Iterator[str]:
-    method, learns_pooling = METHODS[settings.method], settings.pooling in LEARNED_POOLINGS
-    stops_early = tune in method.stages or settings.head == "dev" or learns_pooling
+    method = METHODS[settings.method]
+    stops_early = tune in method.stages or settings.head_needs_validation
     if has_validation and not stops_early:
         yield f"The validation rows were not used: {settings.method} chooses out of fold."
     given = settings.epochs or settings.batch_size or settings.learning_rate
-    if given and not (method.trains_encoder or learns_pooling or settings.preset):
+    if given and not (method.trains_encoder or settings.learns_pooling or settings.preset):
         yield f"Epochs, batch size and learning rate do not apply to the {settings.method} method."
 
 

@@ -106,6 +106,15 @@ class Settings:
         if self.dropout is not None and not 0 <= self.dropout < 1:
             raise CatError(f"Dropout must be at least 0 and below 1, not {self.dropout}.")
 
+    @property
+    def learns_pooling(self) -> bool:
+        return self.pooling in ("bilstm", "conv")
+
+    @property
+    def head_needs_validation(self) -> bool:
+        """Whether the frozen stage chooses on validation rows, rather than out of fold."""
+        return self.head == "dev" or self.learns_pooling
+
     def filled(self, defaults: dict[str, Any]) -> Self:
         """These settings, with `defaults` for the choices that are still open."""
         return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})

@@ -8,7 +8,6 @@ from typing import Any
 from hf_cat.data.labelled import Splits
 from hf_cat.data.splits import without_overlap
 from hf_cat.errors import CatError
-from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training.run import Run
 from hf_cat.training.settings import Settings
 from hf_cat.training.train import start_run, train
@@ -42,7 +41,7 @@ def fit(system: System, tasks: Sequence[Splits], settings: Settings) -> list[Run
     [splits] = tasks
     if system.hidden_sizes:
         fit_deep_head(run := _untrained(splits, settings), system.hidden_sizes)
-    elif settings.method == "frozen" and settings.pooling not in LEARNED_POOLINGS:
+    elif settings.method == "frozen" and not settings.learns_pooling:
         fit_linear_head(run := _untrained(splits, settings), system.clusters, system.rank)
     else:
         run = train(splits.train, settings, splits.validation).run
