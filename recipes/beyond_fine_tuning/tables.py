@@ -1,19 +1,24 @@
 """The tables and the plot of docs/paper-results.md, with the paper's figures beside ours."""
 
-import csv
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from recipes.beyond_fine_tuning.methods import DOMAINS, KNOWN, identity_of
+from recipes.beyond_fine_tuning.methods import KNOWN
+from recipes.beyond_fine_tuning.saved import (
+    HERE,
+    Row,
+    Saved,
+    on_same_terms,
+    paper_figures,
+    saved_rows,
+)
 from recipes.cells import Cells
 from recipes.recipe import Recipe
 from recipes.tables import NOT_RUN, Plot, markdown, percent
 
-HERE = Path(__file__).parent
-LEGACY_ENCODERS = ("infersent", "gensen")
 # Section 3: seconds on a Titan Xp, and the parameters in all.
 PAPER_COSTS = {
     ("amazon", "finetune"): "180 s; 109,483,778 parameters",
@@ -25,19 +30,16 @@ PAPER_COSTS = {
 }
 COSTS = {"seconds": 1, "peak_bytes": 2**20, "trained_parameters": 1}  # and their units
 
-Saved = dict[str, Any]
-Row = tuple[str, str, str]  # method, domain model, and departures from the recipe
-
 
 def accuracy_table(
     name: str, in_paper: str | None, results: Path, also: tuple[str, ...] = ()
 ) -> list[str]:
-    recipe, rows = _rows(name, results, also)
+    recipe, rows = saved_rows(name, results, also)
     data = [one for one in recipe.data if any(_on(one, cells) for cells in rows.values())]
     columns = [title for one in data for title in (one, "Paper")[: 1 + bool(in_paper)]]
     lines = []
     for row, cells in rows.items():
-        paper = _paper_figures(in_paper, row, cells[0]["settings"]["encoder"])
+        paper = paper_figures(in_paper, *row[:2], cells[0]["settings"]["encoder"])
         pairs = [(_accuracy(_on(one, cells)), paper.get(one, "")) for one in data]
         lines.append([*_titles(row), *(x for pair in pairs for x in pair[: 1 + bool(in_paper)])])
     if not lines:
@@ -55,7 +57,7 @@ residuals = partial(accuracy_table, "residuals", "A.2")
 
 
 def figure1(results: Path) -> list[str | Plot]:
-    _, rows = _rows("figure1", results, also=tuple(KNOWN))
+    _, rows = saved_rows("figure1", results, also=tuple(KNOWN))
     parts: list[str | Plot] = []
     for data in sorted({cell["settings"]["data"] for cells in rows.values() for cell in cells}):
         sizes = {row: _by("rows", _on(data, cells)) for row, cells in rows.items()}
@@ -78,7 +80,7 @@ def figure1(results: Path) -> list[str | Plot]:
 
 
 def table4(results: Path) -> list[str]:
-    _, rows = _rows("table4", results, also=tuple(KNOWN))
+    _, rows = saved_rows("table4", results, also=tuple(KNOWN))
     counted = ("test_rows", "both_wrong", "rescued", "spoiled")
     counts, texts = [], []
     for row, saved in rows.items():
@@ -92,7 +94,7 @@ def table4(results: Path) -> list[str]:
 
 
 def overhead(results: Path) -> str:
-    _, rows = _rows("overhead", results, also=tuple(KNOWN))
+    _, rows = saved_rows("overhead", results, also=tuple(KNOWN))
     groups = defaultdict(list)
     for row, cells in rows.items():
         for cell in cells:
@@ -124,37 +126,9 @@ def theorems(results: Path) -> str:
     return markdown(["Theorem", "Seed", "Result"], lines)
 
 
-def _rows(name: str, results: Path, also: tuple[str, ...]) -> tuple[Recipe, dict[Row, list[Saved]]]:
-    """The saved cells of a recipe's methods. Cells of different settings never share a row."""
-    recipe = Recipe.read(HERE / f"{name}.yaml")
-    rows = defaultdict(list)
-    for cell in Cells(results / recipe.results):
-        settings = cell["settings"]
-        method, domain = settings["method"], settings["domain"]
-        if method in (*recipe.methods, *also) and domain in (None, *recipe.options["domains"]):
-            expected = identity_of(method, domain, recipe.settings)
-            names = sorted(
-                (settings.keys() | expected.keys()) - {"data", "seed", "rows", "machine"}
-            )
-            changed = [n for n in names if settings.get(n) != expected.get(n)]
-            departures = "; ".join(_departure(n, settings.get(n)) for n in changed)
-            rows[method, domain or "", departures].append(cell)
-    order = sorted(rows, key=lambda r: (["", *DOMAINS].index(r[1]), [*KNOWN].index(r[0]), r[2]))
-    return recipe, {row: rows[row] for row in order}
-
-
-def _departure(name: str, value: Any) -> str:
-    if (name, value) == ("word_vectors", "encoder"):
-        return "encoder's word vectors, not GloVe"
-    return f"{name.replace('_', ' ')} {value}"
-
-
 def _is_yardstick(tuned: Saved, cell: Saved) -> bool:
-    """Whether `tuned` is fine-tuning on the same terms as another method's `cell`."""
-    ours, theirs = cell["settings"], tuned["settings"]
-    shared = (ours.keys() & theirs.keys()) - {"method", "domain", "seed"}
-    alike = _machine(tuned) == _machine(cell) and all(ours[n] == theirs[n] for n in shared)
-    return alike and theirs["method"] == "finetune" != ours["method"]
+    is_other = tuned["settings"]["method"] == "finetune" != cell["settings"]["method"]
+    return is_other and _machine(tuned) == _machine(cell) and on_same_terms(tuned, cell)
 
 
 def _cost(name: str, cells: list[Saved], tuned: list[Saved]) -> str:
@@ -175,13 +149,6 @@ def _titles(row: Row) -> tuple[str, str]:
 
 def _accuracy(cells: list[Saved]) -> str:
     return f"{percent([cell['accuracy'] for cell in cells])} ({len(cells)})" if cells else ""
-
-
-def _paper_figures(table: str | None, row: Row, encoder: str) -> dict[str, str]:
-    family = next((name for name in LEGACY_ENCODERS if name in Path(encoder).name.lower()), "bert")
-    with (HERE / "paper_figures.csv").open(encoding="utf-8") as file:
-        figures = {tuple(line.values())[:4]: line for line in csv.DictReader(file)}
-    return figures.get((table, family, *row[:2]), {})
 
 
 def _left_to_run(recipe: Recipe, rows: dict[Row, list[Saved]], data: list[str]) -> list[str]:

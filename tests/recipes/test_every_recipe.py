@@ -1,6 +1,8 @@
 """Every recipe runs at toy size, and every table of the docs can show what it saved."""
 
+import os
 import shutil
+import subprocess
 
 import pytest
 from typer.testing import CliRunner
@@ -30,6 +32,20 @@ def test_runs_at_toy_size_and_then_has_nothing_left_to_do(path, results, tmp_pat
     for page in tables.all_pages():
         if f"results: recipes.{path.parent.name}." in page.read_text(encoding="utf-8"):
             assert tables.outdated(shutil.copy(page, tmp_path / page.name), results)
+
+
+def test_every_published_run_names_a_recipe_and_settings_that_exist(tmp_path, monkeypatch):
+    python = tmp_path / "python"  # prints its arguments, so that one process can check them all
+    python.write_text("#!/bin/sh\nprintf '%s\\t' \"$@\"; echo\n")
+    python.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    lines = subprocess.check_output([ROOT / "published.sh"], text=True).splitlines()
+    asked = []
+    monkeypatch.setattr(run, "run", lambda recipe, _: asked.append(recipe))
+    monkeypatch.chdir(ROOT.parent)
+    for line in lines:
+        run.app(line.strip().split("\t")[2:], standalone_mode=False)
+    assert len(asked) == len(lines) > 20
 
 
 def test_the_docs_show_the_committed_results():

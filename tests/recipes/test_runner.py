@@ -8,7 +8,7 @@ from hf_cat.errors import CatError
 from hf_cat.training.building import build_model
 from hf_cat.training.settings import Settings
 from recipes import run, tables
-from recipes.beyond_fine_tuning import experiments
+from recipes.beyond_fine_tuning import claims, experiments
 from recipes.beyond_fine_tuning import tables as paper_tables
 from recipes.beyond_fine_tuning.word_vectors import excerpt
 from recipes.cells import RESULTS, Cells
@@ -94,6 +94,19 @@ def test_a_table_keeps_other_settings_apart_and_says_what_is_missing(tmp_path):
         "| Concatenated, joint (CNN-R) | encoder a/mini; epochs 3 | 50.0 ± 0.0 (2) | 96.2 |",
     ]
     assert missing.startswith("Not run yet: amazon, imdb, `probe`")
+
+
+def test_a_claim_pairs_cells_of_one_split_and_set_up(tmp_path):
+    def score(cell):
+        joint = [0.94, 0.90, 0.89][cell["seed"]] if cell["domain"] == "cnn-ns" else 0
+        return {"accuracy": joint if cell["method"] == "joint" else 0.9}
+
+    both = {"data": ["yelp"], "methods": ["finetune", "joint"], "seeds": 3}
+    save(tmp_path, "table2", score, **both)
+    save(tmp_path, "table2", score, **both | {"methods": ["finetune"]}, epochs=3)
+    assert claims.gaps(tmp_path).splitlines()[2:] == [
+        "| joint less finetune | yelp | bert-base-uncased | +1.0 ± 1.5 | 1, 1, 1 | +6.6 |"
+    ]
 
 
 def test_overhead_is_against_fine_tuning_on_the_same_terms(tmp_path):
