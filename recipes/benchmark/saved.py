@@ -75,4 +75,5 @@ def comparable(results: Path, size: str) -> dict[str, dict[Key, Cell]]:
     """The contenders that have run on all ten sets, each on only the seeds that all have."""
     every = {m: measured(results, m, size) for m in NAMES if not m.startswith("frozen")}
     whole = {method: cells for method, cells in every.items() if is_whole(cells)}
-    return dict(zip(whole, shared(*whole.values()), strict=True)) if whole else {}
+    alike = shared(*whole.values()) if whole else []
+    return {method: cells for method, cells in zip(whole, alike, strict=True) if is_whole(cells)}

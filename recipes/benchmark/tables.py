@@ -1,7 +1,7 @@
 """The tables of docs/benchmarks.md that compare hf_cat with its peers."""
 
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean, median, stdev
 
 from recipes.benchmark.samples import DATA_SETS, SIZES
 from recipes.benchmark.saved import (
@@ -36,9 +36,16 @@ def accuracies(results: Path) -> list[str]:
             if cells := measured(results, method, size):
                 scores = by_set(cells, accuracy)
                 each = [percent(scores[data]) if data in scores else "" for data in DATA_SETS]
-                rows.append([name, *each, *_over_whole_seeds(cells), len(cells)])
-        parts.append(markdown([TITLES[size], *DATA_SETS, "Mean", "Seconds", "Fits"], rows))
+                mean_score, seconds = _over_whole_seeds(cells)
+                rows.append([name, *each, mean_score, _spread(scores), seconds, len(cells)])
+        columns = [TITLES[size], *DATA_SETS, "Mean", "Spread", "Seconds", "Fits"]
+        parts.append(markdown(columns, rows))
     return parts
+
+
+def _spread(scores: dict[str, list[float]]) -> str:
+    spreads = [stdev(seeds) for seeds in scores.values() if len(seeds) > 1]
+    return percent([mean(spreads)]) if spreads else ""
 
 
 def _over_whole_seeds(cells: dict[Key, Cell]) -> list[str]:
@@ -57,7 +64,11 @@ def head_to_head(results: Path) -> str:
             ours, theirs = shared(measured(results, first, size), measured(results, second, size))
             if ours:
                 rows.append(
-                    [TITLES[size], f"{first} against {NAMES[second]}", *_gaps(ours, theirs)]
+                    [
+                        TITLES[size],
+                        f"{first} against {NAMES[second].removeprefix('hf_cat ')}",
+                        *_gaps(ours, theirs),
+                    ]
                 )
     columns = ["Size", "Pair", "Sets (fits)", "Mean gap", "Median gap", "Worst gap", "Time"]
     return markdown(columns, rows)

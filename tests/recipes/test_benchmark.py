@@ -46,15 +46,24 @@ def test_cells_are_saved_once_and_reach_the_tables(tmp_path, encoder, capsys):
     assert cells["frozen-no-cnn"]["accuracy"] > 0.6
 
 
-def test_methods_are_compared_on_the_seeds_that_both_ran(tmp_path):
-    for method, seed, accuracy in [("auto", 1, 0.8), ("auto", 2, 0.6), ("setfit", 1, 0.75)]:
+def save_seeds(results, *seeds):
+    for method, seed, accuracy in seeds:
         for data in DATA_SETS:
             cell = {"encoder": run.ENCODER, "data": data, "size": "few", "seed": seed}
             seconds = {"cpu_seconds": 10 if method == "auto" else 100}
-            Cells(tmp_path / f"benchmark/{method}.jsonl").add(cell, accuracy=accuracy, fit=seconds)
+            Cells(results / f"benchmark/{method}.jsonl").add(cell, accuracy=accuracy, fit=seconds)
+
+
+def test_methods_are_compared_on_the_seeds_that_both_ran(tmp_path):
+    save_seeds(tmp_path, ("auto", 1, 0.8), ("auto", 2, 0.6), ("setfit", 1, 0.75))
     assert "| 10 (10) | +5.0 | +5.0 | +5.0 (amazon) | 0.10 × |" in tables.head_to_head(tmp_path)
     assert "| hf_cat auto | 80.0% in 10 s | not run |" in headline.table(tmp_path)
-    assert "| 70.0 ± 14.1 | 10.0 | 20 |" in tables.accuracies(tmp_path)[0]
+    assert "| 70.0 ± 14.1 | 14.1 | 10.0 | 20 |" in tables.accuracies(tmp_path)[0]
+
+
+def test_methods_with_no_seed_in_common_have_no_headline(tmp_path):
+    save_seeds(tmp_path, ("auto", 2, 0.8), ("setfit", 1, 0.75))
+    assert (headline.table(tmp_path), headline.tradeoff(tmp_path)) == ("Not run yet.", [])
 
 
 def test_autos_fit_serves_as_the_method_that_it_chose_and_no_other(tmp_path):
