@@ -61,15 +61,15 @@ def head_to_head(results: Path) -> str:
     rows = []
     for size in SIZES:
         for first, second in PAIRS:
-            ours, theirs = shared(measured(results, first, size), measured(results, second, size))
-            if ours:
-                rows.append(
-                    [
-                        TITLES[size],
-                        f"{first} against {NAMES[second].removeprefix('hf_cat ')}",
-                        *_gaps(ours, theirs),
-                    ]
-                )
+            name, cells = NAMES[second].removeprefix("hf_cat "), measured(results, second, size)
+            rivals = {name: cells}
+            if second == "setfit":
+                uncapped = {k: c for k, c in cells.items() if c["steps"] >= c["default_steps"]}
+                rivals[f"{name}, where it was not capped"] = uncapped
+            for name, cells in rivals.items():
+                ours, theirs = shared(measured(results, first, size), cells)
+                if ours:
+                    rows.append([TITLES[size], f"{first} against {name}", *_gaps(ours, theirs)])
     columns = ["Size", "Pair", "Sets (fits)", "Mean gap", "Median gap", "Worst gap", "Time"]
     return markdown(columns, rows)
 

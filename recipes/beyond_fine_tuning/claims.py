@@ -1,11 +1,11 @@
 """The paper's claims about accuracy, each as the gap between two methods on the same splits."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from statistics import mean, stdev
 
-from recipes.beyond_fine_tuning.saved import Saved, on_same_terms, paper_figures, saved_rows
+from recipes.beyond_fine_tuning.saved import Row, Saved, on_same_terms, paper_figures, saved_rows
 from recipes.tables import markdown
 
 CLAIMS = [
@@ -19,27 +19,33 @@ DOMAIN = "cnn-ns"  # the paper's best, and its only one on the larger sets
 def gaps(results: Path) -> str:
     lines = []
     for (first, second), (name, table) in product(CLAIMS, TABLES.items()):
-        cells = [cell for row in saved_rows(name, results)[1].values() for cell in row]
-        for encoder, pairs in _pairs(cells, first, second).items():
+        _, rows = saved_rows(name, results)
+        for departures, pairs in _pairs(rows, first, second):
             sets = ", ".join(dict.fromkeys(ours["settings"]["data"] for ours, _ in pairs))
             points = [100 * (ours["accuracy"] - theirs["accuracy"]) for ours, theirs in pairs]
             in_paper = mean(_reported(table, a) - _reported(table, b) for a, b in pairs)
-            lines.append(
-                [f"{first} less {second}", sets, encoder, *_summary(points), f"{in_paper:+z.1f}"]
-            )
-    return markdown(["Gap", "Data", "Encoder", "Ours", "Won, tied, lost", "Paper"], lines)
+            gap = f"{first} less {second}"
+            lines.append([gap, sets, departures, *_summary(points), f"{in_paper:+z.1f}"])
+    return markdown(["Gap", "Data", "Departures", "Ours", "Won, tied, lost", "Paper"], lines)
 
 
-def _pairs(cells: list[Saved], first: str, second: str) -> dict[str, list[tuple[Saved, Saved]]]:
-    def of(method: str) -> list[Saved]:
-        wanted = [(method, DOMAIN), (method, None)]
-        return [c for c in cells if (c["settings"]["method"], c["settings"]["domain"]) in wanted]
-
-    by_encoder = defaultdict(list)
-    for ours, theirs in product(of(first), of(second)):
-        if ours["settings"]["seed"] == theirs["settings"]["seed"] and on_same_terms(ours, theirs):
-            by_encoder[Path(ours["settings"]["encoder"]).name].append((ours, theirs))
-    return dict(sorted(by_encoder.items()))
+def _pairs(
+    rows: dict[Row, list[Saved]], first: str, second: str
+) -> Iterator[tuple[str, list[tuple[Saved, Saved]]]]:
+    """For each set-up that both methods have run, its departures and each split's two cells."""
+    wanted = [row for row in rows if row[1] in (DOMAIN, "")]
+    for one, other in product(wanted, wanted):
+        if (one[0], other[0]) != (first, second):
+            continue
+        pairs = [
+            (ours, theirs)
+            for ours, theirs in product(rows[one], rows[other])
+            if ours["settings"]["seed"] == theirs["settings"]["seed"]
+            and on_same_terms(ours, theirs)
+        ]
+        if pairs:
+            departures = {*one[2].split("; "), *other[2].split("; ")} - {""}
+            yield "; ".join(sorted(departures)), pairs
 
 
 def _summary(points: list[float]) -> list[str]:

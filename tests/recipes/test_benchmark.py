@@ -51,12 +51,15 @@ def save_seeds(results, *seeds):
         for data in DATA_SETS:
             cell = {"encoder": run.ENCODER, "data": data, "size": "few", "seed": seed}
             seconds = {"cpu_seconds": 10 if method == "auto" else 100}
-            Cells(results / f"benchmark/{method}.jsonl").add(cell, accuracy=accuracy, fit=seconds)
+            steps = {"steps": 200, "default_steps": 900 if data == "trec" else 200}
+            cells = Cells(results / f"benchmark/{method}.jsonl")
+            cells.add(cell, accuracy=accuracy, fit=seconds, **steps)
 
 
 def test_methods_are_compared_on_the_seeds_that_both_ran(tmp_path):
     save_seeds(tmp_path, ("auto", 1, 0.8), ("auto", 2, 0.6), ("setfit", 1, 0.75))
     assert "| 10 (10) | +5.0 | +5.0 | +5.0 (amazon) | 0.10 × |" in tables.head_to_head(tmp_path)
+    assert "where it was not capped | 9 (9) |" in tables.head_to_head(tmp_path)
     assert "| hf_cat auto | 80.0% in 10 s | not run |" in headline.table(tmp_path)
     assert "| 70.0 ± 14.1 | 14.1 | 10.0 | 20 |" in tables.accuracies(tmp_path)[0]
 

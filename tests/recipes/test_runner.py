@@ -101,11 +101,14 @@ def test_a_claim_pairs_cells_of_one_split_and_set_up(tmp_path):
         joint = [0.94, 0.90, 0.89][cell["seed"]] if cell["domain"] == "cnn-ns" else 0
         return {"accuracy": joint if cell["method"] == "joint" else 0.9}
 
-    both = {"data": ["yelp"], "methods": ["finetune", "joint"], "seeds": 3}
+    both = {"data": ["yelp"], "methods": ["finetune", "frozen", "joint"], "seeds": 3}
     save(tmp_path, "table2", score, **both)
     save(tmp_path, "table2", score, **both | {"methods": ["finetune"]}, epochs=3)
+    vectors = "encoder's word vectors, not GloVe"
     assert claims.gaps(tmp_path).splitlines()[2:] == [
-        "| joint less finetune | yelp | bert-base-uncased | +1.0 ± 1.5 | 1, 1, 1 | +6.6 |"
+        f"| joint less finetune | yelp | {vectors} | +1.0 ± 1.5 | 1, 1, 1 | +6.6 |",
+        f"| frozen less finetune | yelp | {vectors} | +0.0 ± 0.0 | 0, 3, 0 | +6.6 |",
+        f"| frozen less finetune | yelp | {vectors}; epochs 3 | +0.0 ± 0.0 | 0, 3, 0 | +6.6 |",
     ]
 
 

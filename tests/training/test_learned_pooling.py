@@ -8,11 +8,12 @@ import torch
 
 from hf_cat import BertWithDomainCNN, CatError
 from hf_cat.metrics import to_scores
+from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training import learned_pooling
 from hf_cat.training.inference import Predictor
 from hf_cat.training.learned_pooling import TokenStates, head_descent
 from hf_cat.training.sequences import to_tokens, tokenize
-from hf_cat.training.settings import Settings
+from hf_cat.training.settings import CHOICES, Settings
 from hf_cat.training.train import train
 from recipes.tiny import toy_rows
 
@@ -106,3 +107,8 @@ def test_learns_which_pairs_match(encoder, pooling):
 )
 def test_the_pooling_never_trains_at_the_encoders_rate(settings, rate):
     assert head_descent(None, "regression", settings).learning_rate == rate
+
+
+def test_the_settings_and_the_model_agree_on_which_poolings_learn():
+    learned = {name for name in CHOICES["pooling"] if Settings(pooling=name).learns_pooling}
+    assert learned == LEARNED_POOLINGS.keys()
