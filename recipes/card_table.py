@@ -1,12 +1,11 @@
 """The scores on the committed model cards, beside the best that each data set's paper prints."""
 
-import csv
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import ModelCard
 
-from recipes.beyond_fine_tuning.saved import HERE
+from recipes.beyond_fine_tuning.saved import printed_figures
 from recipes.fine_bert.tables import FINAL
 from recipes.tables import REPOSITORY, markdown, percent
 
@@ -27,9 +26,8 @@ def defaults(results: Path) -> str:
 
 
 def _reported() -> dict[str, float]:
-    with (HERE / "paper_figures.csv").open(encoding="utf-8") as file:
-        header, *lines = csv.reader(file)
-    lines = [line for line in lines if line[0] in ("2", "3")]
-    columns = list(zip(header, *lines, strict=True))[4:]
-    best = {data: max(map(float, filter(None, figures))) for data, *figures in columns}
+    best: dict[str, float] = {}
+    for (table, *_), figures in printed_figures().items():
+        if table in ("2", "3"):
+            best |= {data: max(float(x), best.get(data, 0)) for data, x in figures.items()}
     return best | {task: 100 * score for task, score in FINAL["test"].items() if task != "overall"}

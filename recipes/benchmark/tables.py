@@ -1,5 +1,6 @@
 """The tables of docs/benchmarks.md that compare hf_cat with its peers."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean, median, stdev
 
@@ -61,17 +62,20 @@ def head_to_head(results: Path) -> str:
     rows = []
     for size in SIZES:
         for first, second in PAIRS:
-            name, cells = NAMES[second].removeprefix("hf_cat "), measured(results, second, size)
-            rivals = {name: cells}
-            if second == "setfit":
-                uncapped = {k: c for k, c in cells.items() if c["steps"] >= c["default_steps"]}
-                rivals[f"{name}, where it was not capped"] = uncapped
-            for name, cells in rivals.items():
+            for name, cells in _rivals(second, measured(results, second, size)):
                 ours, theirs = shared(measured(results, first, size), cells)
                 if ours:
                     rows.append([TITLES[size], f"{first} against {name}", *_gaps(ours, theirs)])
     columns = ["Size", "Pair", "Sets (fits)", "Mean gap", "Median gap", "Worst gap", "Time"]
     return markdown(columns, rows)
+
+
+def _rivals(method: str, cells: dict[Key, Cell]) -> Iterator[tuple[str, dict[Key, Cell]]]:
+    name = NAMES[method].removeprefix("hf_cat ")
+    yield name, cells
+    if method == "setfit":
+        uncapped = {key: c for key, c in cells.items() if c["steps"] >= c["default_steps"]}
+        yield f"{name}, where it was not capped", uncapped
 
 
 def _gaps(ours: dict[Key, Cell], theirs: dict[Key, Cell]) -> list[str]:

@@ -12,15 +12,15 @@ CLAIMS = [
     ("joint", "finetune"),
     *(("frozen", rival) for rival in ("finetune", "cca", "kcca", "probe")),
 ]
-TABLES = {"table2": "2", "table6": "6"}  # which between them have every method of the claims
+TABLES = ("2", "6")  # which between them have every method of the claims
 DOMAIN = "cnn-ns"  # the paper's best, and its only one on the larger sets
 
 
 def gaps(results: Path) -> str:
+    saved = {table: saved_rows(f"table{table}", results)[1] for table in TABLES}
     lines = []
-    for (first, second), (name, table) in product(CLAIMS, TABLES.items()):
-        _, rows = saved_rows(name, results)
-        for departures, pairs in _pairs(rows, first, second):
+    for (first, second), table in product(CLAIMS, TABLES):
+        for departures, pairs in _pairs(saved[table], first, second):
             sets = ", ".join(dict.fromkeys(ours["settings"]["data"] for ours, _ in pairs))
             points = [100 * (ours["accuracy"] - theirs["accuracy"]) for ours, theirs in pairs]
             in_paper = mean(_reported(table, a) - _reported(table, b) for a, b in pairs)

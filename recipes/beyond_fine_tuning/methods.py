@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from hf_cat.training.settings import Settings
+
 
 class Known(NamedTuple):
     title: str
@@ -50,7 +52,7 @@ TUNING_SETTINGS = {
 def identity_of(method: str, domain: str | None, settings: dict[str, Any]) -> dict[str, Any]:
     """Without the settings that the method ignores, so that changing those reruns nothing."""
     ignored = {"cache"}
-    if not KNOWN[method].tunes and settings.get("pooling") not in ("bilstm", "conv"):
+    if not KNOWN[method].tunes and not Settings(**settings).learns_pooling:
         ignored |= TUNING_SETTINGS
     if domain in (None, "cnn-r"):
         ignored.add("word_vectors")

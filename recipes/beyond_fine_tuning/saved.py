@@ -2,6 +2,7 @@
 
 import csv
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +47,18 @@ def on_same_terms(first: Saved, second: Saved) -> bool:
 
 def paper_figures(table: str | None, method: str, domain: str, encoder: str) -> dict[str, str]:
     family = next((name for name in LEGACY_ENCODERS if name in Path(encoder).name.lower()), "bert")
+    return printed_figures().get((table, family, method, domain), {})
+
+
+@cache
+def printed_figures() -> dict[tuple[str | None, ...], dict[str, str]]:
+    """Each data set's figure, by the paper's table, encoder, method and domain model."""
     with (HERE / "paper_figures.csv").open(encoding="utf-8") as file:
-        figures = {tuple(line.values())[:4]: line for line in csv.DictReader(file)}
-    return figures.get((table, family, method, domain), {})
+        header, *lines = csv.reader(file)
+    return {
+        tuple(line[:4]): {k: v for k, v in zip(header[4:], line[4:], strict=True) if v}
+        for line in lines
+    }
 
 
 def _departure(name: str, value: Any) -> str:

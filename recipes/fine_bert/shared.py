@@ -11,6 +11,7 @@ from hf_cat.errors import CatError
 from hf_cat.model.building import seeded
 from hf_cat.model.head import row_losses
 from hf_cat.progress import track
+from hf_cat.training.arithmetic import fast_linear_layers
 from hf_cat.training.descent import similar_length_batches
 from hf_cat.training.examples import Examples
 from hf_cat.training.run import Run
@@ -32,7 +33,7 @@ def tune_shared(runs: Sequence[Run]) -> None:
     ]
     optimizer = torch.optim.Adam(groups, fused=True)
     best_loss, best_state = torch.inf, network.state_dict()
-    with seeded(settings.seed):
+    with seeded(settings.seed), fast_linear_layers(runs[0].model.device):
         for epoch in track(range(1, settings.epochs + 1), "Epochs"):
             network.train()
             steps = [
