@@ -36,7 +36,8 @@ class _CatEstimator(BaseEstimator):
         cache: bool = True,
         pooling: str | None = None,
         pair_encoding: str = "separate",
-        pair_features: tuple[str, ...] = Settings.pair_features,
+        pair_features: str | tuple[str, ...] = Settings.pair_features,
+        use_cnn: bool = True,
         word_vectors: str = "encoder",
         static_word_vectors: bool = False,
         epochs: int | None = None,
@@ -56,6 +57,7 @@ class _CatEstimator(BaseEstimator):
         self.pooling = pooling
         self.pair_encoding = pair_encoding
         self.pair_features = pair_features
+        self.use_cnn = use_cnn
         self.word_vectors = word_vectors
         self.static_word_vectors = static_word_vectors
         self.epochs = epochs
@@ -76,8 +78,8 @@ class _CatEstimator(BaseEstimator):
         trained = train(self._labelled(X, y), settings, held)
         self.model_: BertWithDomainCNN = trained.model
         self.notes_ = trained.notes
-        if columns := trained.data.declared_classes:  # which only a 0/1 matrix has
-            self.model_.config.training_summary["label_matrix"] = list(columns)
+        # Only a 0/1 matrix declares its classes.
+        self.model_.config.matrix_columns = list(trained.data.declared_classes)
         return self
 
     @property
@@ -180,8 +182,7 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
 
     @property
     def _matrix_columns(self) -> list[Any]:
-        """The columns of the 0/1 matrix that `fit` was given, if it was given one."""
-        return self._predictor().config.training_summary.get("label_matrix", [])
+        return self._predictor().config.matrix_columns
 
     def _widened(self, table: np.ndarray) -> np.ndarray:
         """The model has no output for a column of zeros, which a rare label is in some folds."""

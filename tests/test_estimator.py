@@ -124,11 +124,18 @@ def test_a_matrix_is_answered_with_a_matrix_of_the_same_columns(quick, tmp_path,
     matrix = MultiLabelBinarizer(classes=["weather", "never", "food", "sport"])
     labels = form(matrix.fit_transform(data.labels))
     quick.fit(data.inputs, labels).save_pretrained(tmp_path)
+    quick.model_.config.training_summary.clear()  # as docs/hub.md advises
     for model in (quick, CatClassifier.from_pretrained(tmp_path)):
         assert matrix.inverse_transform(model.predict(CLEAR)) == [(topic,) for topic in TOPICS]
         assert model.predict_proba(CLEAR).argmax(1).tolist() == [2, 3, 0]
         assert model.classes_.tolist() == [0, 1, 2, 3]
     assert quick.score(data.inputs, labels) > 0.8
+
+
+def test_pair_features_may_be_spelt_as_the_flag_is(quick):
+    pairs = toy_rows(30, pairs=True)
+    quick.set_params(pair_features="cosine, product").fit(pairs.inputs, pairs.labels)
+    assert quick.model_.config.pair_features == ["cosine", "product"]
 
 
 @pytest.mark.parametrize("scoring", ["f1_micro", "roc_auc"])

@@ -76,19 +76,29 @@ def json_keys(cli, encoder, rows, model):
         "train": [rows, "--encoder", encoder, "--method", "probe", "--output", model],
         "evaluate": [model, rows],
         "predict": [model, rows, "--output", model / "answers.csv"],
+        "export": [model, "--output", model / "served"],
         "explain": [model, "--text", "soup"],
         "audit": [rows, "--encoder", encoder],
         "compare": [rows, "--encoder", encoder, "--methods", "probe", "--seeds", 1],
     }.items():
         printed = cli(command, *arguments, "--json").json()
         yield from (f"hf-cat {command} prints {key}" for key in printed)
+    answer = cli("predict", model, "--text", "soup", "--top-k", 2, "--json").json()
+    yield from (f"hf-cat predict answers with {key}" for key in answer)
+
+
+def fitted_attributes(encoder):
+    rows = toy_rows(30)
+    fitted = hf_cat.CatClassifier(encoder, method="probe").fit(rows.inputs, rows.labels)
+    return (f"CatClassifier.{name}" for name in vars(fitted) if name.endswith("_"))
 
 
 def test_the_surface_is_the_pinned_one(cli, encoder, write_rows, tmp_path):
     found = {*surface(), *json_keys(cli, encoder, write_rows(toy_rows(30)), tmp_path / "model")}
+    found |= set(fitted_attributes(encoder))
     pinned = set(PINNED.read_text().splitlines())
-    assert not pinned - found, "These would break programs."
-    assert not found - pinned, f"If these must last, add them to {PINNED.name}."
+    assert sorted(pinned - found) == [], "These would break programs."
+    assert sorted(found - pinned) == [], f"If these must last, add them to {PINNED.name}."
 
 
 def test_the_choices_that_help_lists_without_torch_are_the_real_ones():

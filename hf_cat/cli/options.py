@@ -66,7 +66,7 @@ def read_options(
 
 def model_settings(
     encoder: Encoder = None,
-    preset: Annotated[str | None, _training("paper: the set-up of 'Beyond Fine-tuning'.")] = None,
+    preset: Annotated[str | None, _training("paper: the settings of 'Beyond Fine-tuning'.")] = None,
     seed: Seed = 0,
     max_length: MaxLength = None,
     class_weight: Annotated[str | None, _training("balanced: every class weighs the same.")] = None,
@@ -76,6 +76,7 @@ def model_settings(
     pair_features: Annotated[str, _training(f"Any of {_one_of('pair_features')}.")] = ",".join(
         Settings.pair_features
     ),
+    use_cnn: Annotated[bool, _training("Without it, training is faster.", "--cnn/--no-cnn")] = True,
     word_vectors: Annotated[
         str, _training("The CNN's: encoder, random, or a GloVe file or name.")
     ] = "encoder",
@@ -86,9 +87,7 @@ def model_settings(
     batch_size: Annotated[int | None, _training("Rows a step when the encoder trains.")] = None,
     learning_rate: Annotated[float | None, _training("The encoder's.")] = None,
 ) -> Settings:
-    values = dict(locals())
-    values["pair_features"] = tuple(name.strip() for name in pair_features.split(","))
-    return Settings(**values)
+    return Settings(**locals())
 
 
 def with_flags(

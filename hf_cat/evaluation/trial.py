@@ -179,6 +179,8 @@ def _as_rival(method: str | Rival) -> Rival | None:
 
 
 def _check_rival(rival: Rival, settings: Settings, rows: int) -> None:
+    if rival.domain == "cnn" and not settings.use_cnn:
+        raise CatError("The cca and kcca methods need the CNN.")
     if rival.uses_encoder and settings.learns_pooling:
         raise CatError(
             f"CCA and bags of words combine with fixed vectors, and {settings.pooling} pooling is "

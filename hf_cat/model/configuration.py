@@ -58,6 +58,7 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     # Head.
     dropout: float = 0.1
     classes: list[Any] | None = None
+    matrix_columns: list[Any] = field(default_factory=list)  # if the labels came as a 0/1 matrix
     thresholds: list[float] | None = None
     target_mean: float = 0.0
     target_scale: float = 1.0

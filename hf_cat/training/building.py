@@ -44,9 +44,9 @@ def build_model(
         }
     if settings.head_needs_validation:
         fields |= {"layers": [-1], "normalize": False}
+    fields |= METHODS[settings.method].shape
     if not settings.use_cnn:
         fields["filter_sizes"] = []
-    fields |= METHODS[settings.method].shape
     if fields.get("filter_sizes", True):
         fields["word_vectors"] = _word_vectors(data, settings)
 

@@ -13,7 +13,7 @@ from hf_cat.training.settings import Settings
 from hf_cat.training.tuning import tune
 
 MOST_CONTRASTIVE_ROWS = 400
-MOST_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on a laptop
+MOST_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on two cores
 
 
 @dataclass(frozen=True)

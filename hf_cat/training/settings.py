@@ -89,6 +89,8 @@ class Settings:
     checkpoints: str | None = None  # a folder to save each epoch to, and to resume from
 
     def __post_init__(self) -> None:
+        if isinstance(given := self.pair_features, str):  # as the flag spells them
+            object.__setattr__(self, "pair_features", tuple(map(str.strip, given.split(","))))
         for name, choices in CHOICES.items():
             value = getattr(self, name)
             for one in value if name == "pair_features" else [value]:

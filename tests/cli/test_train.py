@@ -85,6 +85,21 @@ def test_no_path_or_text_of_the_users_is_saved(train, tmp_path):
         assert not any(text.encode() in content for text in toy_rows(30).inputs), name
 
 
+@pytest.mark.parametrize("method", ["frozen", "contrastive", "joint"])
+def test_without_the_cnn_no_word_is_saved(train, tmp_path, method):
+    result = train(toy_rows(30), "--no-cnn", "--epochs", 1, "--json", method=method).json()
+    assert result["metrics"]["accuracy"] > 0.6
+    saved = {name.partition(".")[0] for name in load_file(tmp_path / "model/model.safetensors")}
+    assert saved == {"encoder", "classifier"}
+    assert CatClassifier.from_pretrained(tmp_path / "model").use_cnn is False
+
+
+@pytest.mark.parametrize("method", ["cnn", "cca", "kcca"])
+def test_a_method_that_needs_the_cnn_is_refused_without_it(cli, encoder, write_rows, method):
+    flags = ["--encoder", encoder, "--methods", method, "--no-cnn"]
+    assert "the CNN" in cli("compare", write_rows(toy_rows(30)), *flags, code=2).err
+
+
 def test_the_demo_declares_its_sample_and_predicts(cli, encoder, tmp_path):
     out = cli("demo", "--encoder", encoder, "--output", tmp_path / "demo").out
     assert "model-written" in out
