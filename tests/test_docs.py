@@ -27,6 +27,7 @@ SMALLER = {
     "recipes.run": "--toy --seeds 1 --results results",
     "recipes.tables": "--check",
     "recipes.publish": "--cards cards --outputs outputs",
+    "recipes.benchmark.fetch": "--data amazon",
     "recipes.benchmark.run": "--data amazon --sizes few --seeds 1 --results results",
 }
 MOODS = {"food": "positive", "sport": "negative", "weather": "neutral"}

@@ -47,7 +47,7 @@ def _pool_and_test(name: str) -> tuple[list[Row], list[Row]]:
         return _read(name, "train"), test
     rows = _read(name, "all")
     if not rows:
-        raise SystemExit(f"No '{name}' folder under HF_CAT_DATA; see docs/benchmarks.md.")
+        raise SystemExit(f"No '{name}' folder under HF_CAT_DATA. Run recipes.benchmark.fetch.")
     return rows[len(rows) // 5 :], rows[: len(rows) // 5]
 
 

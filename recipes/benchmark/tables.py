@@ -129,15 +129,16 @@ def encoders(results: Path) -> str:
     if len(names) < 2:
         return NOT_RUN
     alike = shared(*(measured(results, "frozen", "800", name) for name in names))
+    sets = [data for data in DATA_SETS if data in by_set(alike[0], accuracy)]
     return markdown(
-        ["Encoder", "Accuracy", "Seconds to fit", "Rows predicted a second", "Fits"],
+        ["Encoder", *sets, "Mean", "Seconds to fit", "Rows predicted a second"],
         (
             [
-                name,
+                name.rpartition("/")[2],
+                *(percent(by_set(cells, accuracy)[data]) for data in sets),
                 percent([overall(cells)]),
                 f"{overall(cells, fit_seconds):.0f}",
                 f"{rows_a_second(cells.values()):.0f}",
-                len(cells),
             ]
             for name, cells in zip(names, alike, strict=True)
             if cells

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from recipes.benchmark import headline, run, saved, tables
+from recipes.benchmark import fetch, headline, run, saved, tables
 from recipes.benchmark.samples import DATA_SETS, draw
 from recipes.cells import Cells
 from recipes.tiny import toy_rows
@@ -24,6 +24,14 @@ def test_neither_training_nor_tuning_sees_a_test_text():
         sample, tuning = draw("amazon", "800", seed), draw("amazon", "800", seed, tuning=True)
         assert set(sample.test_texts) == tested
         assert not tested & {*sample.texts, *tuning.texts, *tuning.test_texts}
+
+
+def test_fetched_files_give_the_rows_of_their_source(public_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_CAT_DATA", str(public_data))
+    fetch.main([str(tmp_path / "fetched")])
+    expected = [draw(name, "800", 1) for name in DATA_SETS]
+    monkeypatch.setenv("HF_CAT_DATA", str(tmp_path / "fetched"))
+    assert [draw(name, "800", 1) for name in DATA_SETS] == expected
 
 
 def test_few_rows_are_sixteen_a_class_and_differ_by_seed():
