@@ -18,6 +18,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing torch and the rest takes a few minutes."
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
