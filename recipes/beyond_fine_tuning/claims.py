@@ -9,7 +9,7 @@ from recipes.beyond_fine_tuning.saved import Row, Saved, on_same_terms, paper_fi
 from recipes.tables import markdown
 
 CLAIMS = [
-    ("joint", "finetune"),
+    *(("joint", rival) for rival in ("finetune", "frozen")),
     *(("frozen", rival) for rival in ("finetune", "cca", "kcca", "probe")),
 ]
 TABLES = ("2", "6")  # which between them have every method of the claims
