@@ -107,6 +107,7 @@ def test_a_claim_pairs_cells_of_one_split_and_set_up(tmp_path):
     vectors = "encoder's word vectors, not GloVe"
     assert claims.gaps(tmp_path).splitlines()[2:] == [
         f"| joint less finetune | yelp | {vectors} | +1.0 ± 1.5 | 1, 1, 1 | +6.6 |",
+        f"| joint less frozen | yelp | {vectors} | +1.0 ± 1.5 | 1, 1, 1 | +0.0 |",
         f"| frozen less finetune | yelp | {vectors} | +0.0 ± 0.0 | 0, 3, 0 | +6.6 |",
         f"| frozen less finetune | yelp | {vectors}; epochs 3 | +0.0 ± 0.0 | 0, 3, 0 | +6.6 |",
     ]
