@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from hf_cat.data.arrays import as_inputs, from_python
+from hf_cat.data.arrays import as_inputs, class_label_names, from_python, with_names
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.errors import CatError
 from hf_cat.evaluation.explanation import Explanation, explain
@@ -66,7 +66,7 @@ class _CatEstimator(BaseEstimator):
         self.lora_rank = lora_rank
         self.gradual_unfreezing = gradual_unfreezing
 
-    def fit(self, X: Any, y: Any, validation: tuple[Any, Any] | None = None) -> Self:
+    def fit(self, X: Any, y: Any, *, validation: tuple[Any, Any] | None = None) -> Self:
         """Train on texts, or 2-tuples of texts, and their labels.
 
         :param validation: Texts and labels on which methods that tune the encoder stop early.
@@ -74,17 +74,25 @@ class _CatEstimator(BaseEstimator):
         """
         # Search grids are often NumPy arrays, and an encoder is often a `Path`.
         settings = Settings(**{name: _plain(value) for name, value in self.get_params().items()})
-        held = None if validation is None else self._labelled(*validation)
-        trained = train(self._labelled(X, y), settings, held)
+        if not (
+            validation is None or (isinstance(validation, tuple | list) and len(validation) == 2)
+        ):
+            raise CatError("`validation` is a pair: (texts, labels).")
+        data = self._labelled(X, y)
+        holds_indices = data.task != "regression" and not data.declared_classes
+        names = class_label_names(y) if holds_indices else []
+        held = None if validation is None else with_names(self._labelled(*validation), names)
+        trained = train(with_names(data, names), settings, held)
         self.model_: BertWithDomainCNN = trained.model
         self.notes_ = trained.notes
         # Only a 0/1 matrix declares its classes.
-        self.model_.config.matrix_columns = list(trained.data.declared_classes)
+        self.model_.config.matrix_columns = list(data.declared_classes)
+        self.model_.config.class_label_names = names
         return self
 
     @property
     def metrics_(self) -> dict[str, float]:
-        """The scores that training estimated on rows that it held out."""
+        """The scores on held-out rows: training's estimate, or those of `hf-cat train --test`."""
         return self._predictor().config.training_summary.get("metrics", {})
 
     def transform(self, X: Any) -> np.ndarray:
@@ -96,7 +104,9 @@ class _CatEstimator(BaseEstimator):
 
         :param label: The class to explain. By default it is the likeliest one.
         """
-        return explain(self._predictor(), as_inputs([text])[0], label)
+        predictor = self._predictor()
+        label = dict(enumerate(predictor.config.class_label_names)).get(label, label)
+        return explain(predictor, as_inputs([text])[0], label)
 
     def save_pretrained(self, folder: str | Path) -> None:
         """Write a checkpoint, which replaces an earlier one whole or not at all."""
@@ -118,7 +128,7 @@ class _CatEstimator(BaseEstimator):
         known = {key: value for key, value in settings.items() if key in cls._get_param_names()}
         # A checkpoint keeps no local path, and fitting again must not fall back on the default.
         estimator = cls(config.encoder_name or "(a local folder: set `encoder`)", **known)
-        estimator.model_ = model
+        estimator.model_, estimator.notes_ = model, []
         return estimator
 
     def _predictor(self) -> Predictor:
@@ -161,7 +171,7 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
     @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of the columns of `predict_proba`."""
-        return _label_array(self._matrix_columns or self._predictor().config.labels)
+        return _label_array(self._matrix_columns or self._labels)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._widened(self._predictor().scores(as_inputs(X)))
@@ -173,12 +183,22 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
             return self.classes_[scores.argmax(1)]
         if self._matrix_columns:
             return self._widened(decide(scores, config.task, config.thresholds).astype(int))
-        return to_labels(scores, config.task, config.labels, config.thresholds)
+        return to_labels(scores, config.task, self._labels, config.thresholds)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. A multi-label row is right only when all its labels are."""
-        scored = self._predictor().scored(self._labelled(X, y))
+        predictor = self._predictor()
+        scored = predictor.scored(
+            with_names(self._labelled(X, y), predictor.config.class_label_names)
+        )
         return float(np.average(scored.right, weights=sample_weight))
+
+    @property
+    def _labels(self) -> list[Any]:
+        """The model knows a ClassLabel by its names, where `y` holds its indices."""
+        config = self._predictor().config
+        indices = {name: index for index, name in enumerate(config.class_label_names)}
+        return [indices.get(label, label) for label in config.labels]
 
     @property
     def _matrix_columns(self) -> list[Any]:

@@ -1,6 +1,7 @@
 """`CatTrainer`: the frozen and joint methods behind the interface of `transformers.Trainer`."""
 
 import time
+import warnings
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,14 @@ from hf_cat.training.settings import Settings
 from hf_cat.training.tuner import Tuner
 
 FITTED_FIELDS = ("alpha", "thresholds", "target_mean", "target_scale", "training_summary")
+JOINT_ONLY = (
+    "learning_rate",
+    "cnn_learning_rate",
+    "head_learning_rate",
+    "num_train_epochs",
+    "max_steps",
+    "gradual_unfreezing",
+)
 
 
 class CatTrainer(UploadingTrainer, Tuner):
@@ -87,6 +96,10 @@ class CatTrainer(UploadingTrainer, Tuner):
 
     def _train_frozen(self, trial: Any, started: float) -> TrainOutput:
         """To callbacks and loggers, the frozen stage is one epoch of one step."""
+        if given := [
+            n for n in JOINT_ONLY if getattr(self.args, n) != getattr(CatTrainingArguments, n)
+        ]:
+            warnings.warn(f'{", ".join(given)}: unused unless mode="joint".', stacklevel=2)
         self._init_training_state(1, 1, 1, None, trial)
         events = self.callback_handler
         events.model = self.model
@@ -115,12 +128,13 @@ class CatTrainer(UploadingTrainer, Tuner):
             values = logits[examples.of_row] * config.target_scale + config.target_mean
         truth = self._train_truth()[examples.rows.numpy()]
         metrics = compute(to_scores(values, config.task), truth, config.task, config.thresholds)
+        stage = "before the encoder was tuned, " if self.args.mode == "joint" else ""
         config.training_summary = {
             "method": self.args.mode,
             "rows": len(self.train_dataset),
             "metrics": metrics,
             "scored_rows": len(truth),
-            "scored": f"for the frozen stage, {run.estimate.how}",
+            "scored": stage + run.estimate.how,
         }
         losses = row_losses(logits, examples.targets, config.task)
         held_out = {f"held_out_{name}": value for name, value in metrics.items()}
@@ -192,9 +206,9 @@ class CatTrainer(UploadingTrainer, Tuner):
             else columns["text"]
         )
         tokenized: dict[str, Any] = {"input_ids": tokenize(inputs, self.processing_class, config)}
-        if "label" in columns:
-            labels = from_python(inputs, columns["label"], config.task).labels
-            tokenized["labels"] = _label_ids(labels, rows.features["label"], config)
+        if label := next((name for name in ("label", "labels") if name in columns), None):
+            labels = from_python(inputs, columns[label], config.task).labels
+            tokenized["labels"] = _label_ids(labels, rows.features[label], config)
         return datasets.Dataset.from_dict(tokenized)
 
 

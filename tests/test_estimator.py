@@ -3,6 +3,7 @@
 import pickle
 from pathlib import Path
 
+import datasets
 import numpy as np
 import pandas as pd
 import pytest
@@ -198,3 +199,60 @@ def test_a_model_saved_under_the_home_folder_opens_by_the_same_name(encoder, tmp
     assert list(loaded.classes_) == ["food", "sport", "weather"]
     with pytest.raises(CatError, match="set `encoder`"):
         loaded.fit(data.inputs, data.labels)
+
+
+@pytest.mark.parametrize("task", ["classification", "multi_label"])
+def test_a_class_label_gives_the_checkpoint_its_names_and_python_its_indices(
+    quick, tmp_path, cli, task
+):
+    data, names = toy_rows(60, task), ["unused", *sorted(TOPICS, reverse=True)]
+    label = datasets.ClassLabel(names=names)
+    kind = datasets.List(label) if task == "multi_label" else label
+    rows = datasets.Dataset.from_dict(
+        {"text": data.inputs, "label": list(map(label.str2int, data.labels))}
+    ).cast_column("label", kind)
+    quick.fit(rows["text"], rows["label"]).save_pretrained(tmp_path / "model")
+    reopened = CatClassifier.from_pretrained(tmp_path / "model")
+    assert list(reopened.model_.config.id2label.values()) == names[1:]
+    assert reopened.classes_.tolist() == [1, 2, 3]
+    assert reopened.explain(CLEAR[0], label=2).label == names[2]
+
+    pairs = zip(reopened.predict(rows["text"]), rows["label"], strict=True)
+    accuracy = np.mean([set(np.ravel(said)) == set(np.ravel(true)) for said, true in pairs])
+    assert accuracy > 0.7
+    assert reopened.score(rows["text"], list(rows["label"])) == pytest.approx(accuracy)
+    rows.to_parquet(tmp_path / "rows.parquet")
+    printed = cli("evaluate", tmp_path / "model", tmp_path / "rows.parquet", "--json").json()
+    assert printed["metrics"]["accuracy"] == pytest.approx(accuracy)
+
+
+def test_a_class_label_without_a_name_is_refused(quick):
+    rows = datasets.Dataset.from_dict({"label": [0, 1, -1]})
+    rows = rows.cast_column("label", datasets.ClassLabel(names=["a", "b"]))
+    with pytest.raises(CatError, match="no name for -1"):
+        quick.fit(CLEAR, rows["label"])
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"seed": None}, {"seed": 0.5}, {"method": None}, {"pair_features": None}]
+)
+def test_a_parameter_of_the_wrong_type_is_refused(quick, wrong):
+    with pytest.raises(CatError, match=next(iter(wrong)).replace("_", " ")):
+        quick.set_params(**wrong).fit(TRAIN.inputs, TRAIN.labels)
+
+
+def test_validation_is_a_pair(quick):
+    with pytest.raises(CatError, match="is a pair"):
+        quick.fit(TRAIN.inputs, TRAIN.labels, validation=TEST.inputs)
+
+
+def test_a_whole_float_counts_as_a_whole_number(quick):
+    quick.set_params(max_length=32.0).fit(TRAIN.inputs, TRAIN.labels)
+    assert repr(quick.model_.config.max_tokens) == "32"
+
+
+def test_options_that_do_not_apply_are_noted_and_left_off_the_card(quick):
+    quick.set_params(word_vectors="absent.txt", pair_encoding="together", epochs=9, seed=3)
+    quick.fit(TRAIN.inputs, TRAIN.labels)
+    assert "word vectors, pair encoding, epochs." in quick.notes_[-1]
+    assert quick.model_.config.training_summary["settings"] == {"seed": 3}

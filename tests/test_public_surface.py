@@ -63,7 +63,9 @@ def surface():
     yield from (line for kind in (CatOutput, Explanation) for line in own_fields(kind))
     yield from (f"Word.{name} at {place}" for place, name in enumerate(Word._fields))
 
-    for name, command in typer.main.get_command(app).commands.items():
+    program = typer.main.get_command(app)
+    yield from (f"hf-cat {spelt}" for flag in program.params for spelt in flag.opts)
+    for name, command in program.commands.items():
         for flag in command.params:
             yield from (f"hf-cat {name} {spelt}" for spelt in flag.opts + flag.secondary_opts)
     for setting, choices in (CHOICES | {"methods": RIVALS}).items():

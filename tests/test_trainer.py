@@ -41,7 +41,8 @@ def new_model(encoders):
 @pytest.fixture
 def arguments(tmp_path):
     def build(mode="joint", **options):
-        quiet = {"save_strategy": "no", "disable_tqdm": True, "num_train_epochs": 2}
+        quiet = {"save_strategy": "no", "disable_tqdm": True}
+        quiet |= {"num_train_epochs": 2} if mode == "joint" else {}
         return CatTrainingArguments(str(tmp_path / "run"), mode=mode, **quiet | options)
 
     return build
@@ -390,3 +391,15 @@ def test_mistakes_get_a_clear_error(new_model, arguments, encoder, tmp_path):
         CatTrainer(
             new_model(), arguments(), train_dataset=dataset().remove_columns("label")
         ).train()
+
+
+def test_texts_may_have_their_labels_under_the_usual_name(new_model, arguments):
+    rows = dataset().rename_column("label", "labels")
+    trainer = CatTrainer(new_model(**NO_CNN), arguments("frozen"), train_dataset=rows)
+    assert trainer.train().metrics["held_out_accuracy"] > 0.7
+
+
+def test_frozen_mode_warns_of_arguments_that_it_cannot_use(new_model, arguments):
+    args = arguments("frozen", learning_rate=1e-3)
+    with pytest.warns(UserWarning, match="^learning_rate: unused"):
+        CatTrainer(new_model(**NO_CNN), args, train_dataset=dataset()).train()

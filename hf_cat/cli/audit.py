@@ -51,7 +51,7 @@ def audit(
     from hf_cat.training.processes import state
 
     found = auditing.audit(rows, settings)
-    notes = printing.reading_notes(rows) + found.notes
+    notes = rows.reading.remarks + found.notes
     if output and state().is_main_process:
         texts = list(as_record(rows.inputs[0]))
         columns = ["problem", "row", *texts, "label", "suggested_label", "doubt", "first_row"]

@@ -8,11 +8,10 @@ from hf_cat.cli import printing
 from hf_cat.cli.options import Data, Json, Model, Overwrite, read_options, with_flags
 from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_for_model
-from hf_cat.errors import CatError
 from hf_cat.outputs import atomic_file, check_output
 
 
-@with_flags(options=read_options)
+@with_flags(options=read_options, without="task")
 def evaluate(
     model: Model,
     data: Data,
@@ -30,8 +29,6 @@ def evaluate(
 
     predictor = load_predictor(model)
     config = predictor.config
-    if options.task not in (None, config.task):
-        raise CatError(f"This model's task is {config.task}, so leave out --task.")
     rows = read_for_model(
         data,
         replace(options, task=config.task),
@@ -40,7 +37,7 @@ def evaluate(
         pairs=config.pair_encoding is not None,
     )
     scored = predictor.scored(rows, "on the given rows")
-    notes = printing.reading_notes(rows) + printing.unseen_notes(scored)
+    notes = rows.reading.remarks + printing.unseen_notes(scored)
     if report and state().is_main_process:
         page = evaluation_report(f"{Path(model).name} on {Path(data).name}", scored, notes)
         with atomic_file(report) as draft:

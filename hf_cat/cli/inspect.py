@@ -1,5 +1,5 @@
 from hf_cat.cli.options import Data, Json, read_options, with_flags
-from hf_cat.cli.printing import describe, reading_notes, say, say_json, say_table, shorten
+from hf_cat.cli.printing import describe, say, say_json, say_table, shorten
 from hf_cat.data.labelled import halves
 from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_splits
@@ -38,7 +38,7 @@ def inspect(data: Data, options: ReadOptions, as_json: Json = False) -> None:
     if rows.task == "regression":
         span = f", from {min(rows.labels):g} to {max(rows.labels):g}"
     say(f"Label: {', '.join(reading.label_columns)}{span}")
-    for line in reading_notes(rows):
+    for line in rows.reading.remarks:
         say(line)
     if counts:
         say()

@@ -2,13 +2,14 @@ import io
 import os
 import sys
 import warnings
-from typing import Any
+from importlib.metadata import version
+from typing import Annotated, Any
 
 import typer
 from wrapt import register_post_import_hook
 
 from hf_cat.cli import audit, compare, evaluate, explain, export, inspect, predict, push, train
-from hf_cat.cli.printing import note
+from hf_cat.cli.printing import note, say
 from hf_cat.errors import CatError
 
 app = typer.Typer(
@@ -30,6 +31,21 @@ for command in (
     push.push,
 ):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(version("hf_cat"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Typer takes the program's own flags from a function."""
 
 
 def main() -> None:

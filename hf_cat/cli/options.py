@@ -91,10 +91,14 @@ def model_settings(
 
 
 def with_flags(
+    *,
+    without: str | None = None,
     **groups: Callable[..., Any],
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Replace each named parameter of a command with the flags of the function that builds it."""
-    flags = {name: inspect.signature(build).parameters for name, build in groups.items()}
+    flags = {name: dict(inspect.signature(build).parameters) for name, build in groups.items()}
+    for group in flags.values():
+        group.pop(without or "", None)
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)

@@ -24,7 +24,7 @@ from hf_cat.outputs import check_output
 Text = Annotated[list[str] | None, typer.Option(help="A text, instead of a file. It can repeat.")]
 
 
-@with_flags(options=read_options)
+@with_flags(options=read_options, without="task")
 def predict(
     model: Model,
     options: ReadOptions,

@@ -67,13 +67,6 @@ def describe(data: LabelledTexts) -> str:
     return f"{len(data):,} {'pairs' if data.has_pairs else 'rows'} ({kind}{classes})"
 
 
-def reading_notes(data: LabelledTexts) -> list[str]:
-    dropped = [
-        f"Rows dropped for {reason}: {count:,}." for reason, count in data.reading.dropped.items()
-    ]
-    return [*data.reading.notes, *dropped]
-
-
 def say_scores(title: str, scored: "Scored") -> None:
     metrics, headline = dict(scored.metrics), scored.headline
     name, value = METRICS[headline].in_sentence, figure(metrics.pop(headline), headline)

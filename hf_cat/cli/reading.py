@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hf_cat.cli.printing import note, reading_notes
+from hf_cat.cli.printing import note
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.labelled import Input, Splits
 from hf_cat.data.options import ReadOptions
@@ -25,7 +25,7 @@ def read_all(data: str, options: ReadOptions, validation: str | None, test: str 
         ("Validation: ", splits.validation),
         ("Test: ", splits.test),
     ):
-        for line in reading_notes(part) if part else []:
+        for line in part.reading.remarks if part else []:
             note(name + line)
     return splits
 

@@ -128,7 +128,7 @@ def _train_and_report(
         trained.model.config.training_summary |= training.summarise_scores(tested)
         notes += printing.unseen_notes(tested)
     if output:
-        all_notes = printing.reading_notes(splits.train) + notes
+        all_notes = splits.train.reading.remarks + notes
         report = {REPORT: lambda: training_report(trained, tested, all_notes)}
         save_checkpoint(trained.model, output, report)
 

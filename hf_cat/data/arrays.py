@@ -1,5 +1,6 @@
 """An estimator's `X` and `y`, checked, as labelled texts."""
 
+from dataclasses import replace
 from typing import Any
 
 from hf_cat.data.label_cells import check_class_count, is_indicator_matrix, numeric_task
@@ -34,6 +35,24 @@ def from_python(inputs: Any, labels: Any, task: Task | None = None) -> LabelledT
     data = LabelledTexts(items, values, task, rows, declared_classes=declared)
     check_class_count(len(data.class_counts), "The labels")
     return data
+
+
+def class_label_names(labels: Any) -> list[str]:
+    """The names behind a `Dataset` column of ClassLabels, or of lists of them."""
+    feature = getattr(labels, "features", None)
+    return list(getattr(getattr(feature, "feature", feature), "names", None) or [])
+
+
+def with_names(data: LabelledTexts, names: list[str]) -> LabelledTexts:
+    """Replace a ClassLabel's indices with its names, if there are any."""
+    if not names:
+        return data
+    known = dict(enumerate(names)) | {name: name for name in names}
+    if unknown := [label for label in data.class_counts if label not in known]:
+        raise CatError(f"The ClassLabel has no name for {listing(unknown)}. Leave out those rows.")
+    several = data.task == "multi_label"
+    labels = [[known[one] for one in x] if several else known[x] for x in data.labels]
+    return replace(data, labels=labels, declared_classes=tuple(names))
 
 
 def as_inputs(inputs: Any) -> list[Input]:

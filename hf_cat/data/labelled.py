@@ -20,6 +20,12 @@ class Reading:
     dropped: dict[str, int] = field(default_factory=dict)  # reason -> rows
     notes: tuple[str, ...] = ()
 
+    @property
+    def remarks(self) -> list[str]:
+        """The notes, and a sentence for each kind of dropped row."""
+        dropped = [f"Rows dropped for {why}: {count:,}." for why, count in self.dropped.items()]
+        return [*self.notes, *dropped]
+
 
 @dataclass(frozen=True)
 class LabelledTexts:

@@ -1,5 +1,6 @@
 """The one reader of labelled data, behind `read_dataset` and every command."""
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -96,6 +97,8 @@ def read_dataset(
     texts, labels = _several(text_column), _several(label_column)
     options = ReadOptions(texts, pair_column, labels, task, sheet, encoding, separator, header)
     data, table = _read_split(open_tables(source, options), options, split, ())
+    if remarks := data.reading.remarks:
+        warnings.warn(" ".join(remarks), stacklevel=2)
     parts = zip(*map(halves, data.inputs), strict=True)
     columns = dict(zip(("text", "text_pair"), map(list, parts), strict=False))
     features = {name: datasets.Value("string") for name in columns}
@@ -113,6 +116,8 @@ def _read_split(
     tables: dict[str, Table], options: ReadOptions, split: str, like: Sequence[Label]
 ) -> tuple[LabelledTexts, Table]:
     candidates = [tables[name] for name in _candidates(tables, split)]
+    if SPLIT_NAMES.get(split) == "test" and "test" not in tables and "validation" in tables:
+        candidates[0].notes.append(f"There is no test split, so {candidates[0].name} is read.")
     first = tables.get("train", candidates[0])
     reference = _labelled(first, options, like)
     if candidates[0] is first:

@@ -59,6 +59,7 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     dropout: float = 0.1
     classes: list[Any] | None = None
     matrix_columns: list[Any] = field(default_factory=list)  # if the labels came as a 0/1 matrix
+    class_label_names: list[str] = field(default_factory=list)  # if as a ClassLabel's indices
     thresholds: list[float] | None = None
     target_mean: float = 0.0
     target_scale: float = 1.0

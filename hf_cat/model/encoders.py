@@ -71,6 +71,8 @@ def needs_absent_hub(name: str) -> bool:
 
 
 def why_not_loaded(name: str, error: Exception, offline: bool) -> str:
+    if Path(name).is_file():
+        return "It is a file, and a model is a folder."
     if Path(name).exists():
         return f"It is damaged or incomplete. ({first_line(error)})"
     if offline:

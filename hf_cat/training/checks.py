@@ -8,7 +8,7 @@ from hf_cat.errors import CatError
 from hf_cat.model.pieces import UNSPACED
 from hf_cat.training.examples import Examples
 from hf_cat.training.methods import METHODS, can_contrast
-from hf_cat.training.settings import MULTILINGUAL_ENCODER, Settings
+from hf_cat.training.settings import MULTILINGUAL_ENCODER, PRESETS, Settings
 from hf_cat.training.tuning import tune
 
 MOST_UNKNOWN = 0.05  # of tokens
@@ -53,14 +53,32 @@ def notes_on(data: LabelledTexts, examples: Examples, model: Any) -> Iterator[st
         yield f"Only one row has the label {names}. The estimate says little about such a class."
 
 
-def notes_on_unused(settings: Settings, has_validation: bool) -> Iterator[str]:
+def unused_settings(settings: Settings, has_pairs: bool) -> list[str]:
+    """Those that are set, and that this method on this data has no use for."""
+    method = METHODS[settings.method]
+    has_encoder = method.shape.get("use_encoder", True)
+    has_cnn = settings.use_cnn and method.shape.get("filter_sizes", True)
+    steps = method.trains_encoder or (has_encoder and settings.learns_pooling)
+    needs = {
+        ("pooling",): has_encoder,
+        ("word_vectors", "static_word_vectors"): has_cnn,
+        ("pair_encoding", "pair_features"): has_pairs,
+        ("epochs", "batch_size", "learning_rate"): steps,
+    }
+    changed = settings.changed()
+    return [name for names, met in needs.items() if not met for name in names if name in changed]
+
+
+def notes_on_unused(settings: Settings, has_pairs: bool, has_validation: bool) -> Iterator[str]:
     method = METHODS[settings.method]
     stops_early = tune in method.stages or settings.head_needs_validation
     if has_validation and not stops_early:
         yield f"The validation rows were not used: {settings.method} chooses out of fold."
-    given = settings.epochs or settings.batch_size or settings.learning_rate
-    if given and not (method.trains_encoder or settings.learns_pooling or settings.preset):
-        yield f"Epochs, batch size and learning rate do not apply to the {settings.method} method."
+    preset = PRESETS.get(settings.preset or "", {})
+    unused = unused_settings(settings, has_pairs)
+    if given := [name for name in unused if getattr(settings, name) != preset.get(name)]:
+        names = ", ".join(given).replace("_", " ")
+        yield f"These options do not apply to the {settings.method} method on this data: {names}."
 
 
 def tokenizer_trouble(data: LabelledTexts, tokenizer: Any) -> str | None:

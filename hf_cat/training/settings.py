@@ -93,8 +93,10 @@ class Settings:
             object.__setattr__(self, "pair_features", tuple(map(str.strip, given.split(","))))
         for name, choices in CHOICES.items():
             value = getattr(self, name)
-            for one in value if name == "pair_features" else [value]:
-                if one is not None and one not in choices:
+            if value is None and getattr(Settings, name) is None:
+                continue
+            for one in value if name == "pair_features" and value else [value]:
+                if one not in choices:
                     raise CatError(
                         f"Unknown {_words(name)} {one!r}. Choose from: {', '.join(choices)}."
                     )
@@ -103,8 +105,10 @@ class Settings:
             number = isinstance(value, int | float) and 0 < value < math.inf
             if value is not None and not (number and (name in RATES or value == int(value))):
                 raise CatError(f"The {_words(name)} must be a positive {kind}, not {value!r}.")
-        if not 0 <= self.seed < 2**32:
-            raise CatError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
+            if value is not None and name in POSITIVE:
+                object.__setattr__(self, name, int(value))
+        if not (isinstance(self.seed, int) and 0 <= self.seed < 2**32):
+            raise CatError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed!r}.")
         if self.dropout is not None and not 0 <= self.dropout < 1:
             raise CatError(f"Dropout must be at least 0 and below 1, not {self.dropout}.")
 

@@ -14,7 +14,13 @@ from hf_cat.errors import CatError
 from hf_cat.metrics import Scored, to_scores, to_truth
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.building import build_model
-from hf_cat.training.checks import check_trainable, notes_on, notes_on_unused, tokenizer_trouble
+from hf_cat.training.checks import (
+    check_trainable,
+    notes_on,
+    notes_on_unused,
+    tokenizer_trouble,
+    unused_settings,
+)
 from hf_cat.training.examples import Examples, balancing_weights
 from hf_cat.training.inference import Predictor
 from hf_cat.training.methods import METHODS, choose_method
@@ -46,7 +52,7 @@ def train(
     validation = usable_validation(validation, data, notes)
     run = start_run(data, settings, validation)
     notes += notes_on(data, run.train, run.model)
-    notes += notes_on_unused(settings, has_validation=validation is not None)
+    notes += notes_on_unused(settings, data.has_pairs, has_validation=validation is not None)
     if trouble := tokenizer_trouble(data, run.model.tokenizer):
         warnings.warn(trouble, stacklevel=2)
 
@@ -105,7 +111,8 @@ def summarise(trained: Trained) -> dict[str, Any]:
     """The facts that a checkpoint keeps for its card: no text of the user's, and no path."""
     data = trained.data
     settings = trained.settings.changed()
-    for name in ("method", "encoder", "cache", "checkpoints"):
+    unused = unused_settings(trained.settings, data.has_pairs)
+    for name in ("method", "encoder", "cache", "checkpoints", *unused):
         settings.pop(name, None)
     if settings.get("word_vectors", "random") != "random":
         settings["word_vectors"] = "glove"
@@ -154,7 +161,7 @@ def _estimate(run: Run, data: LabelledTexts, validation: LabelledTexts | None) -
     source = validation if validation and examples is run.validation else data
     logits = held_out.logits.double()[examples.of_row] * config.target_scale + config.target_mean
     if METHODS[run.settings.method].estimates_frozen_stage:
-        how = f"for the frozen stage, {how}"
+        how = f"before the encoder was tuned, {how}"
     scores = to_scores(logits, config.task)
     rows = source.select(examples.rows.tolist())
     return Scored(rows, scores, config.labels, held_out.thresholds, how, held_out.out_of_fold)

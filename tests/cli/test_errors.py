@@ -131,3 +131,11 @@ def test_a_misspelt_name_is_answered_at_once(cli, hub_at, line):
     assert "'me/tpyo'" in message
     assert "Check the spelling" in message
     assert not pauses
+
+
+def test_a_model_that_is_a_file_or_has_no_tokenizer_is_named_as_such(cli, saved):
+    model = saved()
+    assert "a model is a folder" in cli("predict", model / "config.json", "--text", "a", code=2).err
+    for path in model.glob("tokenizer*"):
+        path.unlink()
+    assert "tokenizer files are missing" in cli("predict", model, "--text", "a", code=2).err

@@ -47,8 +47,6 @@ def test_a_respelt_label_matches_and_an_unseen_one_is_a_named_error(cli, saved, 
 def test_rows_of_another_kind_are_refused(cli, saved, write_rows):
     model = saved(pairs=True)
     assert "pair" in cli("evaluate", model, write_rows(toy_rows(6)), code=2).err
-    pairs = write_rows(toy_rows(6, pairs=True))
-    assert "leave out --task" in cli("evaluate", model, pairs, "--task", "regression", code=2).err
 
 
 def test_a_pair_model_finds_two_texts_under_any_names(cli, saved, tmp_path):

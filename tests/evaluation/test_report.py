@@ -80,6 +80,15 @@ def test_a_method_says_what_it_cannot_show(trained, options, phrases):
     assert all(phrase in text for phrase in phrases)
 
 
+def test_no_threshold_is_advised_from_scores_that_tuning_has_changed(trained):
+    tuned = trained(method="joint", epochs=1)
+    advice = re.compile(r"When should a person look|it decides")
+    untested = Page(training_report(tuned, None, [])).text
+    assert not advice.search(untested) and "To choose a --min-confidence, measure" in untested
+    tested = Predictor(tuned.model).scored(toy_rows(30, seed=1))
+    assert advice.search(Page(training_report(tuned, tested, [])).text)
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_two_rows_are_enough(encoder, task):
     rows = toy_rows(2, task)

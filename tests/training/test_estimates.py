@@ -67,7 +67,7 @@ def test_the_contrastive_stage_keeps_half_of_its_change(encoder, monkeypatch):
 
 @pytest.mark.parametrize("method", ["joint", "contrastive"])
 def test_an_estimate_from_the_frozen_stage_says_so(trained, method):
-    assert trained(method=method).estimate.how.startswith("for the frozen stage")
+    assert trained(method=method).estimate.how.startswith("before the encoder was tuned")
     assert "frozen" not in trained().estimate.how
 
 

@@ -42,7 +42,7 @@ def training_report(trained: Trained, tested: Scored | None, notes: Sequence[str
 
 
 def evaluation_report(title: str, scored: Scored, notes: Sequence[str]) -> str:
-    return _render("scores.html", **_figures(scored), title=title, notes=notes)
+    return _render("scores.html", **_figures(scored), title=title, notes=notes, provisional=False)
 
 
 def comparison_report(
