@@ -57,7 +57,7 @@ residuals = partial(accuracy_table, "residuals", "A.2")
 
 
 def figure1(results: Path) -> list[str | Plot]:
-    _, rows = saved_rows("figure1", results, also=tuple(KNOWN))
+    recipe, rows = saved_rows("figure1", results, also=tuple(KNOWN))
     parts: list[str | Plot] = []
     for data in sorted({cell["settings"]["data"] for cells in rows.values() for cell in cells}):
         sizes = {row: _by("rows", _on(data, cells)) for row, cells in rows.items()}
@@ -68,7 +68,7 @@ def figure1(results: Path) -> list[str | Plot]:
             }
             for row, by_size in sizes.items()
         }
-        title = f"Accuracy on {data} against training size"
+        title = f"Accuracy on {data}, with {Path(recipe.settings['encoder']).name} unless marked"
         parts.append(Plot(f"figure1-{data}", title, "Training rows", "Accuracy (%)", lines))
         every = sorted({size for by_size in sizes.values() for size in by_size})
         table = [
