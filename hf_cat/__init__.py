@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from hf_cat.data.read import read_dataset
     from hf_cat.estimator import CatClassifier, CatRegressor
     from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
-    from hf_cat.trainer import CatTrainer
-    from hf_cat.training.arguments import CatTrainingArguments
+    from hf_cat.trainer.cat_trainer import CatTrainer
+    from hf_cat.training.encoder.arguments import CatTrainingArguments
 
 __all__ = [
     "BertWithDomainCNN",
@@ -32,8 +32,8 @@ _HOMES = {
     "BertWithDomainCNNConfig": "model",
     "CatClassifier": "estimator",
     "CatRegressor": "estimator",
-    "CatTrainer": "trainer",
-    "CatTrainingArguments": "training.arguments",
+    "CatTrainer": "trainer.cat_trainer",
+    "CatTrainingArguments": "training.encoder.arguments",
     "read_dataset": "data.read",
 }
 register_post_import_hook(lambda _: import_module("hf_cat.model"), "transformers")

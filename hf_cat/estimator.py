@@ -7,17 +7,17 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from hf_cat.compute import processes
 from hf_cat.data.arrays import as_inputs, class_label_names, from_python, with_names
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.errors import CatError
-from hf_cat.evaluation.explanation import Explanation, explain
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
-from hf_cat.metrics import decide, to_labels
+from hf_cat.inference.explanation import Explanation, explain
+from hf_cat.inference.predictor import Predictor
+from hf_cat.metrics.scored import decide, to_labels
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.training import processes
-from hf_cat.training.inference import Predictor
+from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import train
 
 
 class _CatEstimator(BaseEstimator):

@@ -46,12 +46,12 @@ class Cells:
 
 @contextmanager
 def stopwatch() -> Iterator[dict[str, float]]:
-    """Yield a dict that holds the block's wall and processor time once the block ends."""
+    """Yield a dict that holds the block's wall and CPU time once the block ends."""
     times: dict[str, float] = {}
-    wall, processor = time.perf_counter(), time.process_time()
+    wall, cpu = time.perf_counter(), time.process_time()
     yield times
     times["seconds"] = round(time.perf_counter() - wall, 3)
-    times["cpu_seconds"] = round(time.process_time() - processor, 3)
+    times["cpu_seconds"] = round(time.process_time() - cpu, 3)
 
 
 def versions() -> dict[str, str]:

@@ -10,17 +10,17 @@ import yaml
 
 from hf_cat.cli.printing import note, say, say_scores
 from hf_cat.data.labelled import Splits
-from hf_cat.data.public import PUBLIC, load_public
 from hf_cat.data.splits import hold_out, without_overlap
 from hf_cat.errors import CatError
+from hf_cat.files.atomic import atomic_file, check_output
 from hf_cat.hub.card import render_card
 from hf_cat.hub.checkpoint import save_checkpoint
 from hf_cat.hub.push import open_repository
+from hf_cat.inference.predictor import Predictor
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.outputs import atomic_file, check_output
-from hf_cat.training.inference import Predictor
+from hf_cat.training.pipeline import summarise_scores, train
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import summarise_scores, train
+from recipes.public_data import PUBLIC, load_public
 
 ROOT = Path(__file__).parent.parent
 TEST_SHARE = 1 / 5  # of a data set that has no test split

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple, Self
 import yaml
 
 from hf_cat.data.labelled import Splits
-from hf_cat.data.public import PUBLIC, load_public
 from hf_cat.errors import CatError
 from hf_cat.training.settings import Settings
+from recipes.public_data import PUBLIC, load_public
 
 ROOT = Path(__file__).parent
 SETTINGS = {one.name for one in fields(Settings)} - {"method", "seed"}
 TOY_SETTINGS = {"max_length": 32, "word_size": 16, "epochs": 1}
 TOY_PAIRS = ("stsb", "sick", "quora", "mrpc")
+NOT_RECIPES = ("accelerate_configs", "public_data")
 
 
 class Cell(NamedTuple):
@@ -83,4 +84,4 @@ class Recipe:
 
 
 def recipe_files() -> list[Path]:
-    return sorted(p for p in ROOT.rglob("*.yaml") if p.parent.name != "accelerate_configs")
+    return sorted(p for p in ROOT.rglob("*.yaml") if p.parent.name not in NOT_RECIPES)

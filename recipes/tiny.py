@@ -17,7 +17,8 @@ from tokenizers import (
     trainers,
 )
 
-from hf_cat.data.labelled import Input, LabelledTexts, Task
+from hf_cat.data.labelled import Input, LabelledTexts
+from hf_cat.tasks import Task
 
 TOPICS = {
     "food": ["pizza", "soup", "bread", "salad", "cheese"],

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.data.public import load_public
 from hf_cat.data.splits import hold_out
 from hf_cat.evaluation.audit import audit
-from hf_cat.evaluation.explanation import Word, delete, explain
-from hf_cat.training.inference import Predictor
+from hf_cat.inference.explanation import Word, delete, explain
+from hf_cat.inference.predictor import Predictor
+from hf_cat.training.pipeline import train
 from hf_cat.training.settings import ENGLISH_ENCODER, Settings
-from hf_cat.training.train import train
 from recipes.cells import RESULTS, Cells
+from recipes.public_data import load_public
 from recipes.tables import markdown
 
 FLIPPED_SHARE = 0.05

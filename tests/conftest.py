@@ -41,8 +41,8 @@ def encoder(encoders):
 @pytest.fixture(scope="session")
 def trained(encoders):
     """`trained(task, pairs=, family=, **settings)` is a shared tiny `Trained`: only read it."""
+    from hf_cat.training.pipeline import train
     from hf_cat.training.settings import Settings
-    from hf_cat.training.train import train
     from recipes.tiny import toy_rows
 
     @cache

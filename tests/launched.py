@@ -10,12 +10,12 @@ from unittest.mock import patch
 
 import torch
 
+from hf_cat.compute.processes import share, state
 from hf_cat.hub.checkpoint import save_checkpoint
-from hf_cat.training.callbacks import KeepBest
-from hf_cat.training.inference import Predictor, encode
-from hf_cat.training.processes import share, state
+from hf_cat.inference.predictor import Predictor, encode
+from hf_cat.training.encoder.callbacks import KeepBest
+from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import train
 from recipes.cells import Cells
 from recipes.recipe import ROOT, Recipe
 from recipes.run import run

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 import torch
 
+from hf_cat.compute.processes import has_bf16
 from hf_cat.data.labelled import Splits
 from hf_cat.evaluation.comparison import compare
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
-from hf_cat.training.inference import Predictor
+from hf_cat.inference.predictor import Predictor
 from hf_cat.training.methods import METHODS
-from hf_cat.training.processes import has_bf16
+from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import train
 from recipes.recipe import ROOT
 from recipes.tiny import toy_rows
 
@@ -22,14 +22,14 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_trains_on_the_gpu_and_predicts_the_same_on_the_processor(encoder, method, tmp_path):
+def test_trains_on_the_gpu_and_predicts_the_same_on_the_cpu(encoder, method, tmp_path):
     model = train(toy_rows(90), Settings(method, encoder, word_size=16, epochs=2)).model
     assert {(p.device.type, p.dtype) for p in model.parameters()} == {("cuda", torch.float32)}
 
     texts = toy_rows(60, seed=1).inputs
     save_checkpoint(model, tmp_path / "model")
-    on_processor = Predictor(load_checkpoint(tmp_path / "model").cpu()).scores(texts)
-    np.testing.assert_allclose(Predictor(model).scores(texts), on_processor, atol=0.05)
+    on_cpu = Predictor(load_checkpoint(tmp_path / "model").cpu()).scores(texts)
+    np.testing.assert_allclose(Predictor(model).scores(texts), on_cpu, atol=0.05)
 
 
 @pytest.mark.parametrize("method", ["frozen", "contrastive", "finetune"])

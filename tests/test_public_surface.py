@@ -9,8 +9,8 @@ import typer
 import hf_cat
 from hf_cat import legacy
 from hf_cat.cli.main import app
-from hf_cat.evaluation.explanation import Explanation, Word
-from hf_cat.evaluation.rivals import RIVALS
+from hf_cat.evaluation.baselines import RIVALS
+from hf_cat.inference.explanation import Explanation, Word
 from hf_cat.model import configuration
 from hf_cat.model.modeling import CatOutput
 from hf_cat.training.methods import METHODS

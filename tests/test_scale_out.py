@@ -1,4 +1,4 @@
-"""Real launches of two processes on the processor, which talk over the loopback interface."""
+"""Real launches of two processes on the CPU, which talk over the loopback interface."""
 
 import json
 import os
@@ -13,8 +13,8 @@ import pytest
 import torch
 from accelerate.commands.config.config_args import load_config_from_file
 
+from hf_cat.compute import processes
 from hf_cat.hub.checkpoint import load_predictor
-from hf_cat.training import processes
 from recipes.recipe import ROOT
 from recipes.tiny import toy_rows
 from tests import launched
@@ -85,7 +85,7 @@ def test_those_weights_were_trained(two, way):
     assert not torch.equal(two[1]["weights"][way][name], two[1]["weights"]["frozen"][name])
 
 
-@pytest.mark.skipif(processes.has_accelerator(), reason="the reference would not be a processor's")
+@pytest.mark.skipif(processes.has_accelerator(), reason="the reference would not be a CPU's")
 def test_features_and_predictions_are_those_of_one_process(two, encoder, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_CAT_CACHE", str(tmp_path))  # not the vectors that the launch cached
     alone = launched.outputs(launched.trained(encoder, "frozen"))
@@ -131,7 +131,7 @@ def test_accelerate_reads_every_config(path):
     assert several == path.name.startswith(("two", "several"))
 
 
-def test_a_launch_for_the_processor_leaves_a_gpu_alone(monkeypatch):
+def test_a_launch_for_the_cpu_leaves_a_gpu_alone(monkeypatch):
     monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
     monkeypatch.delenv("ACCELERATE_USE_CPU", raising=False)
     assert processes.has_accelerator()

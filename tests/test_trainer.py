@@ -11,8 +11,8 @@ from transformers import AutoModel, TrainerCallback, TrainingArguments, pipeline
 
 from hf_cat import BertWithDomainCNN, CatClassifier, CatError, CatTrainer, CatTrainingArguments
 from hf_cat.data.labelled import halves
-from hf_cat.metrics import HEADLINE
-from hf_cat.training.inference import Predictor
+from hf_cat.inference.predictor import Predictor
+from hf_cat.metrics.scored import HEADLINE
 from recipes.tiny import TOPICS, toy_rows
 
 TEXTS = toy_rows(12, seed=2).inputs

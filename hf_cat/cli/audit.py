@@ -16,16 +16,16 @@ from hf_cat.cli.options import (
 )
 from hf_cat.cli.printing import say, say_table, shorten
 from hf_cat.data.labelled import Input, as_record, halves
-from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_labelled
-from hf_cat.data.write import check_format, write_rows
-from hf_cat.outputs import check_output
+from hf_cat.files.atomic import check_output
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.write import check_format, write_rows
 from hf_cat.training.settings import Settings
 
 if TYPE_CHECKING:
     from hf_cat.evaluation.audit import Audit, Repeat, Suspect
 
-MOST_SUSPECTS_SHOWN, MOST_REPEATS_SHOWN = 20, 10
+MAX_SUSPECTS_SHOWN, MAX_REPEATS_SHOWN = 20, 10
 
 
 @with_flags(options=read_options)
@@ -47,8 +47,8 @@ def audit(
         check_output(output, overwrite=overwrite, folder=False)
     rows = read_labelled(data, options)
     printing.note(f"Auditing {printing.describe(rows)}.")
+    from hf_cat.compute.processes import state
     from hf_cat.evaluation import audit as auditing
-    from hf_cat.training.processes import state
 
     found = auditing.audit(rows, settings)
     notes = rows.reading.remarks + found.notes
@@ -80,7 +80,7 @@ def _show(found: "Audit", numbers: bool) -> None:
             ["Row", "Text", "Label", "Suggested", "Off by" if numbers else "Doubt"],
             [
                 (row, _short(item), _cell(label), _cell(suggested), _doubt(doubt, numbers))
-                for row, item, label, suggested, doubt in found.suspects[:MOST_SUSPECTS_SHOWN]
+                for row, item, label, suggested, doubt in found.suspects[:MAX_SUSPECTS_SHOWN]
             ],
         )
     for title, repeats in (
@@ -89,7 +89,7 @@ def _show(found: "Audit", numbers: bool) -> None:
     ):
         say(f"\n{title}: {len(repeats):,}.")
         if repeats:
-            say_table(["Rows", "Text", "Labels"], map(_repeat_cells, repeats[:MOST_REPEATS_SHOWN]))
+            say_table(["Rows", "Text", "Labels"], map(_repeat_cells, repeats[:MAX_REPEATS_SHOWN]))
     say()
 
 

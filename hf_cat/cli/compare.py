@@ -16,9 +16,9 @@ from hf_cat.cli.options import (
     with_flags,
 )
 from hf_cat.cli.reading import read_all
-from hf_cat.data.options import ReadOptions
-from hf_cat.metric_wording import METRICS
-from hf_cat.outputs import atomic_file, check_output
+from hf_cat.files.atomic import atomic_file, check_output
+from hf_cat.files.options import ReadOptions
+from hf_cat.metrics.wording import METRICS
 from hf_cat.training.settings import CHOICES, Settings
 
 if TYPE_CHECKING:
@@ -49,8 +49,8 @@ def compare(
     splits = read_all(data, options, validation, test)
     names = [name.strip() for name in methods.split(",") if name.strip()]
     printing.note(f"Comparing {', '.join(names)} on {printing.describe(splits.train)}.")
+    from hf_cat.compute.processes import state
     from hf_cat.evaluation import comparison
-    from hf_cat.training.processes import state
 
     found = comparison.compare(splits, names, settings, seeds)
     columns = ["Method", METRICS[found.metric].name, "Gap (95% interval)", "Verdict"]
@@ -64,7 +64,7 @@ def compare(
         for line in ["", *notes]:
             printing.say(line)
     if report and state().is_main_process:
-        from hf_cat.evaluation.report import comparison_report
+        from hf_cat.reporting import comparison_report
 
         scores = {result.method: result.scores for result in found.results}
         title = f"Methods compared on {Path(data).name or data}"

@@ -6,9 +6,9 @@ import typer
 
 from hf_cat.cli import printing
 from hf_cat.cli.options import Data, Json, Model, Overwrite, read_options, with_flags
-from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_for_model
-from hf_cat.outputs import atomic_file, check_output
+from hf_cat.files.atomic import atomic_file, check_output
+from hf_cat.files.options import ReadOptions
 
 
 @with_flags(options=read_options, without="task")
@@ -23,9 +23,9 @@ def evaluate(
     """Score a model on labelled texts: a file, or a data set's test split."""
     if report:
         check_output(report, overwrite=overwrite, folder=False)
-    from hf_cat.evaluation.report import evaluation_report
+    from hf_cat.compute.processes import state
     from hf_cat.hub.checkpoint import load_predictor
-    from hf_cat.training.processes import state
+    from hf_cat.reporting import evaluation_report
 
     predictor = load_predictor(model)
     config = predictor.config

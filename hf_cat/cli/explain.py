@@ -9,9 +9,9 @@ from hf_cat.cli.reading import typed_inputs
 from hf_cat.data.labelled import Input, as_record, halves
 
 if TYPE_CHECKING:
-    from hf_cat.evaluation.explanation import Explanation
+    from hf_cat.inference.explanation import Explanation
 
-MOST_WORDS_LISTED = 8
+MAX_WORDS_LISTED = 8
 # Blue and orange, which colour-blind readers tell apart, from faint to strong.
 RAISES = ("black on #d7d7ff", "black on #87afff", "bright_white on #005fd7")
 LOWERS = ("black on #ffd7af", "black on #ffaf5f", "bright_white on #d75f00")
@@ -28,8 +28,8 @@ def explain(
 ) -> None:
     """Show which words are behind a prediction."""
     inputs = typed_inputs(text, text_pair or [])
-    from hf_cat.evaluation import explanation
     from hf_cat.hub.checkpoint import load_predictor
+    from hf_cat.inference import explanation
 
     predictor = load_predictor(model)
     explained = [(item, explanation.explain(predictor, item, label)) for item in inputs]
@@ -60,7 +60,7 @@ def _show(item: Input, explanation: "Explanation") -> None:
             style = (RAISES if word.weight > 0 else LOWERS)[shade - 1]
             lines[word.side].stylize(style, word.start, word.end)
     printing.say_styled(Text("\n").join([Text(), *lines, Text()]))
-    listed = sorted(words, key=lambda word: -abs(word.weight))[:MOST_WORDS_LISTED]
+    listed = sorted(words, key=lambda word: -abs(word.weight))[:MAX_WORDS_LISTED]
     printing.say_table(["Word", "Weight"], [(w.word, f"{w.weight:+,.3g}") for w in listed])
     what = "the prediction" if label is None else "this label's score"
     printing.say(

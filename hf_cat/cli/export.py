@@ -18,8 +18,8 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a model as ONNX, and check it against the original."""
+    from hf_cat.exporting.export import check_export, export_onnx
     from hf_cat.hub.checkpoint import load_checkpoint
-    from hf_cat.hub.export import check_export, export_onnx
 
     check_export(output, overwrite=overwrite)
     exported = export_onnx(load_checkpoint(model), output, int8=int8)

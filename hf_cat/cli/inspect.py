@@ -1,10 +1,10 @@
 from hf_cat.cli.options import Data, Json, read_options, with_flags
 from hf_cat.cli.printing import describe, say, say_json, say_table, shorten
 from hf_cat.data.labelled import halves
-from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_splits
+from hf_cat.files.options import ReadOptions
 
-MOST_CLASSES_SHOWN = 30
+MAX_CLASSES_SHOWN = 30
 
 
 @with_flags(options=read_options)
@@ -42,7 +42,7 @@ def inspect(data: Data, options: ReadOptions, as_json: Json = False) -> None:
         say(line)
     if counts:
         say()
-        shown = [(label, f"{count:,}") for label, count in counts.items()][:MOST_CLASSES_SHOWN]
+        shown = [(label, f"{count:,}") for label, count in counts.items()][:MAX_CLASSES_SHOWN]
         more = [(f"and {len(counts) - len(shown):,} more", "")] * (len(counts) > len(shown))
         say_table(["Label", "Rows"], shown + more)
     say()

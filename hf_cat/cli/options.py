@@ -8,7 +8,7 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from hf_cat.data.options import ReadOptions
+from hf_cat.files.options import ReadOptions
 from hf_cat.training.settings import CHOICES, Settings
 
 Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub data set id, or - for stdin.")]

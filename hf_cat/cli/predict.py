@@ -15,11 +15,11 @@ from hf_cat.cli.options import (
 )
 from hf_cat.cli.reading import typed_inputs
 from hf_cat.data.labelled import as_record
-from hf_cat.data.options import ReadOptions
 from hf_cat.data.unlabelled import open_inputs
-from hf_cat.data.write import check_format, write_rows
 from hf_cat.errors import CatError
-from hf_cat.outputs import check_output
+from hf_cat.files.atomic import check_output
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.write import check_format, write_rows
 
 Text = Annotated[list[str] | None, typer.Option(help="A text, instead of a file. It can repeat.")]
 
@@ -48,9 +48,9 @@ def predict(
     if output:
         check_format(output)
         check_output(output, overwrite=overwrite, folder=False)
-    from hf_cat.evaluation.answers import Answers
+    from hf_cat.compute.processes import state
     from hf_cat.hub.checkpoint import load_predictor
-    from hf_cat.training.processes import state
+    from hf_cat.inference.answers import Answers
 
     predictor = load_predictor(model)
     config = predictor.config

@@ -13,10 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.metric_wording import METRICS, figure
+from hf_cat.metrics.wording import METRICS, figure
 
 if TYPE_CHECKING:
-    from hf_cat.metrics import Scored
+    from hf_cat.metrics.scored import Scored
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from hf_cat.cli.printing import note
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.labelled import Input, Splits
-from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_labelled, read_splits
 from hf_cat.errors import CatError
+from hf_cat.files.options import ReadOptions
 
 
 def read_all(data: str, options: ReadOptions, validation: str | None, test: str | None) -> Splits:

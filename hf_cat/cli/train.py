@@ -19,14 +19,14 @@ from hf_cat.cli.options import (
 from hf_cat.cli.printing import note, say
 from hf_cat.cli.reading import read_all
 from hf_cat.data.labelled import Splits
-from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_splits
 from hf_cat.data.splits import without_overlap
-from hf_cat.outputs import check_output
+from hf_cat.files.atomic import check_output
+from hf_cat.files.options import ReadOptions
 from hf_cat.training.settings import CHOICES, Settings
 
 if TYPE_CHECKING:
-    from hf_cat.training.train import Trained
+    from hf_cat.training.pipeline import Trained
 
 REPORT = "report.html"
 DEMO_TEXTS = [
@@ -91,7 +91,7 @@ def demo(
     say("The sample is model-written and model-labelled, so its score says nothing of real data.")
     trained = _train_and_report(splits, Settings(method="frozen", encoder=encoder), output)
 
-    from hf_cat.training.inference import Predictor
+    from hf_cat.inference.predictor import Predictor
 
     scores, labels = Predictor(trained.model).scores(DEMO_TEXTS), trained.model.config.labels
     say()
@@ -107,10 +107,10 @@ def _train_and_report(
     splits: Splits, settings: Settings, output: Path | None, as_json: bool = False
 ) -> "Trained":
     note(f"Training on {printing.describe(splits.train)}.")
-    from hf_cat.evaluation.report import training_report
     from hf_cat.hub.checkpoint import save_checkpoint
-    from hf_cat.training import train as training
-    from hf_cat.training.inference import Predictor
+    from hf_cat.inference.predictor import Predictor
+    from hf_cat.reporting import training_report
+    from hf_cat.training import pipeline as training
 
     trained = training.train(splits.train, settings, splits.validation)
     notes, tested, overlap = list(trained.notes), None, 0

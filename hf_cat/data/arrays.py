@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from hf_cat.data.label_cells import check_class_count, is_indicator_matrix, numeric_task
-from hf_cat.data.labelled import Input, LabelledTexts, Task
-from hf_cat.data.python_objects import as_list, native
-from hf_cat.data.table import is_blank, listing, whole_characters
+from hf_cat.data.labelled import Input, LabelledTexts
 from hf_cat.errors import CatError
+from hf_cat.files.python_objects import as_list, native
+from hf_cat.files.table import is_blank, listing, whole_characters
+from hf_cat.tasks import Task
 
 
 def from_python(inputs: Any, labels: Any, task: Task | None = None) -> LabelledTexts:

@@ -6,12 +6,13 @@ from itertools import islice, pairwise
 from statistics import mean
 from typing import Any
 
-from hf_cat.data import names
-from hf_cat.data.decoding import too_long
 from hf_cat.data.label_cells import as_flag
 from hf_cat.data.labelled import Input
-from hf_cat.data.options import ReadOptions
-from hf_cat.data.table import (
+from hf_cat.errors import CatError
+from hf_cat.files import names
+from hf_cat.files.decoding import too_long
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.table import (
     MAX_CELL_CHARACTERS,
     SAMPLE_ROWS,
     Record,
@@ -21,7 +22,6 @@ from hf_cat.data.table import (
     listing,
     whole_characters,
 )
-from hf_cat.errors import CatError
 
 _DATE = re.compile(
     r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|(\d\d?\W+[^\W\d]+|[^\W\d]+\W+\d\d?)\W+\d{4})([ T,]+\d.{,25})?"

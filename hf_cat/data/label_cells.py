@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from hf_cat.data import names
-from hf_cat.data.labelled import Task
-from hf_cat.data.table import MAX_CLASSES, as_number, is_blank, is_number, listing
 from hf_cat.errors import CatError
+from hf_cat.files import names
+from hf_cat.files.table import MAX_CLASSES, as_number, is_blank, is_number, listing
+from hf_cat.tasks import Task
 
 _FEW_CLASSES = 20
 _NO_VALUE = {"na", "n/a", "nan", "null", "none", "#n/a", "#div/0!", "#value!", "-", "?"}

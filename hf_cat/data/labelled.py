@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
-Task = Literal["classification", "multi_label", "regression"]
+from hf_cat.tasks import Task
+
 Label = str | int | float | bool
 Input = str | tuple[str, str]
 

@@ -5,10 +5,11 @@ from math import inf
 from typing import Any, NamedTuple
 
 from hf_cat.data import label_cells as parse
-from hf_cat.data.labelled import Label, Task
+from hf_cat.data.labelled import Label
 from hf_cat.data.spelling import Spelling
-from hf_cat.data.table import Table, is_blank, is_number, listing
 from hf_cat.errors import CatError
+from hf_cat.files.table import Table, is_blank, is_number, listing
+from hf_cat.tasks import Task
 
 
 class Labels(NamedTuple):

@@ -20,7 +20,7 @@ OTHER = frozenset(
     yang dan tidak saya ini dengan và không của là tôi és nem egy az și este nu ang ng mga
     """.split()  # noqa: SIM905
 )
-MOST_FOREIGN = 0.2  # of the texts that show any sign either way
+MAX_FOREIGN = 0.2  # of the texts that show any sign either way
 SAMPLE = 2000
 
 
@@ -29,7 +29,7 @@ def is_english(texts: Sequence[str]) -> bool:
     sample = texts[:: max(1, len(texts) // SAMPLE)]
     signs = [_foreignness(text[:1000].lower()) for text in sample]
     foreign, english = sum(sign > 0 for sign in signs), sum(sign < 0 for sign in signs)
-    return foreign <= max(MOST_FOREIGN * (foreign + english), 0.05 * len(sample))
+    return foreign <= max(MAX_FOREIGN * (foreign + english), 0.05 * len(sample))
 
 
 def _foreignness(text: str) -> int:

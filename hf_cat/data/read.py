@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from hf_cat.data.columns import Columns
-from hf_cat.data.labelled import Label, LabelledTexts, Reading, Splits, Task, halves
+from hf_cat.data.labelled import Label, LabelledTexts, Reading, Splits, halves
 from hf_cat.data.labels import read_labels
-from hf_cat.data.names import SPLIT_NAMES, plain
-from hf_cat.data.options import ReadOptions
-from hf_cat.data.sources import open_tables
-from hf_cat.data.table import SAMPLE_ROWS, Table, is_blank, listing
 from hf_cat.errors import CatError
+from hf_cat.files.names import SPLIT_NAMES, plain
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.sources import open_tables
+from hf_cat.files.table import SAMPLE_ROWS, Table, is_blank, listing
+from hf_cat.tasks import Task
 
 if TYPE_CHECKING:
     import datasets

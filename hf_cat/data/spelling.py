@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hf_cat.data.labelled import Label
-from hf_cat.data.table import listing
+from hf_cat.files.table import listing
 
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d{0,17}))(?:[.,]0{1,2}|\.0*)?")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from hf_cat.data.columns import Columns, TextColumns
 from hf_cat.data.labelled import Input
-from hf_cat.data.options import ReadOptions
-from hf_cat.data.sources import open_tables
-from hf_cat.data.table import SAMPLE_ROWS, Record, Table
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.sources import open_tables
+from hf_cat.files.table import SAMPLE_ROWS, Record, Table
 
 
 class InputRows:

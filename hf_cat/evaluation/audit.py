@@ -8,9 +8,9 @@ import numpy as np
 
 from hf_cat.data.labelled import Input, LabelledTexts, halves
 from hf_cat.data.splits import identity
-from hf_cat.metrics import Scored
+from hf_cat.metrics.scored import Scored
+from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import train
 
 UNUSUAL_ERROR = 2  # times the root mean squared error
 

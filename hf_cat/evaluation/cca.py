@@ -18,7 +18,7 @@ from hf_cat.errors import CatError
 # The paper's ranges, [0.00001, 10] and [0.05, 10], in its steps of ten.
 REGULARISATIONS = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
 SIGMAS = (0.05, 0.5, 5.0)
-MOST_KCCA_ROWS = 2000
+MAX_KCCA_ROWS = 2000
 
 Combine = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Candidates = Iterator[tuple[dict[str, float], Combine]]
@@ -74,9 +74,9 @@ def check_installed() -> None:
 
 
 def check_kcca_rows(rows: int) -> None:
-    if rows > MOST_KCCA_ROWS:
+    if rows > MAX_KCCA_ROWS:
         raise CatError(
-            f"KCCA takes at most {MOST_KCCA_ROWS:,} training rows, not {rows:,}, because its "
+            f"KCCA takes at most {MAX_KCCA_ROWS:,} training rows, not {rows:,}, because its "
             "time grows with their cube. Use fewer rows, or CCA."
         )
 

@@ -9,8 +9,8 @@ from hf_cat.errors import CatError
 from hf_cat.evaluation.gaps import Gap, paired_gap
 from hf_cat.evaluation.trial import Outcome, Trial
 from hf_cat.progress import track
+from hf_cat.training.pipeline import settle
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import settle
 
 
 @dataclass(frozen=True)

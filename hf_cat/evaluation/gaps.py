@@ -12,7 +12,7 @@ import numpy as np
 from scipy import stats
 
 from hf_cat.data.splits import identity
-from hf_cat.metrics import Scored
+from hf_cat.metrics.scored import Scored
 
 
 @dataclass(frozen=True)

@@ -12,24 +12,24 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from hf_cat.compute.processes import state
+from hf_cat.compute.sequences import batches_by_length, tokenize
 from hf_cat.data.labelled import Splits
 from hf_cat.data.splits import complete, identity, without_overlap
 from hf_cat.errors import CatError
+from hf_cat.evaluation.baselines import RIVALS, Rival, RivalModel
 from hf_cat.evaluation.cca import cca_candidates, check_installed, check_kcca_rows, kcca_candidates
-from hf_cat.evaluation.rivals import RIVALS, Rival, RivalModel
-from hf_cat.metrics import Scored, to_scores
+from hf_cat.inference.predictor import Predictor, encode, tokens_a_batch
+from hf_cat.metrics.scored import Scored, to_scores
 from hf_cat.training.checks import check_trainable
-from hf_cat.training.contrastive import contrast
-from hf_cat.training.domain import cnn_on_dev
+from hf_cat.training.cnn import cnn_on_dev
+from hf_cat.training.encoder.contrastive import contrast
 from hf_cat.training.examples import Examples
-from hf_cat.training.inference import Predictor, encode, tokens_a_batch
+from hf_cat.training.head.on_dev import branch_vectors
 from hf_cat.training.methods import METHODS
-from hf_cat.training.on_dev import branch_vectors
-from hf_cat.training.processes import state
+from hf_cat.training.pipeline import settle, start_run, usable_validation
 from hf_cat.training.run import Run
-from hf_cat.training.sequences import batches_by_length, tokenize
 from hf_cat.training.settings import CHOICES, Settings
-from hf_cat.training.train import settle, start_run, usable_validation
 
 TIMED_BATCHES = 3  # for each process, to find the encoder's speed
 HOW = "on the test rows"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment
 
-from hf_cat.metric_wording import METRICS
+from hf_cat.metrics.wording import METRICS
 
 if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNNConfig

@@ -9,14 +9,14 @@ from typing import Any
 
 from transformers import AutoTokenizer
 
+from hf_cat.compute.processes import state
 from hf_cat.errors import CatError
+from hf_cat.files.atomic import atomic_folder, check_output
 from hf_cat.hub.card import CARD, has_own_card
-from hf_cat.hub.runtime import GRAPH, OnnxPredictor
+from hf_cat.inference.onnx_backend import GRAPH, OnnxPredictor
+from hf_cat.inference.predictor import Predictor
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.encoders import first_line, has_no_vocabulary, needs_absent_hub, why_not_loaded
-from hf_cat.outputs import atomic_folder, check_output
-from hf_cat.training.inference import Predictor
-from hf_cat.training.processes import state
 
 
 def save_checkpoint(

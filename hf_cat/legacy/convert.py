@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from sklearn.linear_model import LinearRegression
 
-from hf_cat.data.glove import read_glove
 from hf_cat.errors import CatError
+from hf_cat.files.atomic import atomic_folder, check_output
+from hf_cat.files.glove import read_glove
 from hf_cat.legacy.originals import Network, read_gensen, read_infersent
 from hf_cat.legacy.tokenization import UNKNOWN, Convention
 from hf_cat.model.recurrent import RecurrentEncoder, RecurrentEncoderConfig
-from hf_cat.outputs import atomic_folder, check_output
 
 FREQUENT_WORDS = 100_000
 INFERSENT = {1: Convention(), 2: Convention("<p>", "</p>", moses_negation=True)}

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from hf_cat.data.glove import read_glove
+from hf_cat.compute.processes import state
 from hf_cat.data.labelled import LabelledTexts
+from hf_cat.files.glove import read_glove
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.model.configuration import PROBLEM_TYPES
 from hf_cat.model.head import Head
 from hf_cat.training.methods import METHODS
-from hf_cat.training.processes import state
 from hf_cat.training.settings import Settings
 
 FREQUENT_GLOVE_WORDS = 20_000  # kept beside the training words, for texts yet to come
-WIDEST_RIDGE = 3000
+MAX_RIDGE_FEATURES = 3000
 
 
 def build_model(
@@ -54,7 +54,7 @@ def build_model(
     model = BertWithDomainCNN.from_encoder(
         str(settings.encoder), data.inputs, seed=settings.seed, **chosen
     )
-    if model.encoder is not None and min(len(data), model.encoder_width) > WIDEST_RIDGE:
+    if model.encoder is not None and min(len(data), model.encoder_width) > MAX_RIDGE_FEATURES:
         _thin_layers(model, settings.seed)
     return model.to(state().device)
 
@@ -81,7 +81,7 @@ def _thin_layers(model: BertWithDomainCNN, seed: int) -> None:
     config = model.config
     per_layer = model.encoder_width // len(config.layers)
     cnn_width = len(model.classifier.mean) - model.encoder_width
-    config.layers = config.layers[:: -math.ceil(model.encoder_width / WIDEST_RIDGE)][::-1]
+    config.layers = config.layers[:: -math.ceil(model.encoder_width / MAX_RIDGE_FEATURES)][::-1]
     model.encoder_width = per_layer * len(config.layers)
     with seeded(seed):
         model.classifier = Head(model.encoder_width + cnn_width, config)

@@ -6,13 +6,13 @@ from typing import Any
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.errors import CatError
 from hf_cat.model.pieces import UNSPACED
+from hf_cat.training.encoder.fine_tuning import tune
 from hf_cat.training.examples import Examples
 from hf_cat.training.methods import METHODS, can_contrast
 from hf_cat.training.settings import MULTILINGUAL_ENCODER, PRESETS, Settings
-from hf_cat.training.tuning import tune
 
-MOST_UNKNOWN = 0.05  # of tokens
-MOST_TOKENS_A_CHARACTER = 0.75  # for words in a spaced script; English takes about 0.25
+MAX_UNKNOWN = 0.05  # of tokens
+MAX_TOKENS_A_CHARACTER = 0.75  # for words in a spaced script; English takes about 0.25
 
 
 def check_trainable(data: LabelledTexts, settings: Settings) -> None:
@@ -94,8 +94,8 @@ def tokenizer_trouble(data: LabelledTexts, tokenizer: Any) -> str | None:
     ]
     pieces = len(tokenizer.tokenize(" ".join(words), verbose=False))
     letters = sum(map(len, words))
-    most = 1.5 if UNSPACED.search("".join(words)) else MOST_TOKENS_A_CHARACTER
-    unknown = ids.count(tokenizer.unk_token_id) > MOST_UNKNOWN * len(ids)
+    most = 1.5 if UNSPACED.search("".join(words)) else MAX_TOKENS_A_CHARACTER
+    unknown = ids.count(tokenizer.unk_token_id) > MAX_UNKNOWN * len(ids)
     if unknown or (pieces > most * letters and pieces > len(ids) / 2):
         return (
             "The encoder cannot tokenise much of this text, which costs accuracy. "

@@ -7,8 +7,8 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from hf_cat.compute.sequences import Ids, Sequences
 from hf_cat.model import BertWithDomainCNNConfig
-from hf_cat.training.sequences import Ids, Sequences
 
 
 @dataclass(frozen=True)

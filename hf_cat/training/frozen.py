@@ -2,9 +2,9 @@
 
 from hf_cat.errors import CatError
 from hf_cat.model.pooling import LEARNED_POOLINGS
-from hf_cat.training.learned_pooling import fit_learned_pooling
-from hf_cat.training.on_dev import fit_on_dev
-from hf_cat.training.out_of_fold import fit_out_of_fold
+from hf_cat.training.head.learned_pooling import fit_learned_pooling
+from hf_cat.training.head.on_dev import fit_on_dev
+from hf_cat.training.head.out_of_fold import fit_out_of_fold
 from hf_cat.training.run import Run
 
 

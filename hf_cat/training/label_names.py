@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import torch
 
+from hf_cat.compute.sequences import Sequences, tokenize
 from hf_cat.training.run import Run
-from hf_cat.training.sequences import Sequences, tokenize
 
 
 def add_label_names(run: Run) -> None:

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.training.contrastive import contrast, temper
+from hf_cat.training.encoder.contrastive import contrast, temper
+from hf_cat.training.encoder.fine_tuning import tune
 from hf_cat.training.frozen import fit_frozen
 from hf_cat.training.label_names import add_label_names
 from hf_cat.training.run import Run
 from hf_cat.training.settings import Settings
-from hf_cat.training.tuning import tune
 
-MOST_CONTRASTIVE_ROWS = 400
-MOST_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on two cores
+MAX_CONTRASTIVE_ROWS = 400
+MAX_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on two cores
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,7 @@ METHODS = {
 def choose_method(data: LabelledTexts, settings: Settings) -> str:
     """The rule behind `auto`."""
     texts = set(data.texts)
-    few = (
-        len(texts) <= MOST_CONTRASTIVE_ROWS and sum(map(len, texts)) <= MOST_CONTRASTIVE_CHARACTERS
-    )
+    few = len(texts) <= MAX_CONTRASTIVE_ROWS and sum(map(len, texts)) <= MAX_CONTRASTIVE_CHARACTERS
     default_model = settings.preset is None and settings.pooling in (None, "mean")
     return "contrastive" if few and default_model and can_contrast(data) else "frozen"
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from torch import Tensor
 
+from hf_cat.compute.cache import VectorCache
+from hf_cat.inference.predictor import encode
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.training.blend import choose_thresholds
-from hf_cat.training.cache import VectorCache
-from hf_cat.training.evidence import Evidence
 from hf_cat.training.examples import Examples
-from hf_cat.training.inference import encode
+from hf_cat.training.head.blend import choose_thresholds
+from hf_cat.training.head.evidence import Evidence
 from hf_cat.training.linear import Candidate
 from hf_cat.training.settings import Settings
 

@@ -1,4 +1,4 @@
-# One process on the processor, even where there is a GPU.
+# One process on the CPU, even where there is a GPU.
 compute_environment: LOCAL_MACHINE
 distributed_type: "NO"
 use_cpu: true

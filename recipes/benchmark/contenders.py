@@ -13,9 +13,9 @@ ENCODER = "intfloat/e5-small-v2"
 
 def ours(texts: list[str], labels: list[str], encoder: str, seed: int, **settings: Any) -> Fitted:
     from hf_cat.data.arrays import from_python
-    from hf_cat.training.inference import Predictor
+    from hf_cat.inference.predictor import Predictor
+    from hf_cat.training.pipeline import train
     from hf_cat.training.settings import Settings
-    from hf_cat.training.train import train
 
     chosen = Settings(encoder=encoder, seed=seed, cache=False, **settings)
     trained = train(from_python(texts, labels), chosen)
@@ -58,4 +58,4 @@ def prepare(method: str, encoder: str) -> None:
         import_module("transformers.trainer")
         import_module("transformers.models.bert.modeling_bert")
     if method.startswith("setfit") or is_ours(method):
-        import_module("hf_cat.training.train" if is_ours(method) else "setfit")
+        import_module("hf_cat.training.pipeline" if is_ours(method) else "setfit")

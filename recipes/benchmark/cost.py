@@ -31,7 +31,7 @@ def fit(method: str, data: str, encoder: str) -> dict[str, Any]:
 
 def rows(count: int, data: str, encoder: str) -> dict[str, Any]:
     """One default fit. The rows are a public set's, or made up for a tiny encoder."""
-    from hf_cat.data.public import load_public
+    from recipes.public_data import load_public
 
     prepare("auto", encoder)
     with tempfile.TemporaryDirectory() as scratch:
@@ -47,8 +47,8 @@ def rows(count: int, data: str, encoder: str) -> dict[str, Any]:
 
 def pairs(data: str, count: int, encoder: str) -> dict[str, Any]:
     """One default fit on a sample of pairs, scored on the whole validation split."""
-    from hf_cat.data.public import load_public
-    from hf_cat.training.inference import Predictor
+    from hf_cat.inference.predictor import Predictor
+    from recipes.public_data import load_public
 
     splits = load_public(data)
     assert splits.validation is not None

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from hf_cat.data.public import PUBLIC, load_public
-from hf_cat.data.write import write_rows
+from hf_cat.files.write import write_rows
 from recipes.benchmark.samples import DATA_SETS
+from recipes.public_data import PUBLIC, load_public
 
 
 def main(arguments: list[str] | None = None) -> None:

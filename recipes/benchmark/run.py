@@ -1,6 +1,6 @@
 """Measure the benchmark's unfinished cells for some contenders, saving each as it finishes.
 
-A cell runs on one thread and is timed in processor seconds, so cells can run side by side.
+A cell runs on one thread and is timed in CPU seconds, so cells can run side by side.
 SetFit and model2vec need the environment in recipes/benchmark/requirements.txt.
 """
 
@@ -50,15 +50,15 @@ def _test(fitted: Fitted, sample: Sample, with_ece: bool) -> dict[str, Any]:
     right = np.array(fitted.classes)[probabilities.argmax(1)] == sample.test_labels
     result = {"accuracy": right.mean(), "predict": predict}
     if with_ece:  # hf_cat cannot be imported where SetFit runs
-        from hf_cat.metrics import calibration_error
+        from hf_cat.metrics.scored import calibration_error
 
         result["ece"] = calibration_error(probabilities.max(1), right)
     return result
 
 
 def _as_int8(fitted: Fitted) -> Fitted:
+    from hf_cat.exporting.export import export_onnx
     from hf_cat.hub.checkpoint import load_predictor
-    from hf_cat.hub.export import export_onnx
 
     with tempfile.TemporaryDirectory() as folder:
         export_onnx(fitted.model, folder, int8=True)

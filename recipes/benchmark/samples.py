@@ -13,7 +13,7 @@ from pathlib import Path
 
 DATA_SETS = ("amazon", "yelp", "imdb", "mr", "mpqa", "subj", "trec", "cr", "sst5", "banking77")
 SIZES = ("few", "800")
-MOST_TEST_ROWS = 1000
+MAX_TEST_ROWS = 1000
 
 Row = tuple[str, str]
 
@@ -31,13 +31,13 @@ def draw(name: str, size: str, seed: int, *, tuning: bool = False) -> Sample:
     pool, test = _pool_and_test(name)
     random.Random(seed).shuffle(pool)
     if tuning:
-        cut = min(MOST_TEST_ROWS, len(pool) // 4)
+        cut = min(MAX_TEST_ROWS, len(pool) // 4)
         pool, test = pool[cut:], pool[:cut]
     train = (
         _per_class(pool, 5 if name == "banking77" else 16) if size == "few" else pool[: int(size)]
     )
     seen = {text for text, _ in pool}
-    test = [row for row in test if row[0] not in seen][:MOST_TEST_ROWS]
+    test = [row for row in test if row[0] not in seen][:MAX_TEST_ROWS]
     return Sample(*_columns(train), *_columns(test))
 
 

@@ -11,12 +11,12 @@ from typing import Any
 from hf_cat.data.labelled import Splits
 from hf_cat.data.splits import complete
 from hf_cat.errors import CatError
+from hf_cat.evaluation.baselines import RIVALS, Rival
 from hf_cat.evaluation.cca import Candidates, cca_residuals
-from hf_cat.evaluation.rivals import RIVALS, Rival
 from hf_cat.evaluation.trial import Outcome, Trial
-from hf_cat.training.on_dev import ALPHAS
+from hf_cat.training.encoder.fine_tuning import tune
+from hf_cat.training.head.on_dev import ALPHAS
 from hf_cat.training.settings import Settings
-from hf_cat.training.tuning import tune
 from recipes.beyond_fine_tuning.methods import DOMAINS, KNOWN, identity_of
 from recipes.beyond_fine_tuning.word_vectors import excerpt
 from recipes.recipe import Cell, Recipe

@@ -12,9 +12,9 @@ from typing import Any
 
 import torch
 
+from hf_cat.compute.processes import state
 from hf_cat.errors import CatError
 from hf_cat.evaluation.trial import Trial
-from hf_cat.training.processes import state
 from hf_cat.training.settings import Settings
 from recipes.beyond_fine_tuning.experiments import measured, methods_and_domains, outcome_of
 from recipes.beyond_fine_tuning.methods import identity_of

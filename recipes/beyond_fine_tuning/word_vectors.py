@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from hf_cat.data.glove import read_glove
 from hf_cat.data.labelled import Splits
+from hf_cat.files.glove import read_glove
 from hf_cat.training.building import FREQUENT_GLOVE_WORDS, wanted_words
 
 

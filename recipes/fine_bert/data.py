@@ -6,15 +6,15 @@ from bisect import bisect
 from dataclasses import replace
 
 from hf_cat.data.labelled import Input, LabelledTexts, Splits, halves
-from hf_cat.data.public import PUBLIC, load_public
-from hf_cat.data.public_sources import SST_GRADES
 from hf_cat.errors import CatError
+from recipes.public_data import PUBLIC, load_public
+from recipes.public_data.sources import SST_GRADES
 from recipes.recipe import Recipe
 from recipes.tiny import toy_rows
 
 TASKS = ("sst5", "quora", "stsb")
 EXTRA = {"sst5": "mosei", "stsb": "sick"}
-FEWEST_ROWS = 50  # enough for a sample to hold every class
+MIN_ROWS = 50  # enough for a sample to hold every class
 GRADE_EDGES = (-1.8, -0.6, 0.6, 1.8)  # equal fifths of MOSEI's scale, as SST-5 cuts its own
 
 
@@ -24,8 +24,8 @@ def check_recipe(recipe: Recipe) -> None:
             f"{unknown[0]} is not a task of the report. Choose from: {', '.join(TASKS)}."
         )
     rows = recipe.options["rows"]
-    if rows is not None and not (isinstance(rows, int) and rows >= FEWEST_ROWS):
-        raise CatError(f"rows must be a whole number from {FEWEST_ROWS} up, or null, not {rows!r}.")
+    if rows is not None and not (isinstance(rows, int) and rows >= MIN_ROWS):
+        raise CatError(f"rows must be a whole number from {MIN_ROWS} up, or null, not {rows!r}.")
 
 
 def task_splits(recipe: Recipe, task: str, *, extra: bool = False) -> Splits:

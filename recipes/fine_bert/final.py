@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hf_cat.files.atomic import check_output
 from hf_cat.hub.checkpoint import save_checkpoint
-from hf_cat.outputs import check_output
+from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import train
 from recipes.cells import stopwatch
 from recipes.fine_bert.data import check_recipe, task_splits
 from recipes.fine_bert.scores import scores_of

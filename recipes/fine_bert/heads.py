@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from hf_cat.model.building import seeded
 from hf_cat.model.head import Head
 from hf_cat.training.examples import Examples
-from hf_cat.training.learned_pooling import fit_learned_pooling, head_descent
+from hf_cat.training.head.learned_pooling import fit_learned_pooling, head_descent
 from hf_cat.training.run import Run
 from recipes.fine_bert.clusters import CLUSTERS, ClusterFeatures
 

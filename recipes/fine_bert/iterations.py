@@ -8,9 +8,9 @@ from typing import Any
 from hf_cat.data.labelled import Splits
 from hf_cat.data.splits import without_overlap
 from hf_cat.errors import CatError
+from hf_cat.training.pipeline import start_run, train
 from hf_cat.training.run import Run
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import start_run, train
 from recipes.cells import stopwatch
 from recipes.fine_bert.data import EXTRA, TASKS, check_recipe, stripped, task_splits
 from recipes.fine_bert.heads import fit_deep_head, fit_linear_head

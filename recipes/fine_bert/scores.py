@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hf_cat.data.labelled import Splits
-from hf_cat.metrics import HEADLINE
-from hf_cat.training.inference import Predictor
+from hf_cat.inference.predictor import Predictor
+from hf_cat.metrics.scored import HEADLINE
 from hf_cat.training.run import Run
 
 

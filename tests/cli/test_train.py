@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import load_file
 
 from hf_cat import CatClassifier
-from hf_cat.training.callbacks import QuietProgress
+from hf_cat.training.encoder.callbacks import QuietProgress
 from hf_cat.training.methods import METHODS
 from recipes.tiny import TOPICS, WORDS, toy_rows
 
@@ -188,8 +188,8 @@ def test_test_rows_choose_nothing(train, write_rows, tmp_path):
 
 
 def test_the_language_chooses_the_encoder(cli, encoders, write_rows, tmp_path, monkeypatch):
-    monkeypatch.setattr("hf_cat.training.train.ENGLISH_ENCODER", encoders("bert"))
-    monkeypatch.setattr("hf_cat.training.train.MULTILINGUAL_ENCODER", encoders("roberta"))
+    monkeypatch.setattr("hf_cat.training.pipeline.ENGLISH_ENCODER", encoders("bert"))
+    monkeypatch.setattr("hf_cat.training.pipeline.MULTILINGUAL_ENCODER", encoders("roberta"))
     flags = ["--method", "probe", "--output", tmp_path / "model", "--overwrite", "--json"]
     assert cli("train", write_rows(toy_rows(9)), *flags).json()["encoder"] == encoders("bert")
     result = cli("train", write_rows(rows(RUSSIAN, "abab")), *flags).json()

@@ -1,7 +1,7 @@
 import pytest
 
-from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_labelled
+from hf_cat.files.options import ReadOptions
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_labelled
-from hf_cat.data.table import MAX_CELL_CHARACTERS
 from hf_cat.errors import CatError
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.table import MAX_CELL_CHARACTERS
 
 TEXTS = ["A fine café meal", "It was cold, and late", "Best soup in town", "Never going back there"]
 LABELS = ["pos", "neg", "pos", "neg"]

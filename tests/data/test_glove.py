@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from huggingface_hub.errors import LocalEntryNotFoundError
 
-from hf_cat.data import glove
-from hf_cat.data.glove import read_glove
 from hf_cat.errors import CatError
+from hf_cat.files import glove
+from hf_cat.files.glove import read_glove
 
 TEXT = "the 1 2\n. 3 4\ncat 5 6\n. . . 7 8\n1\u00a01/2 9 10\n\u0085 11 12\ncafé -1e-2 0.5\n"
 

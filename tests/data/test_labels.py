@@ -3,9 +3,9 @@ import io
 
 import pytest
 
-from hf_cat.data.options import ReadOptions
 from hf_cat.data.read import read_labelled
 from hf_cat.errors import CatError
+from hf_cat.files.options import ReadOptions
 
 
 def table(labels, name="label"):

@@ -1,7 +1,7 @@
 import pytest
 
 from hf_cat.data.language import is_english
-from hf_cat.data.public import PUBLIC, load_public
+from recipes.public_data import PUBLIC, load_public
 
 ENGLISH = ["The parcel has not arrived", "I love this phone", "How can I pay?", "Works fine"]
 FOREIGN = {

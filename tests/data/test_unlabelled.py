@@ -2,8 +2,8 @@ import tracemalloc
 
 import pytest
 
-from hf_cat.data.options import ReadOptions
 from hf_cat.data.unlabelled import open_inputs
+from hf_cat.files.options import ReadOptions
 
 
 def inputs(path, pairs=False, **settings):

@@ -5,9 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from hf_cat.data.read import read_labelled
-from hf_cat.data.table import free_name
-from hf_cat.data.write import check_format, write_rows
 from hf_cat.errors import CatError
+from hf_cat.files.table import free_name
+from hf_cat.files.write import check_format, write_rows
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "jsonl.gz", "json", "parquet", "xlsx"])

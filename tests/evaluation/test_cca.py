@@ -6,7 +6,7 @@ from scipy.linalg import fractional_matrix_power
 from scipy.spatial.distance import pdist
 
 from hf_cat.errors import CatError
-from hf_cat.evaluation.cca import MOST_KCCA_ROWS, cca_candidates, cca_residuals, kcca_candidates
+from hf_cat.evaluation.cca import MAX_KCCA_ROWS, cca_candidates, cca_residuals, kcca_candidates
 
 kernel_models = pytest.importorskip("cca_zoo.nonparametric")
 
@@ -76,7 +76,7 @@ def test_few_repeated_rows_and_dead_features_stay_finite(candidates):
 
 def test_kcca_refuses_many_rows_at_once():
     with pytest.raises(CatError, match="at most 2,000 training rows"):
-        kcca_candidates(*views(0, MOST_KCCA_ROWS + 1))
+        kcca_candidates(*views(0, MAX_KCCA_ROWS + 1))
 
 
 def test_a_missing_extra_is_named(monkeypatch):

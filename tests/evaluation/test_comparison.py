@@ -10,11 +10,11 @@ from hf_cat.evaluation import trial as trial_module
 from hf_cat.evaluation.comparison import compare
 from hf_cat.evaluation.gaps import paired_gap
 from hf_cat.evaluation.trial import Trial
-from hf_cat.metrics import Scored
+from hf_cat.inference.predictor import Predictor
+from hf_cat.metrics.scored import Scored
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.training.inference import Predictor
+from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import train
 from recipes.tiny import toy_rows
 
 
@@ -25,7 +25,7 @@ def settings(encoder):
 
 @pytest.fixture(autouse=True)
 def short_grids(monkeypatch):
-    monkeypatch.setattr("hf_cat.training.on_dev.PENALTIES", (0.1,))
+    monkeypatch.setattr("hf_cat.training.head.on_dev.PENALTIES", (0.1,))
 
 
 def answers(texts, right):

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from hf_cat import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.hub import card
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
-from hf_cat.training.inference import Predictor
+from hf_cat.inference.predictor import Predictor
 
 HOSTILE = [
     "<script>alert(1)</script>",

@@ -7,12 +7,12 @@ import torch
 
 import hf_cat
 from hf_cat import BertWithDomainCNN, CatError
-from hf_cat.hub import graph
+from hf_cat.exporting import graph
+from hf_cat.exporting.export import export_onnx
 from hf_cat.hub.checkpoint import load_predictor, save_checkpoint
-from hf_cat.hub.export import export_onnx
+from hf_cat.inference.predictor import Predictor
 from hf_cat.model.configuration import PAIR_ENCODINGS, POOLINGS
 from hf_cat.model.recurrent import RecurrentEncoder, RecurrentEncoderConfig
-from hf_cat.training.inference import Predictor
 from recipes.tiny import FAMILIES, tiny_tokenizer, toy_rows
 
 DOCS = Path(__file__).parents[2] / "docs" / "serving.md"

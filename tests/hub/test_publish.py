@@ -6,10 +6,10 @@ from huggingface_hub import ModelCard
 
 from hf_cat import CatError
 from hf_cat.data.labelled import Splits
-from hf_cat.data.public import PUBLIC
 from hf_cat.data.splits import hold_out
 from hf_cat.hub.checkpoint import load_predictor
 from recipes import publish
+from recipes.public_data import PUBLIC
 from recipes.tiny import toy_rows
 
 CONFIGS = Path(__file__).parents[2] / "hub_configs"

@@ -12,7 +12,7 @@ import hf_cat
 from hf_cat import BertWithDomainCNN, CatClassifier, CatError, CatTrainer, CatTrainingArguments
 from hf_cat.hub import push
 from hf_cat.hub.checkpoint import load_predictor, save_checkpoint
-from hf_cat.training.inference import Predictor
+from hf_cat.inference.predictor import Predictor
 from recipes.tiny import toy_rows
 
 TEXTS = ["the soup was good", "rain and a goal"]

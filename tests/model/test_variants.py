@@ -18,12 +18,12 @@ from transformers import pipeline
 from hf_cat import BertWithDomainCNN
 from hf_cat.data.labelled import halves
 from hf_cat.hub.checkpoint import load_checkpoint
+from hf_cat.inference.predictor import Predictor
 from hf_cat.legacy.convert import GENSEN
-from hf_cat.metrics import to_scores
+from hf_cat.metrics.scored import to_scores
 from hf_cat.model.building import seeded
 from hf_cat.model.configuration import PAIR_ENCODINGS, PAIR_FEATURES, POOLINGS
 from hf_cat.model.recurrent import RecurrentEncoder, RecurrentEncoderConfig
-from hf_cat.training.inference import Predictor
 from recipes.tiny import FAMILIES, WORDS
 
 LONG = " ".join(WORDS * 8)

@@ -8,7 +8,6 @@ import torch
 
 from hf_cat import CatError, CatRegressor
 from hf_cat.data.labelled import LabelledTexts, Splits
-from hf_cat.data.public_sources import SST_GRADES
 from hf_cat.training.settings import Settings
 from recipes.cells import Cells
 from recipes.fine_bert import data, tables
@@ -17,6 +16,7 @@ from recipes.fine_bert.final import final_recipe
 from recipes.fine_bert.iterations import fit
 from recipes.fine_bert.scores import overall, scores_of
 from recipes.fine_bert.systems import SYSTEMS
+from recipes.public_data.sources import SST_GRADES
 from recipes.recipe import ROOT, Recipe
 from recipes.run import run
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from hf_cat.training.arithmetic import LinearByOneDNN, fast_linear_layers
+from hf_cat.compute.arithmetic import LinearByOneDNN, fast_linear_layers
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no oneDNN")
 
@@ -37,7 +37,7 @@ def test_only_large_float32_layers_change_kernel(rows, dtype, convolved):
 
 
 @pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="not on Linux")
-def test_it_is_for_amd_processors_alone():
+def test_it_is_for_amd_cpus_alone():
     on_amd = "AuthenticAMD" in Path("/proc/cpuinfo").read_text()
     assert isinstance(fast_linear_layers(torch.device("cpu")), LinearByOneDNN) == on_amd
     assert not isinstance(fast_linear_layers(torch.device("cuda")), LinearByOneDNN)

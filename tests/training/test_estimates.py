@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import torch
 
-from hf_cat.training import building, contrastive
-from hf_cat.training.inference import Predictor
+from hf_cat.inference.predictor import Predictor
+from hf_cat.training import building
+from hf_cat.training.encoder import contrastive
+from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import train
 from recipes.tiny import toy_rows
 
 
@@ -80,7 +81,7 @@ def test_cross_validation_scores_every_row_and_leaves_the_same_model(encoder):
 
 
 def test_many_rows_keep_fewer_layers(encoder, monkeypatch):
-    monkeypatch.setattr(building, "WIDEST_RIDGE", 64)
+    monkeypatch.setattr(building, "MAX_RIDGE_FEATURES", 64)
     model = train(toy_rows(90), Settings("frozen", encoder, word_size=16)).model
     assert model.config.layers == [-3, -1]
     assert Predictor(model).scored(toy_rows(60, seed=1)).metrics["accuracy"] > 0.85

@@ -7,14 +7,14 @@ import pytest
 import torch
 
 from hf_cat import BertWithDomainCNN, CatError
-from hf_cat.metrics import to_scores
+from hf_cat.compute.sequences import to_tokens, tokenize
+from hf_cat.inference.predictor import Predictor
+from hf_cat.metrics.scored import to_scores
 from hf_cat.model.pooling import LEARNED_POOLINGS
-from hf_cat.training import learned_pooling
-from hf_cat.training.inference import Predictor
-from hf_cat.training.learned_pooling import TokenStates, head_descent
-from hf_cat.training.sequences import to_tokens, tokenize
+from hf_cat.training.head import learned_pooling
+from hf_cat.training.head.learned_pooling import TokenStates, head_descent
+from hf_cat.training.pipeline import train
 from hf_cat.training.settings import CHOICES, Settings
-from hf_cat.training.train import train
 from recipes.tiny import toy_rows
 
 PAIRS = toy_rows(40, "regression", pairs=True)
@@ -45,7 +45,7 @@ def test_each_text_meets_the_encoder_once_however_many_epochs(encoder, monkeypat
 @pytest.mark.parametrize("pooling", ["bilstm", "conv"])
 def test_spilling_to_disk_gives_the_same_model(encoder, monkeypatch, tmp_path, pooling):
     in_memory = fit(encoder, pooling=pooling).model
-    monkeypatch.setattr(learned_pooling, "MOST_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(learned_pooling, "MAX_BYTES_IN_MEMORY", 0)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     spilled = fit(encoder, pooling=pooling).model
     torch.testing.assert_close(spilled.state_dict(), in_memory.state_dict(), rtol=0, atol=0)
@@ -54,7 +54,7 @@ def test_spilling_to_disk_gives_the_same_model(encoder, monkeypatch, tmp_path, p
 
 
 def test_a_full_disk_is_an_error_that_names_the_way_out(encoder, monkeypatch):
-    monkeypatch.setattr(learned_pooling, "MOST_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(learned_pooling, "MAX_BYTES_IN_MEMORY", 0)
     monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=100))
     with pytest.raises(CatError, match="TMPDIR"):
         fit(encoder)

@@ -8,8 +8,8 @@ from sklearn.metrics import euclidean_distances
 
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.training import linear
-from hf_cat.training.blend import choose_thresholds, fit_blend
 from hf_cat.training.examples import Examples
+from hf_cat.training.head.blend import choose_thresholds, fit_blend
 
 
 def examples_of(targets, weights=None):

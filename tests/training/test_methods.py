@@ -7,11 +7,11 @@ import pytest
 import torch
 
 from hf_cat import CatError
-from hf_cat.training import contrastive
-from hf_cat.training.inference import Predictor
+from hf_cat.inference.predictor import Predictor
+from hf_cat.training.encoder import contrastive
 from hf_cat.training.methods import METHODS, choose_method
+from hf_cat.training.pipeline import settle, start_run, train
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import settle, start_run, train
 from recipes.tiny import toy_rows
 
 QUICK = {"word_size": 16, "epochs": 2}
@@ -46,7 +46,9 @@ EITHER_WAY = r".*key\.bias"
 )
 def test_changes_exactly_its_own_parameters(encoder, monkeypatch, method, options, changing):
     # Keep the last weights, since the best may be the frozen start.
-    monkeypatch.setattr("hf_cat.training.callbacks.KeepBest.on_train_end", lambda *a, **k: None)
+    monkeypatch.setattr(
+        "hf_cat.training.encoder.callbacks.KeepBest.on_train_end", lambda *a, **k: None
+    )
     data = toy_rows(45)
     settings, _ = settle(Settings(method, encoder, **QUICK | options), data)
     before = dict(start_run(data, settings).model.named_parameters())
@@ -108,7 +110,7 @@ def test_auto_goes_by_size_and_shape(data, method):
 def test_saving_memory_on_long_batches_trains_the_same_encoder(encoder, monkeypatch):
     settings = Settings("contrastive", encoder, use_cnn=False, epochs=2)
     whole = train(toy_rows(30), settings).model.encoder.state_dict()
-    monkeypatch.setattr(contrastive, "MOST_TOKENS_IN_MEMORY", 0)
+    monkeypatch.setattr(contrastive, "MAX_TOKENS_IN_MEMORY", 0)
     torch.testing.assert_close(train(toy_rows(30), settings).model.encoder.state_dict(), whole)
 
 

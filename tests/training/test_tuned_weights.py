@@ -1,10 +1,10 @@
 import pytest
 import torch
 
+from hf_cat.training.encoder.averaging import average_with_start, calibrated_losses, weights_of
 from hf_cat.training.frozen import fit_frozen
+from hf_cat.training.pipeline import start_run
 from hf_cat.training.settings import Settings
-from hf_cat.training.train import start_run
-from hf_cat.training.tuned_weights import average_with_start, calibrated_losses, weights_of
 from recipes.tiny import toy_rows
 
 

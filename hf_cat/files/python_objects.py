@@ -1,0 +1,111 @@
+"""Lists, dicts, NumPy and pandas objects and `datasets` objects, without importing any of those."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from hf_cat.errors import CatError
+from hf_cat.files.names import SPLIT_NAMES
+from hf_cat.files.table import Record, Row, Table, listing, unique_names
+
+
+def object_tables(source: Any, name: str = "the data") -> dict[str, Table]:
+    """The tables in an object, by split."""
+    if isinstance(source, Mapping):
+        splits = {SPLIT_NAMES.get(str(key).lower()): part for key, part in source.items()}
+        datasets = bool(source) and all(hasattr(part, "features") for part in source.values())
+        if datasets or (None not in splits and splits):
+            named = {split: part for split, part in splits.items() if split}
+            if not named and len(source) > 1:
+                raise CatError(f"{name} has splits {listing(source)}, and none is called train.")
+            parts = named or {"train": next(iter(source.values()))}
+            return {split: _table(part, f"{name} ({split})") for split, part in parts.items()}
+    return {"train": _table(source, name)}
+
+
+def records_table(
+    name: str, values: Callable[[], Iterator[tuple[int, Any]]], notes: list[str]
+) -> Table:
+    """A table of dicts, sequences or texts. A first pass finds the keys that appear late."""
+
+    def rows() -> Iterator[Row]:
+        return ((number, _record(value)) for number, value in values())
+
+    columns = list({key: None for _, record in rows() for key in record})
+    return Table(name, columns, rows, notes=notes)
+
+
+def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The names of each ClassLabel, or list of them, in features that are given as plain dicts."""
+    inner = {
+        column: feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        for column, feature in features.items()
+    }
+    return {c: f["names"] for c, f in inner.items() if f.get("_type") == "ClassLabel"}
+
+
+def _table(source: Any, name: str) -> Table:
+    if hasattr(source, "features") and hasattr(source, "with_format"):
+        dataset = source.with_format(None)
+        columns = list(source.features or next(iter(dataset), {}))
+        names = class_names(source.features.to_dict()) if source.features else {}
+        return Table(name, columns, lambda: enumerate(dataset, 1), class_names=names)
+    if hasattr(source, "columns") and hasattr(source, "to_numpy"):
+        columns = unique_names(source.columns)
+        items = [dict(zip(columns, row, strict=True)) for row in as_list(source, "rows")]
+    else:
+        items = _unwrap(source, name) if isinstance(source, Mapping) else as_list(source, "rows")
+    return records_table(name, lambda: enumerate(items, 1), [])
+
+
+def _unwrap(source: Mapping[Any, Any], name: str) -> list[Any]:
+    """The rows of a dict: of columns, of rows by key, around a list of rows, or itself a row."""
+    source = {key: native(value) for key, value in source.items()}
+    if isinstance(source.get("columns"), list) and isinstance(source.get("data"), list):
+        return [dict(zip(source["columns"], row, strict=False)) for row in source["data"]]
+    lists = [value for value in source.values() if isinstance(value, list)]
+    nested = [rows for rows in lists if rows and all(isinstance(row, dict) for row in rows)]
+    if len(nested) == 1:
+        return nested[0]
+    if nested:
+        raise CatError(f"{name} has several lists of rows among {listing(source)}. Keep one.")
+    if source and all(isinstance(value, dict) for value in source.values()):
+        keys = {key: None for value in source.values() for key in value}
+        if not all(str(key).isdigit() for key in keys):
+            return list(source.values())
+        return [{column: cells.get(key) for column, cells in source.items()} for key in keys]
+    if len(lists) < len(source):
+        return [source]
+    if len(lengths := {len(cells) for cells in lists}) > 1:
+        raise CatError(f"The columns of {name} differ in length: {listing(sorted(lengths))}.")
+    return [dict(zip(source, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def _record(value: Any) -> Record:
+    if isinstance(value, Mapping):
+        return {str(key): cell for key, cell in value.items()}
+    if isinstance(value, list):
+        return {f"column_{number}": cell for number, cell in enumerate(value, 1)}
+    return {"text": value}
+
+
+def as_list(values: Any, what: str) -> list[Any]:
+    if hasattr(values, "toarray"):
+        values = values.toarray()
+    elif hasattr(values, "columns") and hasattr(values, "astype"):
+        values = values.astype(object).to_numpy()  # or whole numbers beside floats become floats
+    unordered = isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable)
+    if unordered or getattr(values, "ndim", 1) == 0:
+        raise CatError(f"Expected a list of {what}, not one {type(values).__name__}.")
+    return [native(value) for value in values]
+
+
+def native(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple):
+        return [native(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: native(item) for key, item in value.items()}
+    return None if type(value).__name__ in ("NAType", "NaTType") else value

@@ -1,0 +1,176 @@
+"""Rows to a file, streamed, in the format that its name asks for."""
+
+import csv
+import gzip
+import json
+import math
+import pickle
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from hf_cat.errors import CatError
+from hf_cat.files.atomic import atomic_file
+from hf_cat.files.table import Record, is_number
+
+_TEXT_FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_576, 16_384, 32_767
+_PARQUET_BATCH = 5_000
+
+Rows = Iterable[list[Any]]
+
+
+def check_format(path: Path) -> None:
+    """Refuse a name that says no known format."""
+    _format(Path(path))
+
+
+def write_rows(path: Path | None, columns: list[str], rows: Iterable[Record]) -> int:
+    """Write the file whole or not at all, and count its rows. None is JSON Lines on stdout."""
+    count = 0
+
+    def cells() -> Iterator[list[Any]]:
+        nonlocal count
+        for row in rows:
+            count += 1
+            yield [row.get(column) for column in columns]
+
+    if path is None:
+        unicode = (sys.stdout.encoding or "").lower() == "utf-8"
+        sys.stdout.writelines(f"{line}\n" for line in _objects(columns, cells(), unicode))
+        return count
+    suffix = _format(Path(path))
+    with atomic_file(path) as draft:
+        if suffix == ".parquet":
+            _write_parquet(draft, columns, cells())
+        elif suffix == ".xlsx":
+            _write_xlsx(draft, columns, cells())
+        else:
+            opener: Callable[..., Any] = gzip.open if str(path).lower().endswith(".gz") else open
+            with opener(draft, "wt", encoding="utf-8", errors="replace", newline="") as stream:
+                _write_text(stream, suffix, columns, cells())
+    return count
+
+
+def _format(path: Path) -> str:
+    name = path.name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
+    if suffix in _TEXT_FORMATS or name.endswith((".parquet", ".xlsx")):
+        return suffix
+    raise CatError(
+        f"The name {path} says no format that can be written. End it in .csv, .tsv, .jsonl or "
+        ".json (each with or without .gz), .parquet or .xlsx."
+    )
+
+
+def _write_text(stream: IO[str], suffix: str, columns: list[str], rows: Rows) -> None:
+    if suffix in (".csv", ".tsv"):
+        writer = csv.writer(stream, delimiter="," if suffix == ".csv" else "\t")
+        writer.writerow(map(_defused, columns))
+        writer.writerows(map(_defused, row) for row in rows)
+    elif suffix == ".json":
+        stream.write("[")
+        for position, line in enumerate(_objects(columns, rows)):
+            stream.write(f"{',' if position else ''}\n{line}")
+        stream.write("\n]\n")
+    else:
+        stream.writelines(f"{line}\n" for line in _objects(columns, rows))
+
+
+def _objects(columns: list[str], rows: Rows, unicode: bool = True) -> Iterator[str]:
+    for row in rows:
+        record = dict(zip(columns, map(_finite, row), strict=True))
+        line = json.dumps(record, ensure_ascii=not unicode, default=str)
+        # Escaped, since many readers end a line at the first three and UTF-8 lacks the rest.
+        yield re.sub("[\x85\u2028\u2029\ud800-\udfff]", lambda odd: json.dumps(odd[0])[1:-1], line)
+
+
+def _finite(cell: Any) -> Any:
+    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, list | tuple | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return "" if _finite(cell) is None else str(cell)
+
+
+def _defused(cell: Any) -> str:
+    text = _as_text(cell)
+    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
+
+
+def _write_xlsx(path: Path, columns: list[str], rows: Rows) -> None:
+    import xlsxwriter
+
+    settings = {"constant_memory": True, "tmpdir": str(path.parent), "remove_timezone": True}
+    book = xlsxwriter.Workbook(path, settings | {"default_date_format": "yyyy-mm-dd"})
+    sheet = book.add_worksheet()
+    moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+
+    def write(number: int, row: list[Any]) -> None:
+        for position, cell in enumerate(row):
+            text = _as_text(cell).encode(errors="replace").decode()
+            if number >= _XLSX_ROWS or position >= _XLSX_COLUMNS or len(text) > _XLSX_CHARACTERS:
+                raise CatError(
+                    f"Row {number:,} does not fit in xlsx, which holds {_XLSX_ROWS:,} rows and "
+                    f"{_XLSX_CHARACTERS:,} characters a cell. Write .csv or .parquet instead."
+                )
+            if not text:
+                continue
+            if isinstance(cell, date) and cell.year >= 1900:
+                sheet.write_datetime(number, position, cell, None if type(cell) is date else moment)
+            elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
+                sheet.write(number, position, cell)  # longer ids would lose digits as numbers
+            else:
+                sheet.write_string(number, position, text)
+
+    try:
+        write(0, columns)
+        for number, row in enumerate(rows, 1):
+            write(number, row)
+    finally:
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise OSError(str(error)) from error
+
+
+def _write_parquet(path: Path, columns: list[str], rows: Rows) -> None:
+    """A column's type is known only after its last row, so batches wait in a private file."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    types: list[Any] = [pa.null()] * len(columns)  # None once a column fits no one type
+
+    def widened(kind: Any, cells: tuple[Any, ...]) -> Any:
+        try:
+            schemas = [pa.schema({"cell": each}) for each in (kind, pa.array(cells).type)]
+            wider = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+        except (pa.ArrowException, OverflowError, UnicodeError):
+            return None
+        return None if "struct<>" in str(wider) else wider
+
+    def as_strings(cells: tuple[Any, ...]) -> list[bytes | None]:
+        return [None if c is None else _as_text(c).encode(errors="replace") for c in cells]
+
+    with tempfile.TemporaryFile(dir=path.parent) as spool:
+        batches, remaining = 0, iter(rows)
+        while batch := list(zip(*islice(remaining, _PARQUET_BATCH), strict=True)):
+            types = [t if t is None else widened(t, c) for t, c in zip(types, batch, strict=True)]
+            pickle.dump(batch, spool)
+            batches += 1
+        spool.seek(0)
+        known = [pa.string() if kind is None else kind for kind in types]
+        schema = pa.schema(zip(columns, known, strict=True))
+        with pq.ParquetWriter(path, schema) as writer:
+            for _ in range(batches):
+                typed = zip(types, pickle.load(spool), strict=True)
+                arrays = [as_strings(cells) if kind is None else cells for kind, cells in typed]
+                writer.write_table(pa.table(dict(zip(columns, arrays, strict=True)), schema))

@@ -1,0 +1,1 @@
+"""Scores beside true labels, and how they are worded."""

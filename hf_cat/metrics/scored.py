@@ -1,0 +1,218 @@
+"""A model's scores beside the true labels, and the metrics that follow from them."""
+
+import math
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import datasets
+import evaluate
+import numpy as np
+from scipy import special, stats
+
+from hf_cat.data.labelled import Label, LabelledTexts
+from hf_cat.data.splits import identity
+from hf_cat.tasks import Task
+
+HEADLINE = {"classification": "accuracy", "multi_label": "f1_micro", "regression": "pearson"}
+CALIBRATION_BINS = 10
+Z_95 = 1.959964
+BOUNDS = {"pearson": (-1, 1), "spearman": (-1, 1), "mae": (0, np.inf), "rmse": (0, np.inf)}
+
+
+class TaskMetrics(evaluate.Metric):
+    """Every metric that fits a task. It is defined here, so that scoring needs no network."""
+
+    def _info(self) -> evaluate.MetricInfo:
+        row = datasets.List(datasets.Value("float64"))
+        features = datasets.Features({"predictions": row, "references": row})
+        return evaluate.MetricInfo(description=self.__doc__, citation="", features=features)
+
+    def _compute(self, predictions: Any, references: Any, **how: Any) -> dict[str, float]:
+        return measure(np.array(list(predictions)), np.array(list(references)), **how)
+
+
+def compute(scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Any) -> dict[str, float]:
+    # A metric makes its folder even when it works in memory, and the default may be read-only.
+    with tempfile.TemporaryDirectory() as scratch:
+        metric = TaskMetrics(keep_in_memory=True, seed=0, cache_dir=scratch)
+        return metric.compute(
+            predictions=scores, references=truth, task=task, thresholds=thresholds
+        )
+
+
+def measure(scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Any) -> dict[str, float]:
+    """`truth` has a column for each score, then one for each label that the model lacks."""
+    if task == "regression":
+        return _regression_metrics(scores[:, 0], truth[:, 0])
+    chosen = np.zeros_like(truth, dtype=bool)
+    chosen[:, : scores.shape[1]] = decide(scores, task, thresholds)
+    right = (chosen == truth).all(1)
+    error = calibration_error(*claims(scores, truth, right, task))
+    return {"accuracy": float(right.mean()), **_f1(chosen, truth > 0), "ece": error}
+
+
+def _f1(chosen: np.ndarray, true: np.ndarray) -> dict[str, float]:
+    """Over the labels that occur. scikit-learn's input checks would take seconds in a bootstrap."""
+    hits, totals = (chosen & true).sum(0), chosen.sum(0) + true.sum(0)
+    if not totals.any():
+        return {"f1_macro": 1.0, "f1_micro": 1.0}
+    each = 2 * hits[totals > 0] / totals[totals > 0]
+    return {"f1_macro": float(each.mean()), "f1_micro": float(2 * hits.sum() / totals.sum())}
+
+
+def claims(
+    scores: np.ndarray, truth: np.ndarray, right: np.ndarray, task: Task
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each probability that the model states, and whether it came true."""
+    if task == "classification":
+        return scores.max(1), right
+    return scores.ravel(), truth[:, : scores.shape[1]].ravel()
+
+
+def confidence_bins(confidence: np.ndarray) -> np.ndarray:
+    return np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over equally wide bins of confidence."""
+    gaps = np.bincount(confidence_bins(confidence), weights=confidence - right)
+    return float(np.abs(gaps).sum() / len(confidence))
+
+
+def wilson_interval(share: float, rows: int) -> tuple[float, float]:
+    """The 95% interval of a share. SciPy's takes only whole counts."""
+    pull = Z_95**2 / rows
+    middle, half = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return max(0.0, (middle - half) / (1 + pull)), min(1.0, (middle + half) / (1 + pull))
+
+
+def to_scores(logits: Any, task: Task) -> np.ndarray:
+    """Probabilities, or regression values, as the stock pipeline gives them."""
+    logits = np.asarray(logits, dtype=np.float64)
+    if task == "regression":
+        return logits
+    return special.softmax(logits, axis=1) if task == "classification" else special.expit(logits)
+
+
+def decide(scores: np.ndarray, task: Task, thresholds: Any) -> np.ndarray:
+    """Which classes each row is given."""
+    if task == "multi_label":
+        return scores >= np.asarray(0.5 if thresholds is None else thresholds)
+    return scores.argmax(1)[:, None] == np.arange(scores.shape[1])
+
+
+def to_labels(
+    scores: np.ndarray, task: Task, classes: Sequence[Label], thresholds: Any
+) -> list[Any]:
+    if task == "regression":
+        return scores[:, 0].tolist()
+    if task == "classification":
+        return [classes[index] for index in scores.argmax(1)]
+    return [
+        [classes[int(i)] for i in np.flatnonzero(row)] for row in decide(scores, task, thresholds)
+    ]
+
+
+def to_truth(labels: Sequence[Any], task: Task, classes: Sequence[Label]) -> np.ndarray:
+    """A row of indicators, or one value, for each label."""
+    if task == "regression":
+        return np.array(labels, dtype=np.float64).reshape(-1, 1)
+    column = {label: index for index, label in enumerate(classes)}
+    truth = np.zeros((len(labels), len(classes)), dtype=np.float32)
+    for row, label in enumerate(labels):
+        truth[row, [column[one] for one in (label if task == "multi_label" else [label])]] = 1
+    return truth
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Labelled rows, each with the scores of a model that did not train on it."""
+
+    data: LabelledTexts
+    scores: np.ndarray
+    classes: Sequence[Label]
+    thresholds: Sequence[float] | None = None
+    how: str = ""  # where the scores came from, in words
+    out_of_fold: bool = False  # whether each row's model trained on the other rows
+
+    @property
+    def task(self) -> Task:
+        return self.data.task
+
+    @property
+    def headline(self) -> str:
+        return HEADLINE[self.task]
+
+    @cached_property
+    def unseen(self) -> list[Label]:
+        """Labels that the model lacks. Their rows count as errors."""
+        known = set(self.classes)
+        return [label for label in self.data.class_counts if label not in known]
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        return to_truth(self.data.labels, self.task, [*self.classes, *self.unseen])
+
+    @cached_property
+    def predicted(self) -> list[Any]:
+        return to_labels(self.scores, self.task, self.classes, self.thresholds)
+
+    @cached_property
+    def chosen(self) -> np.ndarray:
+        """The predicted classes, in the shape of `truth`."""
+        chosen = decide(self.scores, self.task, self.thresholds)
+        return np.pad(chosen, ((0, 0), (0, len(self.unseen))))
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        """Whether each row has all its labels and no other."""
+        return (self.chosen == self.truth).all(1)
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        return compute(self.scores, self.truth, self.task, self.thresholds)
+
+    def interval(self, metric: str | None = None) -> tuple[float, float]:
+        """A 95% interval, for the headline metric by default."""
+        metric = metric or self.headline
+        if metric != "accuracy":
+            return self._bootstrap_intervals[metric]
+        return wilson_interval(float(self.right.mean()), self._independent_rows)
+
+    @cached_property
+    def _independent_rows(self) -> int:
+        """Repeats count once. Folds share training rows, so their errors go together."""
+        distinct = len(set(map(identity, self.data.inputs)))
+        return math.ceil(distinct / 2) if self.out_of_fold else distinct
+
+    @cached_property
+    def _bootstrap_intervals(self) -> dict[str, tuple[float, float]]:
+        """Resample at most 2,000 rows, and scale the spread to that of all the independent rows."""
+        size = min(len(self.data), 2000)
+        draws = np.random.default_rng(0).integers(len(self.data), size=(100, size))
+        samples = [
+            measure(self.scores[i], self.truth[i], self.task, self.thresholds) for i in draws
+        ]
+        intervals = {}
+        for name, value in self.metrics.items():
+            spread = float(np.std([sample[name] for sample in samples]))
+            half = Z_95 * spread * (size / self._independent_rows) ** 0.5
+            low, high = BOUNDS.get(name, (0.0, 1.0))
+            intervals[name] = max(value - half, float(low)), min(value + half, float(high))
+        return intervals
+
+    def select(self, indices: Sequence[int]) -> Self:
+        return replace(self, data=self.data.select(indices), scores=self.scores[list(indices)])
+
+
+def _regression_metrics(predicted: np.ndarray, true: np.ndarray) -> dict[str, float]:
+    varies = np.ptp(predicted) > 0 and np.ptp(true) > 0
+    return {
+        "pearson": float(np.corrcoef(predicted, true)[0, 1]) if varies else 0.0,
+        "spearman": float(stats.spearmanr(predicted, true).statistic) if varies else 0.0,
+        "mae": float(np.abs(predicted - true).mean()),
+        "rmse": float(np.sqrt(np.square(predicted - true).mean())),
+    }

@@ -1,0 +1,69 @@
+"""What a model's scores are worth: how true they are, and what waiting for a high one buys."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hf_cat.inference.answers import confidence
+from hf_cat.metrics.scored import Scored, claims, confidence_bins
+
+MIN_CONFIDENCES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+MIN_ON_CURVE = 10  # rows; the accuracy of fewer is noise
+
+
+class Cut(NamedTuple):
+    """The rows that `predict --min-confidence` decides."""
+
+    min_confidence: float
+    rows: int
+    coverage: float
+    accuracy: float
+    interval: tuple[float, float]
+
+
+class Bin(NamedTuple):
+    claimed: float
+    observed: float
+    size: int
+
+
+def cuts(scored: Scored) -> list[Cut]:
+    """Each round threshold that decides fewer rows than the one before it."""
+    sure = _sure(scored)
+    found: list[Cut] = []
+    for least in MIN_CONFIDENCES:
+        decided = scored.select(np.flatnonzero(sure >= least).tolist())
+        if 0 < (rows := len(decided.data)) < (found[-1].rows if found else np.inf):
+            accuracy, interval = float(decided.right.mean()), decided.interval("accuracy")
+            found.append(Cut(least, rows, rows / len(sure), accuracy, interval))
+    return found
+
+
+def suggested(cuts: list[Cut]) -> Cut | None:
+    """Of the thresholds that decide most rows, the lowest to halve the errors, or else the last."""
+    usual = cuts[0].accuracy
+    better = [cut for cut in cuts if cut.coverage >= 0.5 and cut.accuracy > usual]
+    halving = [cut for cut in better if cut.accuracy >= (1 + usual) / 2]
+    return next(iter(halving or better[-1:]), None)
+
+
+def coverage_curve(scored: Scored) -> list[tuple[float, float]]:
+    """The accuracy of the surest rows, against their share of all rows."""
+    hits = scored.right[np.argsort(-_sure(scored), kind="stable")].cumsum()
+    sizes = np.unique(np.linspace(min(MIN_ON_CURVE, len(hits)), len(hits), 100).astype(int))
+    return [(size / len(hits), hits[size - 1] / size) for size in sizes]
+
+
+def reliability(scored: Scored) -> list[Bin]:
+    """The bins behind the calibration error."""
+    claimed, observed = claims(scored.scores, scored.truth, scored.right, scored.task)
+    bins = confidence_bins(claimed)
+    members = (bins == index for index in np.unique(bins))
+    return [Bin(claimed[m].mean(), observed[m].mean(), int(m.sum())) for m in members]
+
+
+def _sure(scored: Scored) -> np.ndarray:
+    """Each row's `score`, as `predict` gives it."""
+    if scored.task == "classification":
+        return scored.scores.max(1)
+    return confidence(scored.scores, scored.chosen[:, : len(scored.classes)])

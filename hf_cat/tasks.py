@@ -1,0 +1,3 @@
+from typing import Literal
+
+Task = Literal["classification", "multi_label", "regression"]

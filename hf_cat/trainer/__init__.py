@@ -1,0 +1,1 @@
+"""The `transformers.Trainer` front door."""

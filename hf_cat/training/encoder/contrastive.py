@@ -1,0 +1,103 @@
+"""A few supervised-contrastive steps (Khosla et al., 2020) that pull each class together.
+
+The loss takes every pair in a batch from one pass over its rows, so the cost is linear in rows.
+The weights then go halfway back, which keeps most of what the rows taught
+and restores what the encoder already knew.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from hf_cat.compute.arithmetic import fast_arithmetic
+from hf_cat.compute.processes import from_main
+from hf_cat.compute.sequences import batches_by_length, to_tokens
+from hf_cat.model.building import seeded
+from hf_cat.progress import track
+from hf_cat.training.examples import Examples
+from hf_cat.training.run import Run
+
+LEARNING_RATE = 1e-4
+TEMPERATURE = 0.1
+BATCH_SIZE = 48
+STEPS = 8
+MAX_TOKENS_IN_MEMORY = 2048  # beyond this, a batch is encoded again on the way back
+KEPT_CHANGE = 0.5
+
+
+def contrast(run: Run) -> None:
+    model: Any = run.model
+    examples, settings = run.train, run.settings
+    embeddings = model.encoder.get_input_embeddings().weight
+    # Few rows touch few words, and the table is a third of a small encoder's optimiser step.
+    parameters = [p for p in model.encoder.parameters() if p is not embeddings]
+    embeddings.requires_grad_(False)
+    optimizer = torch.optim.AdamW(
+        parameters, lr=settings.learning_rate or LEARNING_RATE, fused=True
+    )
+    warm_up = torch.optim.lr_scheduler.LinearLR(optimizer, start_factor=0.5, total_iters=1)
+    originals = [parameter.detach().clone() for parameter in parameters]
+    with seeded(settings.seed):
+        batches = _batches(examples, settings.batch_size or BATCH_SIZE, settings.epochs)
+        model.train()
+        for batch in track(batches, "Training the encoder"):
+            vectors = _last_layer(model, examples, batch)
+            _loss(vectors, examples.targets[batch].to(model.device)).backward()
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+            optimizer.step()
+            optimizer.zero_grad()
+            warm_up.step()
+    for parameter, original in zip(parameters, originals, strict=True):
+        parameter.detach().lerp_(original, 1 - KEPT_CHANGE)
+    embeddings.requires_grad_()
+    model.encoder.load_state_dict(
+        from_main({k: v.cpu() for k, v in model.encoder.state_dict().items()})
+    )
+    model.eval()
+    run.findings["contrastive_steps"] = len(batches)
+
+
+@torch.no_grad()
+def temper(run: Run) -> None:
+    """Undo the overconfidence of a head that was calibrated on rows which the encoder has seen."""
+    # A fit to the best factors on unused rows of the benchmark's training splits.
+    factor = min(0.2 + 0.12 * math.log(run.model.config.num_labels), 0.8)
+    for parameter in run.model.classifier.linear.parameters():
+        parameter.mul_(factor)
+
+
+def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:
+    """Batches made of runs of four rows in class order, so that most rows meet their like."""
+    classes = examples.targets.argmax(1)
+    per_epoch = math.ceil(len(examples) / size)
+    batches: list[Tensor] = []
+    for _ in range(epochs or max(3, math.ceil(STEPS / per_epoch))):
+        shuffled = torch.randperm(len(examples))
+        groups = shuffled[classes[shuffled].argsort(stable=True)].split(4)
+        order = torch.cat([groups[i] for i in torch.randperm(len(groups)).tolist()])
+        batches += order.tensor_split(per_epoch)
+    return batches
+
+
+def _last_layer(model: Any, examples: Examples, batch: Tensor) -> Tensor:
+    sequences = examples.sequences_of(batch)
+    parts = list(batches_by_length(sequences, 256))
+
+    def encode(part: list[int]) -> Tensor:
+        with fast_arithmetic(model.device):
+            return model.encode(to_tokens([sequences[i] for i in part], model))[:, -1]
+
+    fits = sum(map(len, sequences)) <= MAX_TOKENS_IN_MEMORY
+    vectors = [encode(p) if fits else checkpoint(encode, p, use_reentrant=False) for p in parts]
+    return torch.cat(vectors)[torch.tensor([i for part in parts for i in part]).argsort()]
+
+
+def _loss(vectors: Tensor, targets: Tensor) -> Tensor:
+    vectors = torch.nn.functional.normalize(vectors.float(), dim=1)
+    itself = torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
+    log_chances = (vectors @ vectors.T / TEMPERATURE).masked_fill(itself, -1e4).log_softmax(1)
+    alike = (targets @ targets.T).masked_fill(itself, 0)
+    return -((alike * log_chances).sum(1) / alike.sum(1).clamp(min=1e-6)).mean()

@@ -1,0 +1,1 @@
+"""Stages that fit the linear head over a frozen encoder."""

@@ -1,0 +1,48 @@
+"""What the default head leaves behind, so that a report need not encode any text again."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from torch import Tensor
+
+from hf_cat.training.examples import Examples
+from hf_cat.training.head.blend import Blend
+from hf_cat.training.linear import Candidate
+
+# Past this many numbers only one layer's features are kept, which bounds memory and refitting.
+MAX_FEATURE_VALUES = 2**23
+RIDGES = ("last layer", "all layers", "cosines")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    examples: Examples
+    features: Tensor  # that the best ridge candidate reads: [examples, features]
+    ridge: Tensor  # and its leave-one-out outputs
+    branches: dict[str, Tensor]  # out-of-fold logits of "encoder", "cnn" and "both", if both exist
+
+    @classmethod
+    def of(
+        cls,
+        examples: Examples,
+        features: Tensor,
+        candidates: dict[str, Candidate],
+        blend: Blend,
+        logits: Tensor,
+    ) -> Self:
+        """`features` is [examples, layers, features of a layer], and `logits` is the blend's."""
+        flat = features.flatten(1)
+        most = max(MAX_FEATURE_VALUES, features[:, 0].numel())
+        shares = dict(zip(candidates, blend.weights.tolist(), strict=True))
+        ridges = [
+            name
+            for name, candidate in candidates.items()
+            if name in RIDGES and flat[:, candidate.columns].numel() <= most
+        ]
+        best = candidates[max(ridges, key=shares.__getitem__)]
+        branches = {}
+        if "cnn" in candidates:
+            cnn = candidates["cnn"].held_out
+            without_cnn = logits - shares["cnn"] * (cnn - cnn.mean(0))
+            branches = {"encoder": without_cnn, "cnn": cnn, "both": logits}
+        return cls(examples, flat[:, best.columns].clone(), best.held_out, branches)

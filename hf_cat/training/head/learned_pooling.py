@@ -1,0 +1,109 @@
+"""Train a BiLSTM or a convolution, and the head, over the token states of a frozen encoder."""
+
+import math
+import shutil
+import tempfile
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from hf_cat.compute.arithmetic import fast_arithmetic
+from hf_cat.compute.processes import from_main
+from hf_cat.compute.sequences import Ids, batches_by_length, to_tokens
+from hf_cat.errors import CatError
+from hf_cat.inference.predictor import convolve, tokens_a_batch
+from hf_cat.model import BertWithDomainCNN
+from hf_cat.model.building import seeded
+from hf_cat.progress import track
+from hf_cat.training.adam import Descent, Forward
+from hf_cat.training.cnn import cnn_on_dev
+from hf_cat.training.examples import Examples
+from hf_cat.training.run import HeldOut, Run
+from hf_cat.training.settings import Settings
+
+MAX_BYTES_IN_MEMORY = 2**30
+EPOCHS, LEARNING_RATE, BATCH_SIZE = 10, 1e-3, 16
+
+
+class TokenStates:
+    """The encoder's states for each sequence, computed once, and kept on disk when large."""
+
+    def __init__(self, model: BertWithDomainCNN, sequences: Sequence[Ids]) -> None:
+        self.device = model.device
+        self.spans: dict[Ids, slice] = {}
+        distinct = list(dict.fromkeys(sequences))
+        tokens = sum(max(1, len(ids)) for ids in distinct)
+        self.states = _storage((tokens, len(model.config.layers), model.config.encoder_size))
+        model.eval()
+        end = 0
+        for batch in track(list(batches_by_length(distinct, tokens_a_batch(model))), "Encoding"):
+            rows = [distinct[i] for i in batch]
+            with torch.no_grad(), fast_arithmetic(model.device):
+                states = torch.stack(model.token_states(to_tokens(rows, model)), dim=2)
+            for ids, row in zip(rows, states.float().cpu(), strict=True):
+                start, end = end, end + max(1, len(ids))
+                self.spans[ids] = slice(start, end)
+                self.states[start:end] = row[: end - start].numpy()
+
+    def batch(self, sequences: Sequence[Ids]) -> tuple[Sequence[Tensor], Tensor]:
+        """Each layer's padded states, and their mask, as `model.pool` takes them."""
+        rows = [torch.from_numpy(self.states[self.spans[ids]]) for ids in sequences]
+        states = pad_sequence(rows, batch_first=True)
+        lengths = torch.tensor([len(ids) for ids in sequences])
+        mask = torch.arange(states.shape[1]) < lengths[:, None]
+        return states.to(self.device).unbind(2), mask.to(self.device)
+
+
+def fit_learned_pooling(run: Run) -> None:
+    model, settings, validation = run.model, run.settings, run.need_validation()
+    if model.cnn is not None:
+        cnn_on_dev(run)
+    sequences = run.train.sequences + validation.sequences
+    states = TokenStates(model, sequences)
+    convolved = (
+        {} if model.cnn is None else dict(zip(sequences, convolve(model, sequences), strict=True))
+    )
+
+    def forward(network: Any, examples: Examples, batch: Tensor) -> Tensor:
+        rows, by_input = examples.sequences_of(batch), (len(batch), model.config.sides)
+        pooled = model.pool(*states.batch(rows)).unflatten(0, by_input)
+        domain = None
+        if convolved:
+            vectors = torch.stack([convolved[ids] for ids in rows])
+            domain = vectors.to(model.device).unflatten(0, by_input)
+        return network.head(model.join(pooled, domain))[0]
+
+    descent = head_descent(forward, run.task, settings)
+    network = nn.ModuleDict({"pooling": model.pooling, "head": model.classifier}).requires_grad_()
+    with seeded(settings.seed):
+        run.findings["best_epoch"] = descent.train(network, run.train, validation)
+    network.load_state_dict(from_main({k: v.cpu() for k, v in network.state_dict().items()}))
+    logits = descent.logits(network, validation)
+    run.record(HeldOut(validation, logits, "on validation rows, which also chose the epoch"))
+
+
+def head_descent(forward: Forward, task: str, settings: Settings) -> Descent:
+    # Where a later stage trains the encoder, `learning_rate` is the encoder's, and far too low.
+    only_rate = settings.learning_rate if settings.method in ("frozen", "probe") else None
+    rate = settings.head_learning_rate or only_rate or LEARNING_RATE
+    epochs, batch_size = settings.epochs or EPOCHS, settings.batch_size or BATCH_SIZE
+    return Descent(forward, task, epochs, rate, batch_size, settings.patience or epochs)
+
+
+def _storage(shape: tuple[int, ...]) -> np.ndarray:
+    size = 4 * math.prod(shape)
+    if size <= MAX_BYTES_IN_MEMORY:
+        return np.empty(shape, np.float32)
+    # Writing to a mapping on a full disk would kill the process without a word.
+    folder = tempfile.gettempdir()
+    if shutil.disk_usage(folder).free < size:
+        raise CatError(
+            f"The encoder's token states need {size / 2**30:.1f} GiB, and {folder} has less free. "
+            "Set TMPDIR to a folder with more room, or lower the maximum length."
+        )
+    with tempfile.TemporaryFile() as file:  # the mapping outlives the file's name and handle
+        return np.memmap(file, np.float32, "w+", shape=shape)

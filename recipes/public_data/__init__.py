@@ -1,0 +1,115 @@
+"""The public data sets by name, from the folder in HF_CAT_DATA, the cache or their source."""
+
+import gzip
+import json
+import os
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+import yaml
+from huggingface_hub import cached_assets_path, constants
+
+from hf_cat.data.labelled import Input, LabelledTexts, Reading, Splits
+from hf_cat.errors import CatError
+from hf_cat.files.atomic import atomic_file
+from hf_cat.tasks import Task
+
+from .sources import Row, Source, download
+
+
+@dataclass(frozen=True)
+class PublicData:
+    title: str
+    credit: str
+    terms: str
+    rows: dict[str, int]  # by split; "all" where there are no standard splits
+    source: Source
+    labels: dict[str, Task] = field(default_factory=lambda: {"label": "classification"})
+    notes: Sequence[str] = ()
+
+
+_CATALOGUE = yaml.safe_load((files(__name__) / "catalogue.yaml").read_text(encoding="utf-8"))
+PUBLIC: dict[str, PublicData] = {
+    name: PublicData(**entry | {"source": Source(**entry["source"])})
+    for name, entry in _CATALOGUE.items()
+}
+
+
+def load_public(name: str, *, label: str = "label") -> Splits:
+    """Give every row of a data set, empty texts included. One without splits is all `train`.
+
+    `label` is the field to learn, among the data set's `labels`.
+    """
+    if name not in PUBLIC:
+        raise CatError(f"No public data set '{name}'. Choose from: {', '.join(PUBLIC)}.")
+    data = PUBLIC[name]
+    if label not in data.labels:
+        raise CatError(f"{name} has no label '{label}'. Choose from: {', '.join(data.labels)}.")
+    folder = _local_folder(name) or _cached_folder(name)
+    try:
+        splits = {split: _read_rows(folder, split) for split in data.rows}
+        labelled = {split: _labelled(rows, data, label) for split, rows in splits.items()}
+    except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError) as error:
+        raise CatError(
+            f"Cannot read {name} from {folder} ({type(error).__name__}: {error}). "
+            "Mend the folder, or remove it to download the data set."
+        ) from error
+    _check_counts(name, splits, str(folder))
+    return Splits(labelled["all"]) if "all" in labelled else Splits(**labelled)
+
+
+def _local_folder(name: str) -> Path | None:
+    root = os.environ.get("HF_CAT_DATA")
+    folder = Path(root or "", name).expanduser()
+    return folder if root and folder.is_dir() else None
+
+
+def _cached_folder(name: str) -> Path:
+    data = PUBLIC[name]
+    folder = cached_assets_path(
+        "hf_cat", name, data.source.commit, assets_dir=constants.HF_ASSETS_CACHE
+    )
+    if not all((folder / f"{split}.jsonl").is_file() for split in data.rows):
+        splits = download(data.source)
+        _check_counts(name, splits, data.source.repository)
+        for split, rows in splits.items():
+            with atomic_file(folder / f"{split}.jsonl") as draft:
+                draft.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return folder
+
+
+def _read_rows(folder: Path, split: str) -> list[Row]:
+    packed = folder / f"{split}.jsonl.gz"
+    with gzip.open(packed) if packed.is_file() else packed.with_suffix("").open("rb") as lines:
+        return [json.loads(line) for line in lines if line.strip()]
+
+
+def _check_counts(name: str, splits: dict[str, list[Row]], origin: str) -> None:
+    found = {split: len(rows) for split, rows in splits.items()}
+    if found != PUBLIC[name].rows:
+        raise CatError(
+            f"{name} should have the rows {PUBLIC[name].rows}, but {origin} has {found}. "
+            "Set HF_CAT_DATA to a folder with a complete copy."
+        )
+
+
+def _labelled(rows: list[Row], data: PublicData, label: str) -> LabelledTexts:
+    has_pairs = any("text_pair" in row for row in rows)
+    inputs: list[Input] = [
+        (row["text"], row["text_pair"]) if has_pairs else row["text"] for row in rows
+    ]
+    return LabelledTexts(
+        inputs=inputs,
+        labels=[row[label] for row in rows],
+        task=data.labels[label],
+        rows=list(range(1, len(rows) + 1)),
+        reading=Reading(
+            text_columns=("text",),
+            pair_column="text_pair" if has_pairs else None,
+            label_columns=(label,),
+            notes=tuple(data.notes),
+        ),
+    )

@@ -1,0 +1,222 @@
+import json
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import confusion_matrix, f1_score, precision_recall_fscore_support
+
+from hf_cat.data.labelled import LabelledTexts
+from hf_cat.inference.answers import Answers
+from hf_cat.inference.predictor import Predictor
+from hf_cat.metrics.scored import Scored
+from hf_cat.reporting import comparison_report, evaluation_report, training_report
+from hf_cat.reporting.axes import Axis
+from hf_cat.reporting.classes import MAX_IN_MATRIX, Confusion, class_scores
+from hf_cat.reporting.confidence import cuts, reliability
+from hf_cat.reporting.learning import LearningCurve, branch_scores
+from hf_cat.training.head import evidence
+from hf_cat.training.pipeline import train
+from hf_cat.training.settings import Settings
+from recipes.tiny import FILLER, toy_rows
+
+TASKS = ["classification", "multi_label", "regression"]
+MARKUP = '<script>a</script><img src="x">*b* {{ 7 }}'
+
+
+class Page(HTMLParser):
+    """A report's text, after checking that the page runs nothing and fetches nothing."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.text = ""
+        self.feed(html)
+        self.text = " ".join(self.text.split())
+        assert not re.search(r"\b(nan|inf)\b|url\(|@import", html)
+
+    def handle_starttag(self, tag, attributes):
+        assert tag not in ("script", "img", "link", "iframe")
+        assert not {"src", "href"} & dict(attributes).keys()
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def random_scored(classes, rows, seed=0):
+    rng = np.random.default_rng(seed)
+    true = rng.integers(classes, size=rows)
+    scores = np.exp(2 * rng.normal(size=(rows, classes)) + 3 * np.eye(classes)[true])
+    texts = [f"text {row}" for row in range(rows)]
+    data = LabelledTexts(texts, true.tolist(), "classification", list(range(1, rows + 1)))
+    return Scored(data, scores / scores.sum(1, keepdims=True), list(range(classes)))
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_each_task_gets_the_sections_that_fit_it(trained, task):
+    model = trained(task)
+    text = Page(training_report(model, None, ["A note."])).text
+    assert ("When should a person look?" in text) == (task != "regression")
+    assert ("What is taken for what" in text) == (task == "classification")
+    assert ("How far off is it?" in text) == (task == "regression")
+    assert "ridge regression" in text and "CNN alone" in text and "A note." in text
+    value = model.estimate.metrics[model.estimate.headline]
+    assert (f"{value:.3f}" if task == "regression" else f"{value:.1%}") in text
+
+
+@pytest.mark.parametrize(
+    ("options", "phrases"),
+    [
+        ({"method": "finetune", "epochs": 1}, ["no learning curve", "the encoder alone"]),
+        ({"method": "cnn"}, ["no learning curve", "the CNN alone"]),
+        ({"head": "dev"}, ["no learning curve", "both branches at once"]),
+        ({"method": "joint", "epochs": 1}, ["ridge regression", "the saved model's answers"]),
+    ],
+)
+def test_a_method_says_what_it_cannot_show(trained, options, phrases):
+    text = Page(training_report(trained(**options), None, [])).text
+    assert all(phrase in text for phrase in phrases)
+
+
+def test_no_threshold_is_advised_from_scores_that_tuning_has_changed(trained):
+    tuned = trained(method="joint", epochs=1)
+    advice = re.compile(r"When should a person look|it decides")
+    untested = Page(training_report(tuned, None, [])).text
+    assert not advice.search(untested) and "To choose a --min-confidence, measure" in untested
+    tested = Predictor(tuned.model).scored(toy_rows(30, seed=1))
+    assert advice.search(Page(training_report(tuned, tested, [])).text)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_two_rows_are_enough(encoder, task):
+    rows = toy_rows(2, task)
+    rows = replace(rows, labels=[["a"], []]) if task == "multi_label" else rows
+    tiny = train(rows, Settings("frozen", encoder, word_size=16))
+    assert "too few rows" in Page(training_report(tiny, None, [])).text
+    assert "(1 rows)" in Page(evaluation_report("One", tiny.estimate.select([0]), [])).text
+
+
+@pytest.mark.parametrize("task", ["classification", "multi_label"])
+def test_markup_stays_text(task):
+    classes = [f"{MARKUP} {name}" for name in "abcde"]
+    labels = [*classes, "<i>unseen\ud800"]
+    labels = labels if task == "classification" else [[label] for label in labels]
+    data = LabelledTexts([(f"{MARKUP} first", f"{MARKUP} second")] * 6, labels, task, [*range(6)])
+    scored = Scored(data, np.eye(5)[[1, 2, 3, 4, 0, 0]], classes)
+    html = evaluation_report(f"{MARKUP} title", scored, [f"{MARKUP} note"])
+    text = Page(html.encode().decode()).text
+    assert all(f"{MARKUP} {end}" in text for end in ("a", "first", "second", "title", "note"))
+    assert "<i>unseen" in text
+
+
+def test_a_comparison_shows_every_run():
+    scores = {MARKUP: [0.9, 0.92], "cnn": [0.8, float("nan")], "failed": []}
+    html = comparison_report("Title", ["Method", MARKUP], [[MARKUP, "91%"]], scores, "accuracy", [])
+    assert Page(html).text.count(MARKUP) == 2
+    assert html.count("<circle") == 3
+
+
+@pytest.mark.parametrize("task", ["classification", "multi_label"])
+def test_the_confidence_table_is_what_predict_does(trained, task):
+    predictor = Predictor(trained(task).model)
+    # Texts with several topics or none make the model unsure.
+    first, second = toy_rows(80, task, seed=1), toy_rows(80, "multi_label", seed=2)
+    mixed = [f"{a[:12]} {b}" for a, b in zip(first.inputs, second.inputs, strict=True)]
+    data = replace(first, inputs=mixed)
+    table = cuts(predictor.scored(data))
+    assert len(table) > 3
+    for cut in table:
+        answers = Answers(predictor, [], min_confidence=cut.min_confidence)
+        given = [row["prediction"] for row in answers.add_to(({}, x) for x in data.inputs)]
+        right = [a == b for a, b in zip(given, data.labels, strict=True) if a is not None]
+        assert (cut.rows, cut.accuracy) == (len(right), pytest.approx(np.mean(right)))
+
+
+def test_the_tables_agree_with_scikit_learn():
+    scored = random_scored(classes=7, rows=300)
+    true, predicted = scored.data.labels, scored.predicted
+    expected = np.transpose(precision_recall_fscore_support(true, predicted))
+    for score in class_scores(scored):
+        found = [score.precision, score.recall, score.f1, score.rows]
+        assert found == pytest.approx(expected[score.label])
+    assert scored.metrics["f1_macro"] == pytest.approx(f1_score(true, predicted, average="macro"))
+    matrix = np.zeros((7, 7))
+    for row, column, count, _ in Confusion.of(scored).cells:
+        matrix[row, column] = count
+    assert (matrix == confusion_matrix(true, predicted)).all()
+    gaps = sum(abs(bin.claimed - bin.observed) * bin.size for bin in reliability(scored))
+    assert gaps / 300 == pytest.approx(scored.metrics["ece"])
+
+
+def test_hundreds_of_classes_keep_the_page_small():
+    scored = random_scored(classes=300, rows=1500)
+    confusion = Confusion.of(scored)
+    assert (len(confusion.labels), confusion.left_out) == (MAX_IN_MATRIX, 300 - MAX_IN_MATRIX)
+    assert {label for mix_up in confusion.mix_ups for label in mix_up[:2]} <= {*confusion.labels}
+    assert len(evaluation_report("Many", scored, [])) < 300_000
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_learning_curve_rises_when_there_is_something_to_learn(trained, task):
+    model = trained(task)
+    (fewest, first), *_, (most, last) = LearningCurve.of(model, model.run.evidence).points
+    assert (fewest, most) == (11, 90)
+    assert last > max(first, 0.8)
+    both = branch_scores(model, model.run.evidence)["both"]
+    assert both == pytest.approx(model.estimate.metrics[model.estimate.headline])
+
+
+@pytest.mark.parametrize(
+    ("rows", "scores", "model_score", "trend"),
+    [
+        (800, (0.7, 0.76, 0.8), 0.85, "rising"),
+        (800, (0.8, 0.79, 0.805), 0.85, "flat"),
+        (800, (0.7, 0.76, 0.8), 0.995, "no room"),
+        (40, (0.8, 0.8, 0.8), 0.85, "unknown"),
+    ],
+)
+def test_the_advice_follows_the_curve(rows, scores, model_score, trend):
+    points = list(zip((rows // 4, rows // 2, rows), scores, strict=True))
+    assert LearningCurve(points, model_score).trend == trend
+
+
+@pytest.mark.parametrize("method", ["frozen", "contrastive"])
+def test_random_labels_stay_at_chance(encoder, method):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(FILLER, 8)) for _ in range(120)]
+    data = LabelledTexts(texts, ["a", "b"] * 60, "classification", list(range(120)))
+    model = train(data, Settings(method, encoder, word_size=16))
+    scores = [score for _, score in LearningCurve.of(model, model.run.evidence).points]
+    assert max(*scores, *branch_scores(model, model.run.evidence).values()) < 0.65
+
+
+def test_many_rows_keep_one_layer(encoder, monkeypatch):
+    monkeypatch.setattr(evidence, "MAX_FEATURE_VALUES", 100)
+    features = train(toy_rows(30), Settings("frozen", encoder, use_cnn=False)).run.evidence.features
+    assert features.untyped_storage().nbytes() == 30 * 32 * 4
+
+
+@given(st.lists(st.floats(-1e12, 1e12).map(lambda value: round(value, 9)), min_size=1))
+def test_an_axis_covers_its_values(values):
+    axis = Axis.around(values)
+    assert 2 <= len(set(map(axis.name, axis.ticks))) == len(axis.ticks) <= 8
+    assert all(-1e-4 <= axis.at(value) <= 1 + 1e-4 for value in values)
+
+
+def test_train_and_evaluate_write_reports(cli, encoder, write_rows, tmp_path):
+    rows, test = write_rows(toy_rows(30)), write_rows(toy_rows(12, seed=1), "test.jsonl")
+    model, report = tmp_path / "model", tmp_path / "scores.html"
+    options = ("--method", "probe", "--encoder", encoder, "--test", test)
+    assert str(model / "report.html") in cli("train", rows, "-o", model, *options).out
+    assert "on the test rows (12 rows)" in Page((model / "report.html").read_text("utf-8")).text
+
+    result = json.loads(cli("evaluate", model, test, "--report", report, "--json").out)
+    assert f"{result['metrics']['accuracy']:.1%} of rows" in Page(report.read_text("utf-8")).text
+    assert "--overwrite" in cli("evaluate", model, test, "--report", report, code=2).err
+
+
+def test_the_table_of_thresholds_starts_from_the_headline_interval(trained):
+    estimate = trained().estimate
+    assert cuts(estimate)[0].interval == estimate.interval()
