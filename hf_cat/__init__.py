@@ -8,6 +8,7 @@ from wrapt import register_post_import_hook
 from hf_cat.errors import CatError
 
 if TYPE_CHECKING:
+    from hf_cat.api import audit, compare, evaluate, export, predict, report, train
     from hf_cat.data.read import read_dataset
     from hf_cat.estimator import CatClassifier, CatRegressor
     from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
@@ -22,12 +23,19 @@ __all__ = [
     "CatRegressor",
     "CatTrainer",
     "CatTrainingArguments",
+    "audit",
+    "compare",
+    "evaluate",
+    "export",
+    "predict",
     "read_dataset",
+    "report",
+    "train",
 ]
 
 # torch takes seconds to import, which `hf-cat --help` and `hf-cat inspect` should not wait for.
 # So names load on first use, and the Auto classes learn of the model when transformers loads.
-_HOMES = {
+_HOMES = {  # the others are in `api`
     "BertWithDomainCNN": "model",
     "BertWithDomainCNNConfig": "model",
     "CatClassifier": "estimator",
@@ -39,21 +47,10 @@ _HOMES = {
 register_post_import_hook(lambda _: import_module("hf_cat.model"), "transformers")
 
 
-def _connect_to_hub(modeling: Any) -> None:
-    """The model's folder is copied into every checkpoint, so it cannot import these itself."""
-    from hf_cat.hub.card import write_card
-    from hf_cat.hub.push import push_model
-
-    modeling.HUB_HOOKS.update(write_card=write_card, push=push_model)
-
-
-register_post_import_hook(_connect_to_hub, "hf_cat.model.modeling")
-
-
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'hf_cat' has no attribute {name!r}")
-    return getattr(import_module(f"hf_cat.{_HOMES[name]}"), name)
+    return getattr(import_module(f"hf_cat.{_HOMES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

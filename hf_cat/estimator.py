@@ -1,23 +1,31 @@
 """scikit-learn estimators."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from huggingface_hub import CommitInfo
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hf_cat.compute import processes
 from hf_cat.data.arrays import as_inputs, class_label_names, from_python, with_names
-from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.labelled import Label, LabelledTexts
+from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
 from hf_cat.inference.explanation import Explanation, explain
-from hf_cat.inference.predictor import Predictor
-from hf_cat.metrics.scored import decide, to_labels
+from hf_cat.inference.scores import Target, decide, to_labels
+from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.metrics.scored import score
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
+
+Texts = Iterable[object]  # any list, array, frame or column
+Labels = Iterable[object]
 
 
 class _CatEstimator(BaseEstimator):
@@ -66,14 +74,13 @@ class _CatEstimator(BaseEstimator):
         self.lora_rank = lora_rank
         self.gradual_unfreezing = gradual_unfreezing
 
-    def fit(self, X: Any, y: Any, *, validation: tuple[Any, Any] | None = None) -> Self:
+    def fit(self, X: Texts, y: Labels, *, validation: tuple[Texts, Labels] | None = None) -> Self:
         """Train on texts, or 2-tuples of texts, and their labels.
 
         :param validation: Texts and labels on which methods that tune the encoder stop early.
             Without them, those methods hold out a tenth of the rows.
         """
-        # Search grids are often NumPy arrays, and an encoder is often a `Path`.
-        settings = Settings(**{name: _plain(value) for name, value in self.get_params().items()})
+        settings = Settings(**self.get_params())
         if not (
             validation is None or (isinstance(validation, tuple | list) and len(validation) == 2)
         ):
@@ -82,9 +89,9 @@ class _CatEstimator(BaseEstimator):
         holds_indices = data.task != "regression" and not data.declared_classes
         names = class_label_names(y) if holds_indices else []
         held = None if validation is None else with_names(self._labelled(*validation), names)
-        trained = train(with_names(data, names), settings, held)
-        self.model_: BertWithDomainCNN = trained.model
-        self.notes_ = trained.notes
+        model, _, result = train(TrainingData(with_names(data, names), held), settings)
+        self.model_: BertWithDomainCNN = model
+        self.notes_ = result.notes
         # Only a 0/1 matrix declares its classes.
         self.model_.config.matrix_columns = list(data.declared_classes)
         self.model_.config.class_label_names = names
@@ -93,28 +100,28 @@ class _CatEstimator(BaseEstimator):
     @property
     def metrics_(self) -> dict[str, float]:
         """The scores on held-out rows: training's estimate, or those of `hf-cat train --test`."""
-        return self._predictor().config.training_summary.get("metrics", {})
+        return self._model.config.training_summary.get("metrics", {})
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Texts) -> np.ndarray:
         """The sentence embeddings: the encoder's vector joined with the CNN's."""
-        return self._predictor().embeddings(as_inputs(X))
+        return torch_predictor(self._model).embeddings(as_inputs(X))
 
-    def explain(self, text: str | tuple[str, str], label: Any = None) -> Explanation:
+    def explain(self, text: str | tuple[str, str], label: Label | None = None) -> Explanation:
         """Weight each word of one text, or pair, by how the answer changes without it.
 
         :param label: The class to explain. By default it is the likeliest one.
         """
-        predictor = self._predictor()
-        label = dict(enumerate(predictor.config.class_label_names)).get(label, label)
-        return explain(predictor, as_inputs([text])[0], label)
+        names: dict[object, str] = dict(enumerate(self._model.config.class_label_names))
+        predictor = torch_predictor(self._model)
+        return explain(predictor, as_inputs([text])[0], names.get(label, label))
 
     def save_pretrained(self, folder: str | Path) -> None:
         """Write a checkpoint, which replaces an earlier one whole or not at all."""
-        save_checkpoint(self._predictor().model, folder)
+        save_checkpoint(self._model, folder)
 
-    def push_to_hub(self, repo_id: str, *, private: bool = True, **options: Any) -> Any:
+    def push_to_hub(self, repo_id: str, *, private: bool = True, **options: Any) -> CommitInfo:
         """Upload the model and its card. `options` are such as `token`: see docs/hub.md."""
-        return self._predictor().model.push_to_hub(repo_id, private=private, **options)
+        return self._model.push_to_hub(repo_id, private=private, **options)
 
     @classmethod
     def from_pretrained(cls, name: str | Path, **hub_options: Any) -> Self:
@@ -131,11 +138,12 @@ class _CatEstimator(BaseEstimator):
         estimator.model_, estimator.notes_ = model, []
         return estimator
 
-    def _predictor(self) -> Predictor:
+    @property
+    def _model(self) -> BertWithDomainCNN:
         check_is_fitted(self, "model_")
-        return Predictor(self.model_)
+        return self.model_
 
-    def _labelled(self, X: Any, y: Any) -> LabelledTexts:
+    def _labelled(self, X: Texts, y: Labels) -> LabelledTexts:
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:
@@ -154,7 +162,7 @@ class _CatEstimator(BaseEstimator):
             self.model_.load_state_dict(weights)
             self.model_.tokenizer = tokenizer
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.one_d_array = True, True
         return tags
@@ -173,36 +181,34 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
         """The labels, in the order of the columns of `predict_proba`."""
         return _label_array(self._matrix_columns or self._labels)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return self._widened(self._predictor().scores(as_inputs(X)))
+    def predict_proba(self, X: Texts) -> np.ndarray:
+        return self._widened(torch_predictor(self._model).scores(as_inputs(X)))
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Texts) -> np.ndarray | list[Target]:
         """A label for each text. Multi-label answers take the form that `fit` was given."""
-        scores, config = self._predictor().scores(as_inputs(X)), self.model_.config
+        scores, config = torch_predictor(self._model).scores(as_inputs(X)), self.model_.config
         if config.task == "classification":
             return self.classes_[scores.argmax(1)]
         if self._matrix_columns:
             return self._widened(decide(scores, config.task, config.thresholds).astype(int))
         return to_labels(scores, config.task, self._labels, config.thresholds)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Texts, y: Labels, sample_weight: Sequence[float] | None = None) -> float:
         """Accuracy. A multi-label row is right only when all its labels are."""
-        predictor = self._predictor()
-        scored = predictor.scored(
-            with_names(self._labelled(X, y), predictor.config.class_label_names)
-        )
+        rows = with_names(self._labelled(X, y), self._model.config.class_label_names)
+        scored = score(torch_predictor(self._model), rows)
         return float(np.average(scored.right, weights=sample_weight))
 
     @property
-    def _labels(self) -> list[Any]:
+    def _labels(self) -> list[Label]:
         """The model knows a ClassLabel by its names, where `y` holds its indices."""
-        config = self._predictor().config
+        config = self._model.config
         indices = {name: index for index, name in enumerate(config.class_label_names)}
         return [indices.get(label, label) for label in config.labels]
 
     @property
-    def _matrix_columns(self) -> list[Any]:
-        return self._predictor().config.matrix_columns
+    def _matrix_columns(self) -> list[Label]:
+        return self._model.config.matrix_columns
 
     def _widened(self, table: np.ndarray) -> np.ndarray:
         """The model has no output for a column of zeros, which a rare label is in some folds."""
@@ -212,7 +218,7 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
         wide[:, [columns.index(label) for label in self.model_.config.labels]] = table
         return wide
 
-    def _labelled(self, X: Any, y: Any) -> LabelledTexts:
+    def _labelled(self, X: Texts, y: Labels) -> LabelledTexts:
         data = from_python(X, y)
         if data.task == "regression":
             if not all(value.is_integer() for value in data.labels):
@@ -229,19 +235,13 @@ class CatRegressor(RegressorMixin, _CatEstimator):
 
     _tasks = ("regression",)
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self._predictor().scores(as_inputs(X))[:, 0]
+    def predict(self, X: Texts) -> np.ndarray:
+        return torch_predictor(self._model).scores(as_inputs(X))[:, 0]
 
-    def _labelled(self, X: Any, y: Any) -> LabelledTexts:
+    def _labelled(self, X: Texts, y: Labels) -> LabelledTexts:
         return from_python(X, y, "regression")
 
 
-def _label_array(labels: list[Any]) -> np.ndarray:
+def _label_array(labels: list[Label]) -> np.ndarray:
     """NumPy would turn mixed types into strings."""
     return np.array(labels, dtype=None if len(set(map(type, labels))) == 1 else object)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    return str(value) if isinstance(value, Path) else value

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from tqdm.auto import tqdm
 
 T = TypeVar("T")
 
 
-def bar(description: str, total: int | None = None, items: Iterable[Any] | None = None) -> Any:
+def bar(description: str, total: int | None = None, items: Iterable[T] | None = None) -> tqdm:
     # The processes of a launch share one terminal.
     disable = True if os.environ.get("LOCAL_RANK", "0") not in ("0", "-1") else None
     return tqdm(items, desc=description, total=total, leave=False, disable=disable, delay=0.3)

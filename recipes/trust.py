@@ -7,15 +7,16 @@ import random
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.labelled import Label, LabelledTexts
 from hf_cat.data.splits import hold_out
-from hf_cat.evaluation.audit import audit
+from hf_cat.data.training_data import TrainingData
+from hf_cat.evaluation.audit import audit_labels
 from hf_cat.inference.explanation import Word, delete, explain
-from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.training.pipeline import train
 from hf_cat.training.settings import ENGLISH_ENCODER, Settings
 from recipes.cells import RESULTS, Cells
@@ -32,7 +33,9 @@ def check_audit(data: LabelledTexts, settings: Settings) -> dict[str, Any]:
     flipped = rng.sample(range(len(data)), round(FLIPPED_SHARE * len(data)))
     for index in flipped:
         labels[index] = rng.choice([other for other in classes if other != labels[index]])
-    suspects = [suspect.row for suspect in audit(replace(data, labels=labels), settings).suspects]
+    suspects = [
+        suspect.row for suspect in audit_labels(replace(data, labels=labels), settings).suspects
+    ]
     rows = {data.rows[index] for index in flipped}
     return {
         "flipped": len(rows),
@@ -45,7 +48,10 @@ def check_audit(data: LabelledTexts, settings: Settings) -> dict[str, Any]:
 def check_explanations(data: LabelledTexts, settings: Settings) -> dict[str, Any]:
     """The mean fall in the predicted label's probability, without its top words or random ones."""
     rest, test = hold_out(data, 0.2, settings.seed)
-    predictor, rng = Predictor(train(rest, settings).model), random.Random(settings.seed)
+    predictor, rng = (
+        torch_predictor(train(TrainingData(rest), settings).model),
+        random.Random(settings.seed),
+    )
     falls = []
     for text in test.texts[:TEST_TEXTS]:
         explanation = explain(predictor, text)
@@ -56,7 +62,8 @@ def check_explanations(data: LabelledTexts, settings: Settings) -> dict[str, Any
             [_without(text, top), _without(text, rng.sample(words, len(top)))]
         )
         falls.append(
-            explanation.score - scores[:, predictor.config.labels.index(explanation.label)]
+            explanation.score
+            - scores[:, predictor.spec.labels.index(cast(Label, explanation.label))]
         )
     top_fall, random_fall = np.mean(falls, axis=0).round(4).tolist()
     return {"texts": len(falls), "top_fall": top_fall, "random_fall": random_fall}

@@ -41,9 +41,9 @@ def encoder(encoders):
 @pytest.fixture(scope="session")
 def trained(encoders):
     """`trained(task, pairs=, family=, **settings)` is a shared tiny `Trained`: only read it."""
-    from hf_cat.training.pipeline import train
     from hf_cat.training.settings import Settings
     from recipes.tiny import toy_rows
+    from tests.helpers import train
 
     @cache
     def make(task="classification", *, pairs=False, family="bert", method="frozen", **options):

@@ -10,16 +10,17 @@ from unittest.mock import patch
 
 import torch
 
-from hf_cat.compute.processes import share, state
+from hf_cat.compute.branches import encode, encode_cached
+from hf_cat.compute.processes import distributed_map, state
 from hf_cat.hub.checkpoint import save_checkpoint
-from hf_cat.inference.predictor import Predictor, encode
+from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.training.encoder.callbacks import KeepBest
-from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
 from recipes.cells import Cells
 from recipes.recipe import ROOT, Recipe
 from recipes.run import run
 from recipes.tiny import toy_rows
+from tests.helpers import train
 
 WAYS = {
     "frozen": {"method": "frozen"},
@@ -50,10 +51,11 @@ def resumed(encoder, folder):
 
 
 def outputs(result):
-    predictor = Predictor(result.model)
+    predictor = torch_predictor(result.model)
+    sequences = result.result.fit.estimate.examples.sequences
     return {
-        "features": encode(result.model, result.run.train.sequences),
-        "cached": result.run.encoded(result.run.train),
+        "features": encode(result.model, sequences),
+        "cached": encode_cached(result.model, sequences),
         "scores": torch.tensor(predictor.scores(NEW_TEXTS)),
     }
 
@@ -67,7 +69,7 @@ def main(encoder, folder):
         run(recipe.overridden({"methods": methods}), folder / f"results-{rank}")
     seen = {
         "world_size": state().num_processes,
-        "dealt": share(lambda item: (item, rank), range(5), ""),
+        "dealt": distributed_map(lambda item: (item, rank), range(5), ""),
         "weights": {way: result.model.cpu().state_dict() for way, result in results.items()},
         "cells": list(Cells(folder / f"results-{rank}" / recipe.results)),
     }

@@ -9,14 +9,14 @@ import torch
 
 from hf_cat.compute.processes import has_bf16
 from hf_cat.data.labelled import Splits
-from hf_cat.evaluation.comparison import compare
+from hf_cat.evaluation.comparison import compare_methods
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
-from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.training.methods import METHODS
-from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
 from recipes.recipe import ROOT
 from recipes.tiny import toy_rows
+from tests.helpers import train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -28,8 +28,8 @@ def test_trains_on_the_gpu_and_predicts_the_same_on_the_cpu(encoder, method, tmp
 
     texts = toy_rows(60, seed=1).inputs
     save_checkpoint(model, tmp_path / "model")
-    on_cpu = Predictor(load_checkpoint(tmp_path / "model").cpu()).scores(texts)
-    np.testing.assert_allclose(Predictor(model).scores(texts), on_cpu, atol=0.05)
+    on_cpu = torch_predictor(load_checkpoint(tmp_path / "model").cpu()).scores(texts)
+    np.testing.assert_allclose(torch_predictor(model).scores(texts), on_cpu, atol=0.05)
 
 
 @pytest.mark.parametrize("method", ["frozen", "contrastive", "finetune"])
@@ -50,7 +50,7 @@ def test_the_encoder_computes_in_bf16(encoder, method):
 
 def test_compares_on_the_gpu(encoder):
     settings = Settings(encoder=encoder, word_size=16)
-    found = compare(Splits(toy_rows(150)), ["frozen", "frozen+bow"], settings, seeds=1)
+    found = compare_methods(Splits(toy_rows(150)), ["frozen", "frozen+bow"], settings, seeds=1)
     assert all(result.mean > 0.8 for result in found.results)
 
 

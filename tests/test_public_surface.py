@@ -8,17 +8,41 @@ import typer
 
 import hf_cat
 from hf_cat import legacy
+from hf_cat.api.options import READING, TRAINING
 from hf_cat.cli.main import app
-from hf_cat.evaluation.baselines import RIVALS
+from hf_cat.evaluation.audit import Audit, Repeat, Suspect
+from hf_cat.evaluation.baselines import BASELINES
+from hf_cat.evaluation.comparison import Comparison, MethodScores
+from hf_cat.evaluation.gaps import Gap
+from hf_cat.exporting.export import Exported
+from hf_cat.inference import explanation
 from hf_cat.inference.explanation import Explanation, Word
-from hf_cat.model import configuration
+from hf_cat.inference.predictions import Predictions
+from hf_cat.inference.spec import TASKS
+from hf_cat.metrics.scored import Scored
+from hf_cat.model import configuration, pieces
 from hf_cat.model.modeling import CatOutput
 from hf_cat.training.methods import METHODS
+from hf_cat.training.results import Trained, TrainingResult
 from hf_cat.training.settings import CHOICES
 from recipes.tiny import toy_rows
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 INTERNAL = {"encode", "join", "pool", "token_states", "sides", "BertWithDomainCNN.score"}
+# What the docs promise of the calls' results.
+RESULTS = {
+    Trained: "model tokenizer result",
+    TrainingResult: "method encoder estimate test test_overlap notes timings",
+    Scored: "metrics interval how notes scores predicted",
+    Predictions: "save",
+    Comparison: "encoder metric seeds test_rows test_overlap results task notes",
+    MethodScores: "method scores mean spread gap seconds trained_parameters",
+    Gap: "mean low high is_real",
+    Audit: "rows suspects duplicates conflicts notes",
+    Suspect: "row input label suggested doubt",
+    Repeat: "input rows labels",
+    Exported: "megabytes difference",
+}
 
 
 def parameters(name, function):
@@ -61,6 +85,10 @@ def surface():
     for name in legacy.__all__:
         yield from parameters(f"legacy.{name}", getattr(legacy, name))
     yield from (line for kind in (CatOutput, Explanation) for line in own_fields(kind))
+    for kind, names in RESULTS.items():
+        assert {*dir(kind), *inspect.get_annotations(kind)} >= set(names.split())
+        yield from (f"{kind.__name__} has {name}" for name in names.split())
+    yield from (f"option {name}" for name in READING | TRAINING)
     yield from (f"Word.{name} at {place}" for place, name in enumerate(Word._fields))
 
     program = typer.main.get_command(app)
@@ -68,7 +96,7 @@ def surface():
     for name, command in program.commands.items():
         for flag in command.params:
             yield from (f"hf-cat {name} {spelt}" for spelt in flag.opts + flag.secondary_opts)
-    for setting, choices in (CHOICES | {"methods": RIVALS}).items():
+    for setting, choices in (CHOICES | {"methods": BASELINES}).items():
         yield from (f"{setting} may be {choice}" for choice in choices if setting != "head")
 
 
@@ -103,8 +131,10 @@ def test_the_surface_is_the_pinned_one(cli, encoder, write_rows, tmp_path):
     assert sorted(found - pinned) == [], f"If these must last, add them to {PINNED.name}."
 
 
-def test_the_choices_that_help_lists_without_torch_are_the_real_ones():
+def test_what_is_repeated_to_avoid_importing_torch_is_the_same():
     assert CHOICES["method"] == ("auto", *METHODS)
+    assert {kind: task for task, kind in configuration.PROBLEM_TYPES.items()} == TASKS
+    assert explanation.UNSPACED == pieces.UNSPACED
     assert CHOICES["pooling"] == configuration.POOLINGS
     assert CHOICES["pair_encoding"] == configuration.PAIR_ENCODINGS
     assert CHOICES["pair_features"] == configuration.PAIR_FEATURES

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from transformers import pipeline
 
-from hf_cat.hub.checkpoint import load_predictor
+from hf_cat.hub.checkpoint import load_checkpoint
+from hf_cat.hub.loading import load_predictor
 from hf_cat.model.configuration import FORMAT_VERSION
 
 ROOT = Path(__file__).with_name("checkpoints")
@@ -20,10 +21,9 @@ ROOT = Path(__file__).with_name("checkpoints")
 def test_the_outputs_are_unchanged(folder):
     expected = json.loads((folder / "expected.json").read_text())
     inputs = [x if isinstance(x, str) else tuple(x) for x in expected["inputs"]]
-    predictor = load_predictor(folder)
-    predictor.model.cpu()
-    assert predictor.config.labels == expected["labels"]
-    assert predictor.config.thresholds == expected["thresholds"]
+    predictor = load_predictor(load_checkpoint(folder).cpu())
+    assert predictor.spec.labels == expected["labels"]
+    assert predictor.spec.thresholds == expected["thresholds"]
     np.testing.assert_allclose(predictor.scores(inputs), expected["scores"], atol=1e-5)
     np.testing.assert_allclose(predictor.embeddings(inputs), expected["embeddings"], atol=1e-5)
 

@@ -14,7 +14,8 @@ import torch
 from accelerate.commands.config.config_args import load_config_from_file
 
 from hf_cat.compute import processes
-from hf_cat.hub.checkpoint import load_predictor
+from hf_cat.hub.loading import load_predictor
+from hf_cat.metrics.scored import score
 from recipes.recipe import ROOT
 from recipes.tiny import toy_rows
 from tests import launched
@@ -110,7 +111,7 @@ def test_trains_on_two_machines_of_which_the_first_writes(encoder, write_rows, t
     assert json.loads(first)["method"] == "joint"
     assert second == ""
     assert not (tmp_path / "1").exists()
-    assert load_predictor(tmp_path / "0").scored(toy_rows(60, seed=1)).metrics["accuracy"] > 0.85
+    assert score(load_predictor(tmp_path / "0"), toy_rows(60, seed=1)).metrics["accuracy"] > 0.85
 
 
 def test_predict_prints_each_row_once_as_one_process_would(folder, printed):

@@ -11,7 +11,7 @@ from transformers import AutoModel, TrainerCallback, TrainingArguments, pipeline
 
 from hf_cat import BertWithDomainCNN, CatClassifier, CatError, CatTrainer, CatTrainingArguments
 from hf_cat.data.labelled import halves
-from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.metrics.scored import HEADLINE
 from recipes.tiny import TOPICS, toy_rows
 
@@ -199,14 +199,14 @@ def test_hyperparameter_search(new_model, arguments, mode):
         ("classifier", "head_learning_rate"),
     ],
 )
-def test_each_part_has_its_own_rate(new_model, arguments, part, rate):
+def test_each_part_has_its_own_rate(new_model, arguments, loop_alone, part, rate):
     rates = dict.fromkeys(["learning_rate", "cnn_learning_rate", "head_learning_rate"], 0.0)
     recorder = Recorder()
     trainer = CatTrainer(
         new_model(),
         arguments(eval_on_start=True, patience=None, **rates | {rate: 1e-2}),
         train_dataset=dataset(),
-        eval_dataset=dataset(6),
+        eval_dataset=dataset(6, seed=1),
         callbacks=[recorder],
     )
     trainer.train()
@@ -225,13 +225,20 @@ def scripted(scores):
     return lambda _: {"score": next(remaining)}
 
 
+@pytest.fixture
+def loop_alone(monkeypatch):
+    """End joint training on the loop's own weights, with no average and no temperature."""
+    monkeypatch.setattr("hf_cat.training.methods.average_with_start", lambda *_: 0)
+
+
+@pytest.mark.usefixtures("loop_alone")
 def test_stops_early_and_restores_the_best_weights(new_model, arguments, tmp_path):
     recorder = Recorder()
     trainer = CatTrainer(
         new_model(**NO_CNN),
         arguments(num_train_epochs=9, metric_for_best_model="score", patience=2),
         train_dataset=dataset(),
-        eval_dataset=dataset(6),
+        eval_dataset=dataset(6, seed=1),
         compute_metrics=scripted([1, 3, float("nan"), 2, 9]),
         callbacks=[recorder],
     )
@@ -258,7 +265,11 @@ def test_resumes_exactly(new_model, arguments, tmp_path, family, task, step, opt
         model = new_model(rows, family, **{"problem_type": task} if task == "regression" else {})
         args = arguments(**{"num_train_epochs": 3, "save_strategy": "epoch"} | options)
         CatTrainer(model, args, train_dataset=rows).train(checkpoint)
-        return weights(model), Predictor(model).scores(TEXTS).tolist(), model.config.thresholds
+        return (
+            weights(model),
+            torch_predictor(model).scores(TEXTS).tolist(),
+            model.config.thresholds,
+        )
 
     whole, resumed = finish(None), finish(str(tmp_path / "run" / f"checkpoint-{step}"))
     assert_same_weights(resumed[0], whole[0])
@@ -271,7 +282,7 @@ def test_a_resumed_run_remembers_its_best_and_its_patience(
 ):
     def finish(scores, checkpoint=None):
         args = arguments(num_train_epochs=9, metric_for_best_model="score", save_strategy="epoch")
-        data = {"train_dataset": dataset(), "eval_dataset": dataset(6)}
+        data = {"train_dataset": dataset(), "eval_dataset": dataset(6, seed=1)}
         trainer = CatTrainer(new_model(**NO_CNN), args, **data, compute_metrics=scripted(scores))
         assert trainer.train(checkpoint).global_step == 9
         return weights(trainer.model)
@@ -294,7 +305,9 @@ def test_accumulating_is_like_a_larger_batch(new_model, arguments, class_weight)
             max_steps=1,
             logging_steps=1,
         )
-        trainer = CatTrainer(model, args, train_dataset=dataset(32))
+        trainer = CatTrainer(
+            model, args, train_dataset=dataset(32), eval_dataset=dataset(6, seed=1)
+        )
         trainer.train()
         return trainer.state.log_history[0]["grad_norm"]
 
@@ -310,7 +323,7 @@ def test_class_weights_even_out_a_skewed_prior(new_model, arguments, mode):
         args = arguments(mode, class_weight=class_weight, head_learning_rate=0.05)
         trainer = CatTrainer(new_model(rows, **NO_CNN), args, train_dataset=rows)
         trainer.train()
-        return Predictor(trainer.model).scores(texts)[:, 1].mean()
+        return torch_predictor(trainer.model).scores(texts)[:, 1].mean()
 
     assert chance_of_rare(None) < 0.33
     assert chance_of_rare("balanced") == pytest.approx(0.5, abs=0.1)
@@ -331,12 +344,32 @@ def test_gradual_unfreezing_goes_down_from_the_top(new_model, arguments):
     assert all(p.requires_grad for p in model.parameters())
 
 
+def test_a_loss_of_ones_own_gets_the_rows_as_they_were_given(new_model, arguments):
+    seen = []
+
+    class Weighted(CatTrainer):
+        def compute_loss(self, model, inputs, return_outputs=False, **_):
+            seen.append((inputs["labels"].dtype, "weight" in inputs))
+            outputs = model(**inputs)
+            return (outputs.loss, outputs) if return_outputs else outputs.loss
+
+    model = new_model(**NO_CNN)
+    rows = dataset().class_encode_column("label")
+    rows = rows.map(lambda x: {**model.tokenizer(x["text"]), "weight": 1.0}, remove_columns="text")
+    Weighted(model, arguments(remove_unused_columns=False), train_dataset=rows).train()
+    assert set(seen) == {(torch.long, True)}
+
+
 def lora(**options):
     return LoraConfig(task_type="SEQ_CLS", r=2, target_modules=["query", "value"], **options)
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
-def test_lora_on_the_whole_model_survives_saving_and_merging(new_model, arguments, tmp_path, task):
+def test_lora_on_the_whole_model_survives_saving_and_merging(
+    new_model, arguments, tmp_path, monkeypatch, task
+):
+    # Keep all of the change, since the frozen start may be better.
+    monkeypatch.setattr("hf_cat.training.methods.average_with_start", lambda *_: 1)
     rows, test = dataset(60, task), dataset(30, task, seed=1)
     options = {"problem_type": task} if task == "regression" else {}
     model = get_peft_model(new_model(rows, **options), lora(modules_to_save=["cnn"]))
@@ -369,7 +402,7 @@ def test_the_seed_alone_decides_the_model(new_model, arguments):
         trainer = CatTrainer(new_model(), arguments(seed=seed), train_dataset=dataset())
         torch.rand(draws)
         trainer.train()
-        return Predictor(trainer.model).scores(TEXTS).tolist()
+        return torch_predictor(trainer.model).scores(TEXTS).tolist()
 
     assert finish(1, 0) == finish(1, 5) != finish(2, 0)
 

@@ -1,15 +1,14 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.text import Text
 
 from hf_cat.cli import printing
-from hf_cat.cli.options import Json, Model, TextPair
-from hf_cat.cli.reading import typed_inputs
+from hf_cat.cli.options import Json, Model, TextPair, typed_inputs
 from hf_cat.data.labelled import Input, as_record, halves
-
-if TYPE_CHECKING:
-    from hf_cat.inference.explanation import Explanation
+from hf_cat.hub.loading import load_predictor
+from hf_cat.inference.explanation import Explanation
+from hf_cat.inference.explanation import explain as explain_text
 
 MAX_WORDS_LISTED = 8
 # Blue and orange, which colour-blind readers tell apart, from faint to strong.
@@ -27,12 +26,8 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Show which words are behind a prediction."""
-    inputs = typed_inputs(text, text_pair or [])
-    from hf_cat.hub.checkpoint import load_predictor
-    from hf_cat.inference import explanation
-
-    predictor = load_predictor(model)
-    explained = [(item, explanation.explain(predictor, item, label)) for item in inputs]
+    inputs, predictor = typed_inputs(text, text_pair), load_predictor(model)
+    explained = [(item, explain_text(predictor, item, label)) for item in inputs]
     if as_json:
         records = [_record(*one) for one in explained]
         printing.say_json(records[0] if len(records) == 1 else records)
@@ -41,7 +36,7 @@ def explain(
         _show(*one)
 
 
-def _record(item: Input, explanation: "Explanation") -> dict[str, Any]:
+def _record(item: Input, explanation: Explanation) -> dict[str, object]:
     return {
         **as_record(item),
         "label": explanation.label,
@@ -50,7 +45,7 @@ def _record(item: Input, explanation: "Explanation") -> dict[str, Any]:
     }
 
 
-def _show(item: Input, explanation: "Explanation") -> None:
+def _show(item: Input, explanation: Explanation) -> None:
     label, score, words = explanation.label, explanation.score, explanation.words
     printing.say(f"Prediction: {score:,.4g}" if label is None else f"{label}: {score:.1%}")
     strongest = max((abs(word.weight) for word in words), default=0)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from hf_cat import api
 from hf_cat.cli import printing
 from hf_cat.cli.options import Json, Model, Overwrite
 
@@ -18,11 +19,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a model as ONNX, and check it against the original."""
-    from hf_cat.exporting.export import check_export, export_onnx
-    from hf_cat.hub.checkpoint import load_checkpoint
-
-    check_export(output, overwrite=overwrite)
-    exported = export_onnx(load_checkpoint(model), output, int8=int8)
+    exported = api.export(model, output, int8=int8, overwrite=overwrite)
     if as_json:
         printing.say_json({"output": str(output), "int8": int8, **asdict(exported)})
         return

@@ -1,9 +1,11 @@
 import io
+import logging
 import os
 import sys
 import warnings
 from importlib.metadata import version
-from typing import Annotated, Any
+from types import ModuleType
+from typing import Annotated
 
 import typer
 from wrapt import register_post_import_hook
@@ -57,6 +59,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII terminal must not end a finished run
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = _show_warning
+    logger = logging.getLogger("hf_cat")
+    logger.handlers = [_Notes()]
+    logger.setLevel(logging.INFO)
     try:
         app()
     except CatError as error:
@@ -64,10 +69,15 @@ def main() -> None:
         sys.exit(2)
 
 
-def _hide_weight_bars(logging: Any) -> None:
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+def _hide_weight_bars(module: ModuleType) -> None:
     """Hide "Loading weights" and its like, but not the Hub's download bars."""
-    logging.set_tqdm_hook(lambda _, args, kwargs: logging.EmptyTqdm(*args, **kwargs))
+    module.set_tqdm_hook(lambda _, args, kwargs: module.EmptyTqdm(*args, **kwargs))
 
 
-def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+def _show_warning(message: Warning | str, *where: object, **more: object) -> None:
     note(f"Warning: {message}")

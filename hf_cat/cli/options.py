@@ -1,16 +1,19 @@
 """Flags that several commands share."""
 
-import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 import typer
+from typer.models import OptionInfo
 
-from hf_cat.files.options import ReadOptions
+from hf_cat.data.arrays import as_inputs
+from hf_cat.data.labelled import Input
+from hf_cat.errors import CatError
 from hf_cat.training.settings import CHOICES, Settings
 
+Command = Callable[..., None]
 Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub data set id, or - for stdin.")]
 Model = Annotated[str, typer.Argument(help="A model's folder or Hub id.")]
 Validation = Annotated[str | None, typer.Option(help="Rows to stop early on.")]
@@ -24,11 +27,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
 
 
-def _reading(text: str, *names: str) -> Any:
+def _reading(text: str, *names: str) -> OptionInfo:
     return typer.Option(*names, help=text, rich_help_panel="Reading the data", show_default=False)
 
 
-def _training(text: str, *names: str) -> Any:
+def _training(text: str, *names: str) -> OptionInfo:
     return typer.Option(*names, help=text, rich_help_panel="Training")
 
 
@@ -57,11 +60,8 @@ def read_options(
     header: Annotated[
         bool | None, _reading("Whether a row names the columns.", "--header/--no-header")
     ] = None,
-) -> ReadOptions:
-    texts, labels = tuple(text_column or ()), tuple(label_column or ())
-    return ReadOptions(
-        texts, pair_column, labels, cast(Any, task), sheet, encoding, separator, header
-    )
+) -> None:
+    """The flags for reading data."""
 
 
 def model_settings(
@@ -86,34 +86,28 @@ def model_settings(
     epochs: Annotated[int | None, _training("The most epochs that the encoder trains.")] = None,
     batch_size: Annotated[int | None, _training("Rows a step when the encoder trains.")] = None,
     learning_rate: Annotated[float | None, _training("The encoder's.")] = None,
-) -> Settings:
-    return Settings(**locals())
+) -> None:
+    """The flags that shape and train a model."""
 
 
-def with_flags(
-    *,
-    without: str | None = None,
-    **groups: Callable[..., Any],
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Replace each named parameter of a command with the flags of the function that builds it."""
-    flags = {name: dict(inspect.signature(build).parameters) for name, build in groups.items()}
-    for group in flags.values():
-        group.pop(without or "", None)
+def with_flags(*groups: Command, without: str = "") -> Callable[[Command], Command]:
+    """Show Typer each group's parameters in place of a command's `**options`, which gets them."""
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @functools.wraps(command)
-        def run(**values: Any) -> None:
-            built = {
-                name: groups[name](**{flag: values.pop(flag) for flag in flags[name]})
-                for name in groups
-            }
-            command(**values, **built)
-
-        own = [p for name, p in inspect.signature(command).parameters.items() if name not in groups]
-        everything = own + [flag for group in flags.values() for flag in group.values()]
-        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in everything]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {p.name: p.annotation for p in parameters}
-        return run
+    def decorate(command: Command) -> Command:
+        parameters = [
+            parameter.replace(kind=parameter.KEYWORD_ONLY)
+            for function in (command, *groups)
+            for name, parameter in inspect.signature(function).parameters.items()
+            if name not in ("options", without)
+        ]
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in parameters}
+        return command
 
     return decorate
+
+
+def typed_inputs(texts: list[str], second_texts: list[str] | None) -> list[Input]:
+    if second_texts and len(texts) != len(second_texts):
+        raise CatError("Give one --text-pair for each --text.")
+    return as_inputs(zip(texts, second_texts, strict=True) if second_texts else texts)

@@ -1,8 +1,9 @@
-from collections import deque
 from typing import Annotated
 
 import typer
 
+from hf_cat import api
+from hf_cat.api.options import Option
 from hf_cat.cli import printing
 from hf_cat.cli.options import (
     Json,
@@ -11,23 +12,19 @@ from hf_cat.cli.options import (
     RowsOutput,
     TextPair,
     read_options,
+    typed_inputs,
     with_flags,
 )
-from hf_cat.cli.reading import typed_inputs
-from hf_cat.data.labelled import as_record
-from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
-from hf_cat.files.options import ReadOptions
-from hf_cat.files.write import check_format, write_rows
+from hf_cat.files.write import check_format
 
 Text = Annotated[list[str] | None, typer.Option(help="A text, instead of a file. It can repeat.")]
 
 
-@with_flags(options=read_options, without="task")
+@with_flags(read_options, without="task")
 def predict(
     model: Model,
-    options: ReadOptions,
     data: Annotated[
         str | None, typer.Argument(help="A file, a folder, a Hub id, or - for stdin.")
     ] = None,
@@ -40,46 +37,27 @@ def predict(
     ] = 0.0,
     overwrite: Overwrite = False,
     as_json: Json = False,
+    **options: Option,
 ) -> None:
     """Add a prediction and its score to every row. Without --output, print JSON Lines."""
     if (data is None) == (not text):
         raise CatError("Give either a file or --text.")
-    inputs = typed_inputs(text or [], text_pair or [])
+    source = typed_inputs(text, text_pair) if text else data
     if output:
         check_format(output)
         check_output(output, overwrite=overwrite, folder=False)
-    from hf_cat.compute.processes import state
-    from hf_cat.hub.checkpoint import load_predictor
-    from hf_cat.inference.answers import Answers
-
-    predictor = load_predictor(model)
-    config = predictor.config
-    if data is None:
-        answers = Answers(predictor, list(as_record(inputs[0])), top_k, min_confidence)
-        records = answers.add_to((as_record(x), x) for x in inputs)
-    else:
-        pairs = config.pair_encoding is not None
-        rows = open_inputs(data, options, pairs=pairs, trained_columns=tuple(config.text_columns))
-        for line in rows.notes:
-            printing.note(line)
-        answers = Answers(predictor, rows.columns, top_k, min_confidence)
-        records = answers.add_to(rows)
-
-    if not state().is_main_process:
-        deque(records, maxlen=0)  # do this process's share of the work
-    elif data is None and not output:
-        _show(list(records), answers.columns, as_json)
-    else:
-        count = write_rows(output, answers.columns, records)
-        if output and as_json:
-            printing.say_json(
-                {"rows": count, "output": str(output), "undecided": answers.undecided}
-            )
-        elif output:
-            undecided = f", {answers.undecided:,} of them undecided," if min_confidence else ""
-            printing.say(
-                f"Wrote {count:,} rows{undecided} to {output}, adding {', '.join(answers.added)}."
-            )
+    rows = api.predict(model, source, top_k=top_k, min_confidence=min_confidence, **options)
+    if text and not output:
+        _show(list(rows), rows.columns, as_json)
+        return
+    count = rows.save(output, overwrite=overwrite)
+    if output and as_json:
+        printing.say_json({"rows": count, "output": str(output), "undecided": rows.undecided})
+    elif output:
+        undecided = f", {rows.undecided:,} of them undecided," if min_confidence else ""
+        printing.say(
+            f"Wrote {count:,} rows{undecided} to {output}, adding {', '.join(rows.added)}."
+        )
 
 
 def _show(records: list[dict], columns: list[str], as_json: bool) -> None:

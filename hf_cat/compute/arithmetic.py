@@ -21,7 +21,7 @@ def fast_arithmetic(device: torch.device) -> Iterator[None]:
         yield
 
 
-def fast_linear_layers(device: torch.device) -> AbstractContextManager[Any]:
+def fast_linear_layers(device: torch.device) -> AbstractContextManager[object]:
     """torch gives matrix products to Intel's MKL, which runs slower kernels on AMD CPUs."""
     on_amd = "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
     has_choice = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()

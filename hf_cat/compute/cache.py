@@ -15,8 +15,8 @@ import torch
 from huggingface_hub.constants import HF_HOME
 from torch import Tensor
 
+from hf_cat.compute.batching import Ids
 from hf_cat.compute.processes import from_main, state
-from hf_cat.compute.sequences import Ids
 
 MAX_BYTES = 2 * 2**30
 SCHEMA = """

@@ -1,4 +1,4 @@
-"""Share work among the processes of an `accelerate launch`. With one process these do nothing."""
+"""Divide work among the processes of an `accelerate launch`. With one process these do nothing."""
 
 import atexit
 from collections.abc import Callable, Sequence
@@ -29,7 +29,7 @@ def state() -> PartialState:
     return PartialState(cpu=not has_accelerator())
 
 
-def share(work: Callable[[T], R], items: Sequence[T], description: str) -> list[R]:
+def distributed_map(work: Callable[[T], R], items: Sequence[T], description: str) -> list[R]:
     """Deal the items out, and give every process all the results, in order."""
     count, index = state().num_processes, state().process_index
     mine = [work(item) for item in track(items[index::count], description)]

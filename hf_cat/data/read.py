@@ -95,7 +95,7 @@ def read_dataset(
     """
     import datasets
 
-    texts, labels = _several(text_column), _several(label_column)
+    texts, labels = several(text_column), several(label_column)
     options = ReadOptions(texts, pair_column, labels, task, sheet, encoding, separator, header)
     data, table = _read_split(open_tables(source, options), options, split, ())
     if remarks := data.reading.remarks:
@@ -206,7 +206,7 @@ def _labelled(table: Table, options: ReadOptions, like: Sequence[Label] = ()) ->
     return LabelledTexts(inputs, labels, task, rows, reading, declared).select(kept)
 
 
-def _several(columns: str | Sequence[str] | None) -> tuple[str, ...]:
+def several(columns: str | Sequence[str] | None) -> tuple[str, ...]:
     if columns is None:
         return ()
     return (str(columns),) if isinstance(columns, str | int) else tuple(map(str, columns))

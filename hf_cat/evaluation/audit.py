@@ -1,14 +1,19 @@
 """Find the rows of a data set that deserve a second look."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from hf_cat.data.labelled import Input, LabelledTexts, halves
+from hf_cat.data.labelled import Input, LabelledTexts, as_record, halves
 from hf_cat.data.splits import identity
+from hf_cat.data.training_data import TrainingData
+from hf_cat.files.table import Record
+from hf_cat.inference.scores import Target
 from hf_cat.metrics.scored import Scored
+from hf_cat.tasks import Task
 from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
 
@@ -20,9 +25,14 @@ class Suspect(NamedTuple):
 
     row: int
     input: Input
-    label: Any
-    suggested: Any
+    label: Target
+    suggested: Target
     doubt: float  # how sure the model is of its side, or for regression how far off the label is
+
+    @property
+    def record(self) -> Record:
+        found = {"label": self.label, "suggested_label": self.suggested, "doubt": self.doubt}
+        return {"row": self.row, **as_record(self.input), **found}
 
 
 class Repeat(NamedTuple):
@@ -30,7 +40,7 @@ class Repeat(NamedTuple):
 
     input: Input
     rows: list[int]
-    labels: list[Any]
+    labels: list[Target]
 
     @property
     def conflicts(self) -> bool:
@@ -40,31 +50,46 @@ class Repeat(NamedTuple):
 
 @dataclass(frozen=True)
 class Audit:
+    rows: int
+    task: Task
     suspects: list[Suspect]  # most doubtful first
     duplicates: list[Repeat]  # whose labels agree
     conflicts: list[Repeat]
     notes: list[str]
 
+    def records(self) -> Iterator[Record]:
+        """A line for each row in any of the lists."""
+        for suspect in self.suspects:
+            yield {"problem": "suspect", **suspect.record}
+        for problem, repeats in (("conflict", self.conflicts), ("duplicate", self.duplicates)):
+            for item, rows, labels in repeats:
+                shared = {"problem": problem, **as_record(item), "first_row": rows[0]}
+                yield from (
+                    shared | {"row": n, "label": y} for n, y in zip(rows, labels, strict=True)
+                )
 
-def audit(data: LabelledTexts, settings: Settings) -> Audit:
+
+def audit_labels(data: LabelledTexts, settings: Settings) -> Audit:
     """Judge every row by a model that did not train on it."""
-    trained = train(data, replace(settings, method="frozen"))
-    suspects, repeated = mistakes(trained.estimate), repeats(data)
+    result = train(TrainingData(data), replace(settings, method="frozen")).result
+    suspects, repeated = mistakes(result.estimate), repeats(data)
     if data.task == "regression":  # where every prediction is a little off
-        usual = UNUSUAL_ERROR * trained.estimate.metrics["rmse"]
+        usual = UNUSUAL_ERROR * result.estimate.metrics["rmse"]
         suspects = [suspect for suspect in suspects if suspect.doubt > usual]
     return Audit(
+        len(data),
+        data.task,
         suspects,
         duplicates=[repeat for repeat in repeated if not repeat.conflicts],
         conflicts=[repeat for repeat in repeated if repeat.conflicts],
-        notes=trained.notes,
+        notes=data.reading.remarks + result.notes,
     )
 
 
-def mistakes(scored: Scored, most: int | None = None) -> list[Suspect]:
+def mistakes(scored: Scored, limit: int | None = None) -> list[Suspect]:
     """The rows whose prediction is not their label, surest first."""
     data, doubts = scored.data, _doubts(scored)
-    order = np.argsort(-doubts, kind="stable")[:most]
+    order = np.argsort(-doubts, kind="stable")[:limit]
     return [
         Suspect(data.rows[i], data.inputs[i], data.labels[i], scored.predicted[i], float(doubts[i]))
         for i in order[doubts[order] > 0]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -11,19 +11,18 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from torch import Tensor
 
 from hf_cat.evaluation.cca import Candidates, Combine, cca_candidates, kcca_candidates
-from hf_cat.inference.predictor import convolve
 from hf_cat.model.head import compare
 from hf_cat.progress import track
 from hf_cat.training.examples import Examples
 from hf_cat.training.head.blend import choose_thresholds
 from hf_cat.training.head.on_dev import ALPHAS, DevFit, search_penalty
-from hf_cat.training.run import Run
+from hf_cat.training.job import Job
 
 MAX_WORDS = 3000  # the head's features are dense, and fitting it is cubic in their number
 
 
 @dataclass(frozen=True)
-class Rival:
+class Baseline:
     """The paper's head over a combination of the encoder's vector and a domain model's."""
 
     domain: Literal["cnn", "bow"]
@@ -42,63 +41,57 @@ def domain_alone(first: np.ndarray, second: np.ndarray) -> Candidates:
     yield {}, lambda first, second: second
 
 
-RIVALS = {
-    "cca": Rival("cnn", cca_candidates),
-    "kcca": Rival("cnn", kcca_candidates),
-    "bow": Rival("bow", domain_alone, uses_encoder=False),
-    "frozen+bow": Rival("bow", concatenations),
-    "cca+bow": Rival("bow", cca_candidates),
-    "kcca+bow": Rival("bow", kcca_candidates),
+BASELINES = {
+    "cca": Baseline("cnn", cca_candidates),
+    "kcca": Baseline("cnn", kcca_candidates),
+    "bow": Baseline("bow", domain_alone, uses_encoder=False),
+    "frozen+bow": Baseline("bow", concatenations),
+    "cca+bow": Baseline("bow", cca_candidates),
+    "kcca+bow": Baseline("bow", kcca_candidates),
 }
 
 
-class RivalModel:
-    """A rival, fitted on a run's examples. The run's CNN must be trained, if the rival has one."""
+class FittedBaseline:
+    """A baseline, fitted on a job's examples. The model's CNN must be fitted, if it has one."""
 
-    def __init__(self, rival: Rival, run: Run) -> None:
-        self.rival, self.run = rival, run
-        if rival.domain == "bow":
+    def __init__(self, baseline: Baseline, job: Job) -> None:
+        self.baseline, self.job = baseline, job
+        (train, dev), task = job.split(), job.model.config.task
+        if baseline.domain == "bow":
             # The words are the tokenizer's, which also serves scripts that have no spaces.
             words = TfidfVectorizer(analyzer=list, max_features=MAX_WORDS, dtype=np.float32)
-            self.words = words.fit(run.train.sequences)
-        dev = run.need_validation()
-        train_views, dev_views = self._views(run.train), self._views(dev)
+            self.words = words.fit(train.sequences)
+        train_views, dev_views = self._views(train), self._views(dev)
 
-        def fit(chosen: dict[str, float], combine: Combine) -> tuple[DevFit, Any, Combine]:
+        def fit(chosen: dict[str, float], combine: Combine) -> tuple[DevFit, dict, Combine]:
             x, dev_x = _tensor(combine(*train_views)), _tensor(combine(*dev_views))
-            return search_penalty(x, dev_x, run.train, dev, run.task), chosen, combine
+            return search_penalty(x, dev_x, train, dev, task), chosen, combine
 
-        fits = (fit(*one) for one in track(rival.candidates(*train_views), "Searching the grid"))
+        fits = (fit(*one) for one in track(baseline.candidates(*train_views), "Searching the grid"))
         self.head, chosen, self.combine = min(fits, key=lambda found: found[0].cost)
-        run.findings |= chosen | {"penalty": self.head.penalty}
-        self.thresholds = None
-        if run.task == "multi_label":
-            self.thresholds = choose_thresholds(self.head.dev_logits, dev)
+        self.findings = chosen | {"penalty": self.head.penalty}
+        self.thresholds = choose_thresholds(self.head.dev_logits, dev, task)
 
         # For each of the head's features, CCA learns a weight a feature, and KCCA one a row.
-        sizes: dict[Any, int] = {
+        sizes: dict[Callable, int] = {
             cca_candidates: sum(view.shape[1] for view in train_views),
-            kcca_candidates: 2 * len(run.train),
+            kcca_candidates: 2 * len(train),
         }
-        inputs = sizes.get(rival.candidates, 0)
+        inputs = sizes.get(baseline.candidates, 0)
         weight, bias = self.head.weight, self.head.bias
         self.parameters = inputs * len(weight) + weight.numel() + bias.numel()
 
     def logits(self, examples: Examples) -> Tensor:
-        config = self.run.model.config
-        logits = _tensor(self.combine(*self._views(examples))) @ self.head.weight + self.head.bias
-        return logits * config.target_scale + config.target_mean
+        features = _tensor(self.combine(*self._views(examples)))
+        return examples.in_label_units(features @ self.head.weight + self.head.bias)
 
     def _views(self, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
-        model = self.run.model
-        general = torch.empty(len(examples), 0)
-        if self.rival.uses_encoder:
-            general = model.join(self.run.encoded(examples), None)
-        if self.rival.domain == "bow":
-            domain = _tensor(self.words.transform(examples.sequences).toarray())
-        else:
-            domain = convolve(model, examples.sequences)
-        return general.numpy(), compare(domain[examples.inputs], model.config).numpy()
+        general = self.job.encoder_features(examples) if self.baseline.uses_encoder else None
+        if (domain := self.job.cnn_features(examples)) is None:
+            bags = _tensor(self.words.transform(examples.sequences).toarray())
+            domain = compare(bags[examples.inputs], self.job.model.config)
+        general = torch.empty(len(examples), 0) if general is None else general.flatten(1)
+        return general.numpy(), domain.numpy()
 
 
 def _tensor(array: np.ndarray) -> Tensor:

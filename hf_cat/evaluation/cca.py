@@ -1,4 +1,4 @@
-"""CCA and kernel CCA, the rivals to concatenation in "Beyond Fine-tuning" (section 2.2).
+"""CCA and kernel CCA, the alternatives to concatenation in "Beyond Fine-tuning" (section 2.2).
 
 Each function takes two matrices of features for the same training rows. It gives a function
 that combines the two features of any rows into one vector each.
@@ -20,6 +20,7 @@ REGULARISATIONS = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
 SIGMAS = (0.05, 0.5, 5.0)
 MAX_KCCA_ROWS = 2000
 
+CCA = Any  # a fitted model of cca-zoo, which is optional
 Combine = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Candidates = Iterator[tuple[dict[str, float], Combine]]
 
@@ -90,7 +91,7 @@ def _with_kernel(first: np.ndarray, second: np.ndarray, sigma: float) -> Candida
     def coordinates(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return maps[0].transform(first.astype(float)), maps[1].transform(second.astype(float))
 
-    def project(cca: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    def project(cca: CCA, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return _mean_projection(cca, *coordinates(first, second))
 
     training = coordinates(first, second)
@@ -108,12 +109,12 @@ def _kernel_map(features: np.ndarray, sigma: float) -> KernelPCA:
 
 def _fit(
     first: np.ndarray, second: np.ndarray, regularisation: float, dimensions: int | None
-) -> Any:
+) -> CCA:
     check_installed()
     from cca_zoo.linear import RidgeCCA
 
     class ProjectionOnly(RidgeCCA):
-        def _fit_maps_and_importances(self, views: Any) -> None:
+        def _fit_maps_and_importances(self, views: object) -> None:
             """Skip the inverse maps, which are never used here and take half of the fit."""
 
     _check_varies(first)
@@ -126,7 +127,7 @@ def _fit(
     return cca.fit([first.astype(float), second.astype(float)])
 
 
-def _mean_projection(cca: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _mean_projection(cca: CCA, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.mean(cca.transform([first, second]), axis=0)
 
 

@@ -8,13 +8,15 @@ from hf_cat.data.labelled import Splits
 from hf_cat.errors import CatError
 from hf_cat.evaluation.gaps import Gap, paired_gap
 from hf_cat.evaluation.trial import Outcome, Trial
+from hf_cat.metrics.wording import METRICS
 from hf_cat.progress import track
-from hf_cat.training.pipeline import settle
+from hf_cat.tasks import Task
+from hf_cat.training.pipeline import resolve_settings
 from hf_cat.training.settings import Settings
 
 
 @dataclass(frozen=True)
-class Result:
+class MethodScores:
     method: str
     scores: list[float]  # one a seed
     mean: float
@@ -31,19 +33,32 @@ class Comparison:
     seeds: list[int]
     test_rows: int  # for each seed, on average
     test_overlap: int  # rows left out for also being training or validation rows, at most
-    results: list[Result]
+    results: list[MethodScores]
+    task: Task
+    notes: list[str]
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """A header and rows, as a reader sees them."""
+        header = ["Method", METRICS[self.metric].name, "Gap (95% interval)", "Verdict"]
+        return [*header, "Seconds", "Trained parameters"], [
+            _row(x, self.metric) for x in self.results
+        ]
 
 
-def compare(splits: Splits, methods: Sequence[str], settings: Settings, seeds: int) -> Comparison:
+def compare_methods(
+    splits: Splits, methods: Sequence[str], settings: Settings, seeds: int
+) -> Comparison:
     """Seeds count up from the one in `settings`. Each also draws the splits that are missing."""
     if not methods or len(set(methods)) < len(methods):
         raise CatError("Name at least one method, and each only once.")
-    encoder = str(settle(settings, splits.train)[0].encoder)
+    if seeds < 1:
+        raise CatError(f"A comparison needs at least one seed, not {seeds}.")
+    encoder = str(resolve_settings(settings, splits.train).encoder)
     seeds_run = list(range(settings.seed, settings.seed + seeds))
     trials = [Trial(splits, replace(settings, encoder=encoder, seed=seed)) for seed in seeds_run]
     for trial in trials:
         for method in methods:
-            trial.settled(method)
+            trial.resolved(method)
     test_rows = round(mean(len(trial.test) for trial in trials))
     overlap = max(trial.overlap for trial in trials)
 
@@ -54,13 +69,15 @@ def compare(splits: Splits, methods: Sequence[str], settings: Settings, seeds: i
             outcomes[method].append(trial.outcome(method))
     baseline = outcomes[methods[0]]
     results = [_result(method, runs, baseline) for method, runs in outcomes.items()]
-    return Comparison(encoder, baseline[0].test.headline, seeds_run, test_rows, overlap, results)
+    task, metric = splits.train.task, baseline[0].test.headline
+    found = Comparison(encoder, metric, seeds_run, test_rows, overlap, results, task, [])
+    return replace(found, notes=_notes(found, settings))
 
 
-def _result(method: str, runs: list[Outcome], baseline: list[Outcome]) -> Result:
+def _result(method: str, runs: list[Outcome], baseline: list[Outcome]) -> MethodScores:
     tests = [run.test for run in runs]
     scores = [test.metrics[test.headline] for test in tests]
-    return Result(
+    return MethodScores(
         method,
         scores,
         mean(scores),
@@ -69,3 +86,39 @@ def _result(method: str, runs: list[Outcome], baseline: list[Outcome]) -> Result
         median(run.seconds for run in runs),
         round(mean(run.trained_parameters for run in runs)),
     )
+
+
+def _row(result: MethodScores, metric: str) -> list[str]:
+    scale, digits, unit = (1, 3, "") if metric == "pearson" else (100, 1, "%")
+
+    def figure(value: float, sign: str = "") -> str:
+        return f"{scale * value:{sign}z.{digits}f}"
+
+    spread = "" if result.spread is None else f" ± {figure(result.spread)}"
+    interval, verdict = "", "baseline"
+    if gap := result.gap:
+        interval = f"{figure(gap.mean, '+')} ({figure(gap.low, '+')} to {figure(gap.high, '+')})"
+        verdict = ("better" if gap.mean > 0 else "worse") if gap.is_real else "unclear"
+    costs = [f"{result.seconds:,.1f}", f"{result.trained_parameters:,}"]
+    return [result.method, figure(result.mean) + unit + spread, interval, verdict, *costs]
+
+
+def _notes(found: Comparison, settings: Settings) -> list[str]:
+    seeds = len(found.seeds)
+    over = f"Mean and standard deviation over {seeds} seeds" if seeds > 1 else "One seed"
+    notes = [f"{over}, on {found.test_rows:,} test rows a seed, with {found.encoder}."]
+    if len(found.results) > 1:
+        luck = "the test texts and of the seeds" if seeds > 1 else "the test texts, not of the seed"
+        notes.append(
+            f"Gaps are to {found.results[0].method}. Each interval allows for the luck of {luck}, "
+            "and a gap is unclear when its interval includes zero."
+        )
+    timing = "Seconds are for training, as if the method had run alone."
+    if settings.cache:
+        timing += " Encoding is charged at its measured speed; --no-cache times all of it."
+    notes.append(timing)
+    if found.test_overlap:
+        notes.append(
+            f"Left out {found.test_overlap:,} test rows that are also training or validation rows."
+        )
+    return notes

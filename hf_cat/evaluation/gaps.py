@@ -22,10 +22,7 @@ class Gap:
     mean: float
     low: float
     high: float
-
-    @property
-    def is_real(self) -> bool:
-        return self.low > 0 or self.high < 0
+    is_real: bool  # whether that excludes zero
 
 
 def paired_gap(method: Sequence[Scored], baseline: Sequence[Scored]) -> Gap:
@@ -57,7 +54,7 @@ def paired_gap(method: Sequence[Scored], baseline: Sequence[Scored]) -> Gap:
     freedom = variance**2 / (from_texts**2 / (count - 1) + from_seeds**2 / max(1, seeds - 1))
     half, mean = float(stats.t.ppf(0.975, freedom) * variance**0.5), float(gaps.mean())
     widest = 2.0 if method[0].task == "regression" else 1.0
-    return Gap(mean, max(-widest, mean - half), min(widest, mean + half))
+    return Gap(mean, max(-widest, mean - half), min(widest, mean + half), abs(mean) > half)
 
 
 def _terms(run: Scored) -> np.ndarray:

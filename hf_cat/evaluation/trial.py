@@ -4,31 +4,34 @@ Each method is still timed as if it had run alone: it is charged in full for wha
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
+from hf_cat.compute.batching import Ids
+from hf_cat.compute.branches import batches_for, encode, encode_cached
 from hf_cat.compute.processes import state
-from hf_cat.compute.sequences import batches_by_length, tokenize
 from hf_cat.data.labelled import Splits
 from hf_cat.data.splits import complete, identity, without_overlap
+from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
-from hf_cat.evaluation.baselines import RIVALS, Rival, RivalModel
+from hf_cat.evaluation.baselines import BASELINES, Baseline, FittedBaseline
 from hf_cat.evaluation.cca import cca_candidates, check_installed, check_kcca_rows, kcca_candidates
-from hf_cat.inference.predictor import Predictor, encode, tokens_a_batch
-from hf_cat.metrics.scored import Scored, to_scores
+from hf_cat.inference.scores import Thresholds, to_scores
+from hf_cat.inference.tokenization import tokenize
+from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.metrics.scored import Scored, score
+from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.checks import check_trainable
-from hf_cat.training.cnn import cnn_on_dev
-from hf_cat.training.encoder.contrastive import contrast
+from hf_cat.training.cnn import fit_cnn_on_dev
 from hf_cat.training.examples import Examples
-from hf_cat.training.head.on_dev import branch_vectors
+from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
-from hf_cat.training.pipeline import settle, start_run, usable_validation
-from hf_cat.training.run import Run
+from hf_cat.training.pipeline import prepare_job, resolve_settings
+from hf_cat.training.results import Findings, Fit, FittedCNN
 from hf_cat.training.settings import CHOICES, Settings
 
 TIMED_BATCHES = 3  # for each process, to find the encoder's speed
@@ -40,7 +43,7 @@ class Outcome:
     test: Scored
     seconds: float  # of training, without loading the encoder or scoring the test rows
     trained_parameters: int
-    findings: dict[str, Any]
+    findings: Findings
 
 
 class Trial:
@@ -50,9 +53,8 @@ class Trial:
         self.settings = settings
         whole = complete(splits, settings.seed)
         assert whole.validation is not None and whole.test is not None
-        self.train = whole.train
-        self.validation = usable_validation(whole.validation, whole.train, [])
-        if self.validation is None:
+        self.data = TrainingData(whole.train, whole.validation).with_usable_validation()
+        if self.data.validation is None:
             raise CatError("Every validation row has a training text or a new label.")
         self.test = without_overlap(without_overlap(whole.test, whole.train), whole.validation)
         self.overlap = len(whole.test) - len(self.test)
@@ -61,146 +63,134 @@ class Trial:
                 "A comparison needs at least two test texts that are not training or validation "
                 "texts. Give more rows."
             )
-        self._cnns: dict[tuple[str, bool], tuple[dict[str, Tensor], int, float]] = {}
-        self._seconds_a_token: float | None = None
+        self._cnns: dict[tuple[str, bool], tuple[FittedCNN, float]] = {}
+        self._seconds_per_token = 0.0
 
-    def settled(self, method: str | Rival, **changes: Any) -> Settings:
+    def resolved(self, method: str | Baseline, **changes: Any) -> Settings:
         """The settings that the method runs with, or an error if it cannot run on these rows."""
         settings = replace(self.settings, **changes)
-        if rival := _as_rival(method):
-            method = "frozen" if rival.domain == "cnn" else "probe"
+        if baseline := _as_baseline(method):
+            method = "frozen" if baseline.domain == "cnn" else "probe"
             settings = replace(settings, head="dev")
-            _check_rival(rival, settings, len(set(self.train.inputs)))
+            _check_baseline(baseline, settings, len(set(self.data.labelled.inputs)))
         elif method not in CHOICES["method"]:
-            known = ", ".join([*CHOICES["method"], *RIVALS])
+            known = ", ".join([*CHOICES["method"], *BASELINES])
             raise CatError(f"Unknown method {method!r}. Choose from: {known}.")
-        settings, _ = settle(replace(settings, method=str(method)), self.train)
-        check_trainable(self.train, settings)
+        settings = resolve_settings(replace(settings, method=str(method)), self.data.labelled)
+        check_trainable(self.data.labelled, settings)
         return settings
 
     def outcome(
-        self,
-        method: str | Rival,
-        stages: Sequence[Callable[[Run], Any]] | None = None,
-        **changes: Any,
+        self, method: str | Baseline, fit: Callable[[Job], Fit] | None = None, **changes: Any
     ) -> Outcome:
-        """Train and test a method. `stages` replace its own, and `changes` go to the settings."""
-        settings = self.settled(method, **changes)
-        run = _TimedRun(**vars(start_run(self.train, settings, self.validation)))
-        if stages is None and run.model.cnn is not None and settings.head == "dev":
-            self._share_cnn(run)
-        if rival := _as_rival(method):
-            return self._rival_outcome(rival, run)
-        with run.timing():
-            for stage in stages or METHODS[settings.method].stages:
-                stage(run)
-        seconds = self._seconds(run)
-        return Outcome(self._tested(run), seconds, _trained_parameters(run), run.findings)
+        """Train and test a method. `fit` replaces its own, and `changes` go to the settings."""
+        settings = self.resolved(method, **changes)
+        job, seconds = prepare_job(self.data, settings), 0.0
+        model, cache = job.model, _MeteredCache()
+        if fit is None and model.cnn is not None and settings.head == "dev":
+            cnn, seconds = self._shared_cnn(job)
+            cnn.load_into(model)
+            job = replace(job, cnn=cnn)
+        job = replace(job, encode=cache) if settings.cache else job
 
-    def _rival_outcome(self, rival: Rival, run: "_TimedRun") -> Outcome:
-        with run.timing():
-            model = RivalModel(rival, run)
-        seconds = self._seconds(run)
-        test = self._scored(run, model.logits, model.thresholds)
-        return Outcome(test, seconds, model.parameters + _trainable(run.model.cnn), run.findings)
+        started, baseline = time.perf_counter(), _as_baseline(method)
+        fitted = (
+            FittedBaseline(baseline, job)
+            if baseline
+            else (fit or METHODS[settings.method].fit)(job)
+        )
+        seconds += time.perf_counter() - started - cache.seconds
+        if cache.tokens:
+            self._seconds_per_token = self._seconds_per_token or _seconds_per_token(job)
+            seconds += cache.tokens * self._seconds_per_token
 
-    def _share_cnn(self, run: "_TimedRun") -> None:
-        cnn: Any = run.model.cnn
-        key = run.settings.word_vectors, run.settings.static_word_vectors
+        if isinstance(fitted, Fit):
+            return Outcome(
+                self._tested(job), seconds, _trained_parameters(job, fitted), fitted.findings
+            )
+        test = self._scored(job, fitted.logits, fitted.thresholds)
+        return Outcome(test, seconds, fitted.parameters + _trainable(model.cnn), fitted.findings)
+
+    def _shared_cnn(self, job: Job) -> tuple[FittedCNN, float]:
+        key = job.settings.word_vectors, job.settings.static_word_vectors
         if key not in self._cnns:
             started = time.perf_counter()
-            cnn_on_dev(run)
-            weights = {name: value.cpu().clone() for name, value in cnn.state_dict().items()}
-            self._cnns[key] = weights, run.findings["cnn_epochs"], time.perf_counter() - started
-        weights, run.findings["cnn_epochs"], seconds = self._cnns[key]
-        cnn.load_state_dict(weights)
-        cnn.words.requires_grad_(not run.settings.static_word_vectors)
-        run.cnn_is_trained = True
-        run.seconds += seconds
+            cnn = fit_cnn_on_dev(job.model, *job.split(), job.settings)
+            self._cnns[key] = cnn, time.perf_counter() - started
+        return self._cnns[key]
 
-    def _seconds(self, run: "_TimedRun") -> float:
-        if run.cached_tokens and self._seconds_a_token is None:
-            self._seconds_a_token = _seconds_a_token(run)
-        return run.seconds + run.cached_tokens * (self._seconds_a_token or 0)
-
-    def _tested(self, run: Run) -> Scored:
-        model = run.model.eval()
-        if METHODS[run.settings.method].trains_encoder or run.settings.learns_pooling:
-            return Predictor(model).scored(self.test, HOW)
+    def _tested(self, job: Job) -> Scored:
+        model, settings = job.model.eval(), job.settings
+        if METHODS[settings.method].encoder_training != "none" or settings.learns_pooling:
+            return score(torch_predictor(model), self.test, HOW)
 
         def from_cache(examples: Examples) -> Tensor:
-            features = model.join(*branch_vectors(run, examples))
+            features = job.features(examples).joined(model.config.alpha)
             return model.score(features.to(model.device))[0].detach().cpu()
 
-        return self._scored(run, from_cache, model.config.thresholds)
+        return self._scored(job, from_cache, model.config.thresholds)
 
-    def _scored(self, run: Run, logits_of: Callable[[Examples], Tensor], thresholds: Any) -> Scored:
-        config = run.model.config
-        token_ids = tokenize(self.test.inputs, run.model.tokenizer, config)
+    def _scored(
+        self, job: Job, logits_of: Callable[[Examples], Tensor], thresholds: Thresholds
+    ) -> Scored:
+        config = job.model.config
+        token_ids = tokenize(self.test.inputs, job.model.tokenizer, config)
         unlabelled = Examples.of(token_ids, np.zeros((len(token_ids), 1)), config)
         scores = to_scores(logits_of(unlabelled)[unlabelled.of_row], config.task)
         return Scored(self.test, scores, config.labels, thresholds, HOW)
 
 
-@dataclass
-class _TimedRun(Run):
-    """Counts the tokens that it asks of the cache, since the time that takes depends on luck."""
+class _MeteredCache:
+    """Counts the tokens that it is asked for, since the time that they take depends on luck."""
 
-    seconds: float = 0.0
-    cached_tokens: int = 0
+    seconds, tokens = 0.0, 0
 
-    @contextmanager
-    def timing(self, sign: int = 1) -> Iterator[None]:
+    def __call__(self, model: BertWithDomainCNN, sequences: Sequence[Ids]) -> Tensor:
         started = time.perf_counter()
-        yield
-        self.seconds += sign * (time.perf_counter() - started)
-
-    def encoded(self, examples: Examples) -> Tensor:
-        if not self.settings.cache:
-            return super().encoded(examples)
-        self.cached_tokens += sum(map(len, examples.sequences))
-        with self.timing(sign=-1):
-            return super().encoded(examples)
+        vectors = encode_cached(model, sequences)
+        self.seconds += time.perf_counter() - started
+        self.tokens += sum(map(len, sequences))
+        return vectors
 
 
-def _seconds_a_token(run: Run) -> float:
+def _seconds_per_token(job: Job) -> float:
     """The encoder's speed on a few of the training batches, from long texts to short."""
-    sequences = run.train.sequences
-    batches = list(batches_by_length(sequences, tokens_a_batch(run.model)))
+    sequences = job.train.sequences
+    batches = batches_for(job.model, sequences)
     step = max(1, len(batches) // (TIMED_BATCHES * state().num_processes))
     sample = [sequences[i] for batch in batches[step // 2 :: step] for i in batch]
     started = time.perf_counter()
-    encode(run.model, sample)
+    encode(job.model, sample)
     return (time.perf_counter() - started) / max(1, sum(map(len, sample)))
 
 
-def _as_rival(method: str | Rival) -> Rival | None:
-    return method if isinstance(method, Rival) else RIVALS.get(method)
+def _as_baseline(method: str | Baseline) -> Baseline | None:
+    return method if isinstance(method, Baseline) else BASELINES.get(method)
 
 
-def _check_rival(rival: Rival, settings: Settings, rows: int) -> None:
-    if rival.domain == "cnn" and not settings.use_cnn:
+def _check_baseline(baseline: Baseline, settings: Settings, rows: int) -> None:
+    if baseline.domain == "cnn" and not settings.use_cnn:
         raise CatError("The cca and kcca methods need the CNN.")
-    if rival.uses_encoder and settings.learns_pooling:
+    if baseline.uses_encoder and settings.learns_pooling:
         raise CatError(
             f"CCA and bags of words combine with fixed vectors, and {settings.pooling} pooling is "
             "learned. Choose another pooling."
         )
-    if rival.candidates in (cca_candidates, kcca_candidates):
+    if baseline.candidates in (cca_candidates, kcca_candidates):
         check_installed()
-    if rival.candidates is kcca_candidates:
+    if baseline.candidates is kcca_candidates:
         check_kcca_rows(rows)
 
 
-def _trained_parameters(run: Run) -> int:
-    if "trained_parameters" in run.findings:  # counted before LoRA's were merged away
-        return run.findings["trained_parameters"]
-    model = run.model
+def _trained_parameters(job: Job, fit: Fit) -> int:
+    if fit.fine_tuning:  # counted before LoRA's were merged away
+        return fit.fine_tuning.trained_parameters
+    model = job.model
     count = sum(map(_trainable, (model.cnn, model.pooling, model.classifier)))
-    if contrast in METHODS[run.settings.method].stages:
+    if fit.contrastive_steps:
         count += _trainable(model.encoder) - _trainable(model.get_input_embeddings())
     return count
 
 
-def _trainable(module: Any) -> int:
+def _trainable(module: nn.Module | None) -> int:
     return 0 if module is None else sum(p.numel() for p in module.parameters() if p.requires_grad)

@@ -8,11 +8,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from hf_cat.compute.sequences import pad, tokenize
+from hf_cat.compute.batching import pad
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_folder, check_output
-from hf_cat.inference.onnx_backend import GRAPH, OnnxPredictor, require
-from hf_cat.metrics.scored import to_scores
+from hf_cat.inference.onnx_backend import GRAPH, OnnxBackend, require
+from hf_cat.inference.predictor import Outputs
+from hf_cat.inference.scores import to_scores
+from hf_cat.inference.spec import ModelSpec
+from hf_cat.inference.tokenization import tokenize
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.encoders import first_line
 
@@ -36,8 +39,6 @@ class Exported:
 def export_onnx(model: BertWithDomainCNN, folder: str | Path, *, int8: bool = False) -> Exported:
     """Write the graph, the config and the tokenizer, whole or not at all."""
     check_export(folder, overwrite=True)
-    if model.tokenizer is None:
-        raise CatError("The export needs a tokenizer. Set `model.tokenizer` first.")
     if int8 and model.encoder is None:
         raise CatError("int8 is for the encoder, and this model has none. Export it without.")
     from hf_cat.exporting.graph import quantize, write_graph
@@ -73,13 +74,14 @@ def check_export(folder: str | Path, *, overwrite: bool) -> None:
 def _compare(model: BertWithDomainCNN, graph: Path, *, rounded: bool) -> float:
     """Run both on shapes other than the traced one. Give the largest difference of scores."""
     config, difference = model.config, 0.0
-    predictor = OnnxPredictor(graph, config, model.tokenizer)
+    backend = OnnxBackend(graph, ModelSpec.of(vars(config)))
     too_long = " ".join(SAMPLES * config.max_tokens)
     for texts in (SAMPLES, SAMPLES[1:2], [too_long, SAMPLES[0]]):
         inputs = list(zip(texts, reversed(texts), strict=True)) if config.pair_encoding else texts
-        ids, mask, _ = pad(tokenize(inputs, model.tokenizer, config), config.pad_token_id)
+        batch = tokenize(inputs, model.tokenizer, config)
+        ids, mask = map(torch.from_numpy, pad(batch, config.pad_token_id))
         wanted = [output.numpy() for output in model(ids, mask, return_dict=False)]
-        found = predictor.run(ids.numpy(), mask.numpy())
+        found = backend.run(batch)
         if rounded:
             _check_similar(wanted[1], found[1])
         else:
@@ -89,7 +91,7 @@ def _compare(model: BertWithDomainCNN, graph: Path, *, rounded: bool) -> float:
     return difference
 
 
-def _check_equal(wanted: list[np.ndarray], found: list[np.ndarray]) -> None:
+def _check_equal(wanted: list[np.ndarray], found: Outputs) -> None:
     for ours, theirs in zip(wanted, found, strict=True):
         error = np.abs(ours - theirs).max() / max(1.0, np.abs(ours).max())
         if not error <= TOLERANCE:

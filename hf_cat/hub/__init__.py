@@ -1,1 +1,1 @@
-"""Checkpoints, their cards, the Hub and ONNX."""
+"""Checkpoints, their cards and the Hub."""

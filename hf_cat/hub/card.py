@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment
@@ -90,5 +90,5 @@ def _metadata(config: "BertWithDomainCNNConfig", name: str, tags: Sequence[str])
     )
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     return SYNTAX.sub(lambda match: f"&#{ord(match[0])};", str(value))

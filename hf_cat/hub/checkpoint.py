@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
 from hf_cat.compute.processes import state
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_folder, check_output
 from hf_cat.hub.card import CARD, has_own_card
-from hf_cat.inference.onnx_backend import GRAPH, OnnxPredictor
-from hf_cat.inference.predictor import Predictor
+from hf_cat.hub.loading import expand_home, is_export
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.encoders import first_line, has_no_vocabulary, needs_absent_hub, why_not_loaded
 
@@ -38,43 +37,40 @@ def save_checkpoint(
 
 def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
     """A model and its tokenizer, from a folder or a Hub id."""
-    name = _expanded(name)
-    if _is_export(name):
+    name = expand_home(name)
+    if is_export(name):
         raise CatError(f"'{name}' is an ONNX export. Give the model that it was made from.")
     offline = hub_options.get("local_files_only") or needs_absent_hub(str(name))
     hub_options["local_files_only"] = offline
     with _plain_errors(name, offline):
-        tokenizer = _load_tokenizer(name, **hub_options)
+        tokenizer = load_tokenizer(name, **hub_options)
         model = BertWithDomainCNN.from_pretrained(str(name), **hub_options)
     model.tokenizer = tokenizer
     return model.to(state().device)
 
 
-def load_predictor(name: str | Path) -> Predictor:
-    """For a checkpoint, or a folder that `export_onnx` wrote."""
-    name = _expanded(name)
-    if not _is_export(name):
-        return Predictor(load_checkpoint(name))
-    with _plain_errors(name, offline=True):
-        tokenizer = _load_tokenizer(name)
-        config = BertWithDomainCNNConfig.from_pretrained(name)
-        return OnnxPredictor(Path(name, GRAPH), config, tokenizer)
+def with_tokenizer(model: object) -> BertWithDomainCNN:
+    """`from_pretrained` leaves the tokenizer where it found the model, so fetch it from there."""
+    if not isinstance(model, BertWithDomainCNN):
+        raise CatError(
+            f"Expected a trained hf_cat model or its folder, not {type(model).__name__}."
+        )
+    if model.tokenizer is None:
+        try:
+            model.tokenizer = AutoTokenizer.from_pretrained(model.name_or_path)
+        except Exception as error:
+            raise CatError("This needs a tokenizer. Set `model.tokenizer` first.") from error
+    return model
 
 
-def _expanded(name: str | Path) -> str | Path:
-    return Path(name).expanduser() if str(name).startswith("~") else name
-
-
-def _is_export(name: str | Path) -> bool:
-    return Path(name, GRAPH).exists() and not any(Path(name).glob("*.safetensors"))
-
-
-def _load_tokenizer(name: str | Path, **hub_options: Any) -> Any:
+def load_tokenizer(name: str | Path, **hub_options: Any) -> PreTrainedTokenizerBase:
     settings, _ = BertWithDomainCNNConfig.get_config_dict(str(name), **hub_options)
     if settings.get("model_type") != BertWithDomainCNNConfig.model_type:
         raise CatError(f"'{name}' is not an hf_cat model. Make one with `hf-cat train`.")
     absent = Path(name).is_dir() and not any(Path(name).rglob("tokenizer*.json"))
-    tokenizer: Any = None if absent else AutoTokenizer.from_pretrained(str(name), **hub_options)
+    tokenizer: PreTrainedTokenizerBase = (
+        None if absent else AutoTokenizer.from_pretrained(str(name), **hub_options)
+    )
     if absent or has_no_vocabulary(tokenizer) or tokenizer.pad_token is None:
         raise CatError(f"Cannot load the model '{name}'. Its tokenizer files are missing.")
     return tokenizer

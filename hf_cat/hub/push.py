@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from huggingface_hub import CommitInfo, CommitOperationAdd, HfApi, constants
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
@@ -13,6 +13,7 @@ from huggingface_hub.utils import httpx, validate_repo_id
 
 from hf_cat.errors import CatError
 from hf_cat.hub.card import CARD, write_card
+from hf_cat.hub.loading import load_model
 
 if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNN
@@ -42,14 +43,13 @@ def push_model(
     :param revision: A branch, which is created if need be.
     """
     check_push(repo_id, card)
-    tokenizer = _tokenizer(model)
+    model = load_model(model)
     api = HfApi(token=token)
     repo_id = open_repository(repo_id, private, token)
     with _plain_errors(repo_id), TemporaryDirectory() as scratch:
         if revision and not (create_pr or revision.startswith("refs/pr/")):
             api.create_branch(repo_id, branch=revision, exist_ok=True)
         model.save_pretrained(scratch)
-        tokenizer.save_pretrained(scratch)
         write_card(model.config, scratch, repo_id, [*(model.model_tags or ()), *tags])
         files = {file.name: file for file in Path(scratch).iterdir() if file.is_file()}
         if card is not None:
@@ -95,18 +95,6 @@ def _plain_errors(repo_id: str) -> Iterator[None]:
         raise CatError(
             f"Cannot push to '{repo_id}'. {_reason(error)} The local model is unchanged."
         ) from error
-
-
-def _tokenizer(model: "BertWithDomainCNN") -> Any:
-    """`from_pretrained` leaves the tokenizer where it found the model."""
-    if model.tokenizer is not None:
-        return model.tokenizer
-    from transformers import AutoTokenizer
-
-    try:
-        return AutoTokenizer.from_pretrained(model.name_or_path)
-    except Exception as error:
-        raise CatError("The upload needs a tokenizer. Set `model.tokenizer` first.") from error
 
 
 def _reason(error: BaseException) -> str:

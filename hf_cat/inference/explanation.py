@@ -5,18 +5,20 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hf_cat.data.labelled import Input, Label, halves
 from hf_cat.errors import CatError
 from hf_cat.inference.predictor import Predictor
-from hf_cat.model.pieces import UNSPACED
+from hf_cat.inference.tokenization import Tokenizer
 
 # With these, no text costs a hundred predictions.
 MAX_RUNS, HALVED_A_ROUND, ROUNDS = 48, 8, 3
 
+# Scripts without spaces, as in `model.pieces`, which would import torch.
+UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 # Over the kinds of a text's characters, as `_kind` names them.
 WORD = re.compile("a[am]*(?:-[am]+)*|[Uu][um]*|[-.][-.m]*")
 
@@ -39,9 +41,9 @@ class Explanation:
     words: list[Word]  # in order, as far as the model reads
 
 
-def explain(predictor: Predictor, item: Input, label: Any = None) -> Explanation:
+def explain(predictor: Predictor, item: Input, label: Label | None = None) -> Explanation:
     """Explain the score of `label`, which by default is the likeliest one."""
-    task, labels = predictor.config.task, predictor.config.labels
+    task, labels = predictor.spec.task, predictor.spec.labels
     scores = predictor.scores([item])
     column = int(scores.argmax()) if label is None else _column(label, task, labels)
     rooms = zip(halves(item), _rooms(item, predictor), strict=True)
@@ -108,23 +110,24 @@ def delete(text: str, start: int, end: int) -> str:
 
 def _rooms(item: Input, predictor: Predictor) -> list[int]:
     """How many tokens of each text the model reads, as in `model.tokens.prepare`."""
-    config = predictor.config
-    room = config.max_tokens - len(config.prefix_ids + config.suffix_ids)
-    if config.pair_encoding != "together":
+    spec = predictor.spec
+    room = spec.max_tokens - len(spec.prefix_ids + spec.suffix_ids)
+    if spec.pair_encoding != "together":
         return [room] * len(halves(item))
-    room -= len(config.separator_ids)
-    first, second = (len(predictor.tokenizer.tokenize(text, verbose=False)) for text in item)
+    room -= len(spec.separator_ids)
+    encoded = predictor.tokenizer(list(item), add_special_tokens=False, verbose=False)
+    first, second = map(len, encoded["input_ids"])
     first = min(first, max(room - second, room // 2))
     return [first, room - first]
 
 
-def _read(text: str, room: int, tokenizer: Any) -> tuple[str, list[tuple[int, int]]]:
+def _read(text: str, room: int, tokenizer: Tokenizer) -> tuple[str, list[tuple[int, int]]]:
     """The part of a text that the model reads, and where each of its words starts and ends."""
     piece_starts: Sequence[int] = range(len(text))
     if tokenizer.is_fast:  # the others give no offsets
         offsets = tokenizer(
-            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
-        )["offset_mapping"]
+            [text], add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )["offset_mapping"][0]
         if len(offsets) > room:  # or deleting a word would bring an unread one into view
             text = text[: offsets[room - 1][1]]
         piece_starts = [start for start, _ in offsets[:room]]
@@ -147,8 +150,8 @@ def _kind(character: str) -> str:
     return "-" if character in "-'’_" else "."
 
 
-def _split(run: range, most: int) -> list[range]:
-    parts = min(most, len(run))
+def _split(run: range, max_parts: int) -> list[range]:
+    parts = min(max_parts, len(run))
     edges = [run.start + len(run) * part // parts for part in range(parts + 1)]
     return [range(start, stop) for start, stop in pairwise(edges)]
 
@@ -162,7 +165,7 @@ def _strength(scores: np.ndarray, column: int, task: str) -> np.ndarray:
     return np.log(own.clip(min=1e-300)) - np.log(rest.clip(min=1e-16))
 
 
-def _column(label: Any, task: str, labels: Sequence[Label]) -> int:
+def _column(label: Label, task: str, labels: Sequence[Label]) -> int:
     if task == "regression":
         raise CatError("This model predicts a number, so there is no label to choose.")
     if label in labels:

@@ -1,56 +1,72 @@
 """Predict from an exported folder, with ONNX Runtime."""
 
+import json
+import os
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
+from joblib import cpu_count
 
-from hf_cat.compute.sequences import Ids, Sequences, batches_by_length, pad
+from hf_cat.compute.batching import Ids, batches_by_length, pad
 from hf_cat.errors import CatError
-from hf_cat.inference.predictor import Predictor
-from hf_cat.model import BertWithDomainCNNConfig
+from hf_cat.inference.predictor import Outputs, Predictor
+from hf_cat.inference.spec import ModelSpec
+from hf_cat.inference.tokenization import Tokenizer
 from hf_cat.progress import track
 
 GRAPH = "model.onnx"
+FORMAT_VERSION = 1  # the newest that this reads, and the same as a checkpoint's
 INPUTS = ("input_ids", "attention_mask")
 OUTPUTS = ("logits", "sentence_embedding")
 # Small batches stay in the CPU's cache. In int8 they are also more exact, because the
 # states of a whole batch share one scale.
-TOKENS_A_BATCH = 128
+MAX_BATCH_TOKENS = 128
 
 
-class OnnxPredictor(Predictor):
-    def __init__(self, graph: Path, config: BertWithDomainCNNConfig, tokenizer: Any) -> None:
+def onnx_predictor(folder: Path, tokenizer: Tokenizer) -> Predictor:
+    config = json.loads((folder / "config.json").read_bytes())
+    if (version := config["format_version"]) > FORMAT_VERSION:
+        raise CatError(f"This export has the newer format version {version}. Upgrade hf_cat.")
+    spec = ModelSpec.of(config)
+    return Predictor(spec, tokenizer, OnnxBackend(folder / GRAPH, spec))
+
+
+class OnnxBackend:
+    def __init__(self, graph: Path, spec: ModelSpec) -> None:
         require("onnxruntime")
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()  # which heeds OMP_NUM_THREADS
-        options.log_severity_level = 3
+        asked = os.environ.get("OMP_NUM_THREADS", "")
+        threads = int(asked) if asked.isdecimal() else cpu_count(only_physical_cores=True)
+        options.intra_op_num_threads, options.log_severity_level = threads, 3
         self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self.config, self.tokenizer = config, tokenizer
+        self.spec = spec
 
-    def outputs(self, token_ids: Sequence[Ids]) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, token_ids: Sequence[Ids]) -> Outputs:
         place = {ids: index for index, ids in enumerate(dict.fromkeys(token_ids))}
         distinct = list(place)
-        # The graph pads both texts of a pair to the longer one.
-        split = Sequences.of(distinct, self.config)
-        longer = [max((split.ids[i] for i in sides), key=len) for sides in split.of_input.tolist()]
-        batches = list(batches_by_length(longer, TOKENS_A_BATCH // self.config.sides))
-        parts = []
-        for batch in track(batches, "Predicting"):
-            ids, mask, _ = pad([distinct[i] for i in batch], self.config.pad_token_id)
-            parts.append(self.run(ids.numpy(), mask.numpy()))
+        sides = 2 if self.spec.pair_encoding == "separate" else 1
+        batches = batches_by_length(list(map(self._width, distinct)), MAX_BATCH_TOKENS // sides)
+        parts = [self.run([distinct[i] for i in batch]) for batch in track(batches, "Predicting")]
         rows = np.argsort(np.concatenate(batches))[[place[ids] for ids in token_ids]]
-        logits, embeddings = (np.concatenate(output)[rows] for output in zip(*parts, strict=True))
-        return logits, embeddings
+        return Outputs(*(np.concatenate(output)[rows] for output in zip(*parts, strict=True)))
 
-    def run(self, ids: np.ndarray, mask: np.ndarray) -> list[np.ndarray]:
-        inputs = (ids.astype(np.int64), mask.astype(np.int64))
-        return self.session.run(OUTPUTS, dict(zip(INPUTS, inputs, strict=True)))
+    def run(self, batch: Sequence[Ids]) -> Outputs:
+        inputs = (array.astype(np.int64) for array in pad(batch, self.spec.pad_token_id))
+        return Outputs(*self.session.run(OUTPUTS, dict(zip(INPUTS, inputs, strict=True))))
+
+    def _width(self, ids: Ids) -> int:
+        """The tokens that the encoder runs at. Both texts of a pair are padded to the longer."""
+        spec, width = self.spec, len(ids)
+        if spec.pair_encoding == "separate":
+            start = len(spec.prefix_ids)
+            first = ids.index(spec.separator_ids[0], start) - start
+            width -= len(spec.separator_ids)
+            width -= min(first, width - first - start - len(spec.suffix_ids))
+        return min(width, spec.max_tokens)
 
 
 def require(*packages: str) -> None:

@@ -10,10 +10,13 @@ from typing import Any, Self
 import datasets
 import evaluate
 import numpy as np
-from scipy import special, stats
+from scipy import stats
 
 from hf_cat.data.labelled import Label, LabelledTexts
 from hf_cat.data.splits import identity
+from hf_cat.files.table import listing
+from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.scores import Target, Thresholds, decide, to_labels
 from hf_cat.tasks import Task
 
 HEADLINE = {"classification": "accuracy", "multi_label": "f1_micro", "regression": "pearson"}
@@ -34,7 +37,9 @@ class TaskMetrics(evaluate.Metric):
         return measure(np.array(list(predictions)), np.array(list(references)), **how)
 
 
-def compute(scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Any) -> dict[str, float]:
+def compute(
+    scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Thresholds
+) -> dict[str, float]:
     # A metric makes its folder even when it works in memory, and the default may be read-only.
     with tempfile.TemporaryDirectory() as scratch:
         metric = TaskMetrics(keep_in_memory=True, seed=0, cache_dir=scratch)
@@ -43,7 +48,9 @@ def compute(scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Any) 
         )
 
 
-def measure(scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Any) -> dict[str, float]:
+def measure(
+    scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Thresholds
+) -> dict[str, float]:
     """`truth` has a column for each score, then one for each label that the model lacks."""
     if task == "regression":
         return _regression_metrics(scores[:, 0], truth[:, 0])
@@ -82,38 +89,11 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     return float(np.abs(gaps).sum() / len(confidence))
 
 
-def wilson_interval(share: float, rows: int) -> tuple[float, float]:
-    """The 95% interval of a share. SciPy's takes only whole counts."""
+def wilson_interval(rate: float, rows: int) -> tuple[float, float]:
+    """The 95% interval of a rate. SciPy's takes only whole counts."""
     pull = Z_95**2 / rows
-    middle, half = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    middle, half = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
     return max(0.0, (middle - half) / (1 + pull)), min(1.0, (middle + half) / (1 + pull))
-
-
-def to_scores(logits: Any, task: Task) -> np.ndarray:
-    """Probabilities, or regression values, as the stock pipeline gives them."""
-    logits = np.asarray(logits, dtype=np.float64)
-    if task == "regression":
-        return logits
-    return special.softmax(logits, axis=1) if task == "classification" else special.expit(logits)
-
-
-def decide(scores: np.ndarray, task: Task, thresholds: Any) -> np.ndarray:
-    """Which classes each row is given."""
-    if task == "multi_label":
-        return scores >= np.asarray(0.5 if thresholds is None else thresholds)
-    return scores.argmax(1)[:, None] == np.arange(scores.shape[1])
-
-
-def to_labels(
-    scores: np.ndarray, task: Task, classes: Sequence[Label], thresholds: Any
-) -> list[Any]:
-    if task == "regression":
-        return scores[:, 0].tolist()
-    if task == "classification":
-        return [classes[index] for index in scores.argmax(1)]
-    return [
-        [classes[int(i)] for i in np.flatnonzero(row)] for row in decide(scores, task, thresholds)
-    ]
 
 
 def to_truth(labels: Sequence[Any], task: Task, classes: Sequence[Label]) -> np.ndarray:
@@ -157,7 +137,7 @@ class Scored:
         return to_truth(self.data.labels, self.task, [*self.classes, *self.unseen])
 
     @cached_property
-    def predicted(self) -> list[Any]:
+    def predicted(self) -> list[Target]:
         return to_labels(self.scores, self.task, self.classes, self.thresholds)
 
     @cached_property
@@ -204,8 +184,23 @@ class Scored:
             intervals[name] = max(value - half, float(low)), min(value + half, float(high))
         return intervals
 
+    @property
+    def notes(self) -> list[str]:
+        """How the rows were read, and which of their labels the model lacks."""
+        return [*self.data.reading.remarks, *self.unseen_notes]
+
+    @property
+    def unseen_notes(self) -> list[str]:
+        note = f"Labels that the model never saw count as errors: {listing(self.unseen, 20)}."
+        return [note] if self.unseen else []
+
     def select(self, indices: Sequence[int]) -> Self:
         return replace(self, data=self.data.select(indices), scores=self.scores[list(indices)])
+
+
+def score(predictor: Predictor, data: LabelledTexts, how: str = "") -> Scored:
+    spec = predictor.spec
+    return Scored(data, predictor.scores(data.inputs), spec.labels, spec.thresholds, how)
 
 
 def _regression_metrics(predicted: np.ndarray, true: np.ndarray) -> dict[str, float]:

@@ -1,7 +1,8 @@
 """A pre-trained encoder beside a text-CNN (Garg et al., 2020)."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,8 +23,8 @@ from .pooling import build_pooling, pooled_size
 from .tokens import Tokens, prepare
 from .vocabulary import WordVectors
 
-# hf_cat puts its card writer and its uploader here. A checkpoint's copy of this file does without.
-HUB_HOOKS: dict[str, Callable[..., Any]] = {}
+# A checkpoint's copy of this file has no card writer or uploader beside it, and does without.
+IS_INSTALLED = __package__ == "hf_cat.model"
 PUSH_OPTIONS = ("private", "token", "commit_message", "create_pr")
 
 
@@ -126,16 +127,19 @@ class BertWithDomainCNN(PreTrainedModel):
             return
         if self.tokenizer is not None:
             self.tokenizer.save_pretrained(save_directory)
-        if write_card := HUB_HOOKS.get("write_card"):
-            write_card(self.config, save_directory)
+        if IS_INSTALLED:
+            import_module("hf_cat.hub.card").write_card(self.config, save_directory)
         if push:
             options = {name: kwargs[name] for name in PUSH_OPTIONS if name in kwargs}
             self.push_to_hub(kwargs.get("repo_id", Path(save_directory).name), **options)
 
     def push_to_hub(self, repo_id: str, *, private: bool = True, **options: Any) -> Any:
         """Upload the model, its tokenizer and its card. A new repository is private by default."""
-        push = HUB_HOOKS.get("push", PreTrainedModel.push_to_hub)
-        return push(self, repo_id, private=private, **options)
+        if not IS_INSTALLED:
+            return super().push_to_hub(repo_id, private=private, **options)
+        return import_module("hf_cat.hub.push").push_model(
+            self, repo_id, private=private, **options
+        )
 
     def get_input_embeddings(self) -> nn.Module | None:
         return None if self.encoder is None else self.encoder.get_input_embeddings()

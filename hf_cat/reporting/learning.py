@@ -1,4 +1,4 @@
-"""Whether more labels would help, and what each branch adds, from the frozen stage's evidence."""
+"""Whether more labels would help, and what each branch adds, from the frozen stage."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hf_cat.metrics.scored import HEADLINE, measure, to_scores, to_truth
-from hf_cat.training.head.evidence import Evidence
+from hf_cat.inference.scores import to_scores
+from hf_cat.metrics.scored import HEADLINE, measure, to_truth
+from hf_cat.training.head.diagnostics import Diagnostics
 from hf_cat.training.linear import ridge
-from hf_cat.training.pipeline import Trained
+from hf_cat.training.results import TrainingResult
 
 DRAWS = {8: 4, 4: 3, 2: 2}  # a part of the rows, such as an eighth -> how many such parts to fit
 MIN_TO_FIT = 8
@@ -26,9 +27,13 @@ class LearningCurve:
     model_score: float  # the whole model's, which the ridge head's can trail
 
     @classmethod
-    def of(cls, trained: Trained, evidence: Evidence) -> Self:
-        examples, features, task = evidence.examples, evidence.features, trained.data.task
-        truth = _truth(trained, evidence)
+    def of(cls, result: TrainingResult, diagnostics: Diagnostics) -> Self:
+        examples, features, task = (
+            diagnostics.examples,
+            diagnostics.features,
+            result.data.labelled.task,
+        )
+        truth = _truth(result, diagnostics)
 
         def score(outputs: Tensor, fitted: Tensor, held_out: Tensor) -> float:
             if task == "multi_label":  # ridge shrinks, so shift it to give labels at the usual rate
@@ -45,12 +50,12 @@ class LearningCurve:
         points = []
         for parts, draws in DRAWS.items():
             if len(examples) // parts >= MIN_TO_FIT:
-                folds = examples.folds(parts, trained.settings.seed)
+                folds = examples.folds(parts, result.settings.seed)
                 mean = np.mean([score_part(folds == fold) for fold in range(draws)])
                 points.append((round(len(truth) / parts), float(mean)))
         everything = torch.ones(len(examples), dtype=torch.bool)
-        points.append((len(truth), score(evidence.ridge, everything, everything)))
-        return cls(points, trained.estimate.metrics[HEADLINE[task]])
+        points.append((len(truth), score(diagnostics.ridge, everything, everything)))
+        return cls(points, result.estimate.metrics[HEADLINE[task]])
 
     @property
     def trend(self) -> str:
@@ -62,18 +67,17 @@ class LearningCurve:
         return "rising" if self.points[-1][1] - self.points[-3][1] >= CLEAR_GAIN else "flat"
 
 
-def branch_scores(trained: Trained, evidence: Evidence) -> dict[str, float]:
+def branch_scores(result: TrainingResult, diagnostics: Diagnostics) -> dict[str, float]:
     """The headline metric of the encoder's part of the head, of the CNN's, and of both."""
-    task, truth, estimate = trained.data.task, _truth(trained, evidence), trained.run.estimate
-    assert estimate is not None
+    task, truth, estimate = result.data.labelled.task, _truth(result, diagnostics), result.estimate
     return {
         name: measure(
-            to_scores(logits[evidence.examples.of_row], task), truth, task, estimate.thresholds
+            to_scores(logits[diagnostics.examples.of_row], task), truth, task, estimate.thresholds
         )[HEADLINE[task]]
-        for name, logits in evidence.branches.items()
+        for name, logits in diagnostics.branches.items()
     }
 
 
-def _truth(trained: Trained, evidence: Evidence) -> np.ndarray:
-    data = trained.data.select(evidence.examples.rows.tolist())
-    return to_truth(data.labels, data.task, trained.model.config.labels)
+def _truth(result: TrainingResult, diagnostics: Diagnostics) -> np.ndarray:
+    data = result.data.labelled.select(diagnostics.examples.rows.tolist())
+    return to_truth(data.labels, data.task, result.config.labels)

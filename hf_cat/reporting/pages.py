@@ -1,14 +1,14 @@
 """Gather each report's figures, and fill its template."""
 
-from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hf_cat.data.labelled import halves
+from hf_cat.errors import CatError
 from hf_cat.evaluation.audit import mistakes
+from hf_cat.evaluation.comparison import Comparison
 from hf_cat.metrics.scored import Scored
 from hf_cat.metrics.wording import METRICS, figure, in_units
 from hf_cat.reporting import confidence
@@ -16,57 +16,59 @@ from hf_cat.reporting.axes import Axis
 from hf_cat.reporting.classes import Confusion, class_scores
 from hf_cat.reporting.learning import LearningCurve, branch_scores
 from hf_cat.reporting.values import Values
-from hf_cat.training.methods import METHODS
-from hf_cat.training.pipeline import Trained
+from hf_cat.training.results import TrainingResult
 
 MAX_MISTAKES = 15
 
 
-def training_report(trained: Trained, tested: Scored | None, notes: Sequence[str]) -> str:
+def render_report(result: TrainingResult | Scored | Comparison, title: str | None = None) -> str:
+    if isinstance(result, TrainingResult):
+        return _training_report(result, title or "Training report")
+    if isinstance(result, Comparison):
+        return _comparison_report(result, title or "Methods compared")
+    if not isinstance(result, Scored):
+        raise CatError(
+            f"Expected a result of train, evaluate or compare, not {type(result).__name__}."
+        )
+    figures = _figures(result) | {"title": title or "Test report", "notes": result.notes}
+    return _render("scores.html", **figures, provisional=False)
+
+
+def _training_report(result: TrainingResult, title: str) -> str:
     """A new model's report: on the test rows if there are any, and else on training's estimate."""
-    settings, config, evidence = trained.settings, trained.model.config, trained.run.evidence
-    tuned_later = METHODS[settings.method].estimates_frozen_stage
+    config, fit = result.config, result.fit
+    is_final = result.test or result.settings.cross_validate
     return _render(
         "training.html",
-        **_figures(tested or trained.estimate),
-        notes=notes,
-        trained=trained,
+        **_figures(result.test or result.estimate),
+        notes=result.data.labelled.reading.remarks + result.notes,
+        title=title,
+        result=result,
         has_encoder=config.encoder_config is not None,
         has_cnn=bool(config.filter_sizes),
-        tuned_later=tuned_later,
-        provisional=tuned_later and not (tested or settings.cross_validate),
-        curve=evidence and LearningCurve.of(trained, evidence),
-        branches=branch_scores(trained, evidence) if evidence else {},
-        blend=trained.findings.get("blend"),
+        tuned_later=fit.estimate.before_tuning,
+        provisional=fit.estimate.before_tuning and not is_final,
+        curve=fit.diagnostics and LearningCurve.of(result, fit.diagnostics),
+        branches=branch_scores(result, fit.diagnostics) if fit.diagnostics else {},
+        blend=fit.head and fit.head.blend,
     )
 
 
-def evaluation_report(title: str, scored: Scored, notes: Sequence[str]) -> str:
-    return _render("scores.html", **_figures(scored), title=title, notes=notes, provisional=False)
-
-
-def comparison_report(
-    title: str,
-    columns: list[str],
-    rows: list[list[str]],
-    scores: dict[str, list[float]],
-    metric: str,
-    notes: list[str],
-) -> str:
-    """A table as given, and a chart of `scores`: each method's `metric`, once for each run."""
-    runs = {name: finite for name, xs in scores.items() if (finite := [*filter(np.isfinite, xs)])}
+def _comparison_report(comparison: Comparison, title: str) -> str:
+    columns, rows = comparison.table()
+    runs = {x.method: [*filter(np.isfinite, x.scores)] for x in comparison.results}
     return _render(
         "comparison.html",
         title=title,
         columns=columns,
         rows=rows,
-        runs=runs,
-        metric=METRICS[metric],
-        notes=notes,
+        runs={method: scores for method, scores in runs.items() if scores},
+        metric=METRICS[comparison.metric],
+        notes=comparison.notes,
     )
 
 
-def _figures(scored: Scored) -> dict[str, Any]:
+def _figures(scored: Scored) -> dict[str, object]:
     """What every report on one model shows."""
     # With one label a row, micro-F1 is accuracy.
     others = [m for m in scored.metrics if m not in (scored.headline, "f1_micro")]
@@ -94,7 +96,7 @@ def _figures(scored: Scored) -> dict[str, Any]:
     }
 
 
-def _render(template: str, **values: Any) -> str:
+def _render(template: str, **values: object) -> str:
     page = _environment().get_template(template).render(values)
     return page.encode(errors="replace").decode()  # UTF-8 cannot hold a lone surrogate
 

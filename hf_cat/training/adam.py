@@ -16,7 +16,7 @@ Forward = Callable[[nn.Module, Examples, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
-class Descent:
+class AdamLoop:
     forward: Forward
     task: str
     epochs: int

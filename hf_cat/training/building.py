@@ -2,17 +2,19 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from hf_cat.compute.processes import state
-from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.labelled import Label, LabelledTexts
 from hf_cat.files.glove import read_glove
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.model.configuration import PROBLEM_TYPES
 from hf_cat.model.head import Head
+from hf_cat.model.vocabulary import WordVectors
 from hf_cat.training.methods import METHODS
 from hf_cat.training.settings import Settings
 
@@ -21,7 +23,7 @@ MAX_RIDGE_FEATURES = 3000
 
 
 def build_model(
-    data: LabelledTexts, settings: Settings, classes: list[Any] | None = None
+    data: LabelledTexts, settings: Settings, classes: list[Label] | None = None
 ) -> BertWithDomainCNN:
     reading = data.reading
     fields: dict[str, Any] = {
@@ -54,12 +56,13 @@ def build_model(
     model = BertWithDomainCNN.from_encoder(
         str(settings.encoder), data.inputs, seed=settings.seed, **chosen
     )
-    if model.encoder is not None and min(len(data), model.encoder_width) > MAX_RIDGE_FEATURES:
-        _thin_layers(model, settings.seed)
+    thin_layers(model, len(data), settings.seed)
+    if model.cnn is not None:
+        model.cnn.words.requires_grad_(not settings.static_word_vectors)
     return model.to(state().device)
 
 
-def target_scaling(values: Any) -> dict[str, float]:
+def target_scaling(values: Sequence[float] | np.ndarray) -> dict[str, float]:
     return {"target_mean": float(np.mean(values)), "target_scale": float(np.std(values)) or 1.0}
 
 
@@ -68,7 +71,7 @@ def wanted_words(data: LabelledTexts) -> set[str]:
     return words | {word.lower() for word in words}
 
 
-def _word_vectors(data: LabelledTexts, settings: Settings) -> Any:
+def _word_vectors(data: LabelledTexts, settings: Settings) -> WordVectors:
     if settings.word_vectors in ("encoder", "random"):
         return settings.word_vectors
     wanted = wanted_words(data)
@@ -76,12 +79,15 @@ def _word_vectors(data: LabelledTexts, settings: Settings) -> Any:
     return dict(zip(words, vectors, strict=True))
 
 
-def _thin_layers(model: BertWithDomainCNN, seed: int) -> None:
+def thin_layers(model: BertWithDomainCNN, rows: int, seed: int) -> None:
     """Keep every k-th layer. Ridge is cubic in the lesser of rows and features, so cap that."""
     config = model.config
+    is_thinned = config.layers != list(range(-len(config.layers), 0))
+    if is_thinned or min(rows, model.encoder_width) <= MAX_RIDGE_FEATURES:
+        return
     per_layer = model.encoder_width // len(config.layers)
     cnn_width = len(model.classifier.mean) - model.encoder_width
     config.layers = config.layers[:: -math.ceil(model.encoder_width / MAX_RIDGE_FEATURES)][::-1]
     model.encoder_width = per_layer * len(config.layers)
     with seeded(seed):
-        model.classifier = Head(model.encoder_width + cnn_width, config)
+        model.classifier = Head(model.encoder_width + cnn_width, config).to(model.device)

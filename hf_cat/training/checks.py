@@ -1,18 +1,19 @@
 """Refuse what cannot be trained, before any model loads, and point out what may surprise."""
 
 from collections.abc import Iterator
-from typing import Any
+
+from transformers import PreTrainedTokenizerBase
 
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.errors import CatError
 from hf_cat.model.pieces import UNSPACED
-from hf_cat.training.encoder.fine_tuning import tune
+from hf_cat.tasks import Task
 from hf_cat.training.examples import Examples
-from hf_cat.training.methods import METHODS, can_contrast
+from hf_cat.training.methods import METHODS, can_contrast, uses_validation
 from hf_cat.training.settings import MULTILINGUAL_ENCODER, PRESETS, Settings
 
 MAX_UNKNOWN = 0.05  # of tokens
-MAX_TOKENS_A_CHARACTER = 0.75  # for words in a spaced script; English takes about 0.25
+MAX_TOKENS_PER_CHARACTER = 0.75  # for words in a spaced script; English takes about 0.25
 
 
 def check_trainable(data: LabelledTexts, settings: Settings) -> None:
@@ -22,12 +23,11 @@ def check_trainable(data: LabelledTexts, settings: Settings) -> None:
     elif len(data.class_counts) < (1 if data.task == "multi_label" else 2):
         found = ", ".join(map(repr, data.class_counts)) or "none"
         raise CatError(f"Training needs at least two classes, and the data has only: {found}.")
-    method = METHODS[settings.method]
-    fewest = 3 if tune in method.stages or settings.head == "dev" or settings.cross_validate else 2
-    if len(set(data.inputs)) < fewest:
-        raise CatError(f"Training this way needs at least {fewest} different texts.")
-    if settings.class_weight and data.task != "classification":
-        raise CatError(f"Class weights are for classification, and this task is {data.task}.")
+    fine_tunes = METHODS[settings.method].encoder_training == "fine-tuning"
+    min_texts = 3 if fine_tunes or settings.head == "dev" or settings.cross_validate else 2
+    if len(set(data.inputs)) < min_texts:
+        raise CatError(f"Training this way needs at least {min_texts} different texts.")
+    check_class_weight(settings, data.task)
     if settings.method == "contrastive" and not can_contrast(data):
         raise CatError("The contrastive method classifies single texts. Try frozen or joint.")
     if settings.method == "contrastive" and settings.head_needs_validation:
@@ -35,17 +35,22 @@ def check_trainable(data: LabelledTexts, settings: Settings) -> None:
     if settings.method == "cnn" and not settings.use_cnn:
         raise CatError("The cnn method needs the CNN.")
     for option in ("lora_rank", "gradual_unfreezing", "checkpoints"):
-        if getattr(settings, option) and tune not in method.stages:
+        if getattr(settings, option) and not fine_tunes:
             raise CatError(
                 f"The option '{option.replace('_', ' ')}' is for a method that tunes the encoder, "
                 f"such as joint, not for {settings.method}."
             )
 
 
-def notes_on(data: LabelledTexts, examples: Examples, model: Any) -> Iterator[str]:
+def check_class_weight(settings: Settings, task: Task) -> None:
+    if settings.class_weight and task != "classification":
+        raise CatError(f"Class weights are for classification, and this task is {task}.")
+
+
+def notes_on(data: LabelledTexts, examples: Examples, max_tokens: int) -> Iterator[str]:
     if examples.rows_cut:
         yield (
-            f"{examples.rows_cut:,} of {len(data):,} rows exceed {model.config.max_tokens} "
+            f"{examples.rows_cut:,} of {len(data):,} rows exceed {max_tokens} "
             "tokens and were cut. --max-length raises the limit, as far as the encoder allows."
         )
     if lone := [label for label, count in data.class_counts.items() if count == 1]:
@@ -58,7 +63,7 @@ def unused_settings(settings: Settings, has_pairs: bool) -> list[str]:
     method = METHODS[settings.method]
     has_encoder = method.shape.get("use_encoder", True)
     has_cnn = settings.use_cnn and method.shape.get("filter_sizes", True)
-    steps = method.trains_encoder or (has_encoder and settings.learns_pooling)
+    steps = method.encoder_training != "none" or (has_encoder and settings.learns_pooling)
     needs = {
         ("pooling",): has_encoder,
         ("word_vectors", "static_word_vectors"): has_cnn,
@@ -70,9 +75,7 @@ def unused_settings(settings: Settings, has_pairs: bool) -> list[str]:
 
 
 def notes_on_unused(settings: Settings, has_pairs: bool, has_validation: bool) -> Iterator[str]:
-    method = METHODS[settings.method]
-    stops_early = tune in method.stages or settings.head_needs_validation
-    if has_validation and not stops_early:
+    if has_validation and not uses_validation(settings):
         yield f"The validation rows were not used: {settings.method} chooses out of fold."
     preset = PRESETS.get(settings.preset or "", {})
     unused = unused_settings(settings, has_pairs)
@@ -81,7 +84,7 @@ def notes_on_unused(settings: Settings, has_pairs: bool, has_validation: bool) -
         yield f"These options do not apply to the {settings.method} method on this data: {names}."
 
 
-def tokenizer_trouble(data: LabelledTexts, tokenizer: Any) -> str | None:
+def tokenizer_trouble(data: LabelledTexts, tokenizer: PreTrainedTokenizerBase) -> str | None:
     """A warning if the tokenizer does not know the text's script, or spells it letter by letter."""
     texts = [text[:500] for text in data.texts[:: max(1, len(data) // 500)]]
     ids = [
@@ -94,9 +97,9 @@ def tokenizer_trouble(data: LabelledTexts, tokenizer: Any) -> str | None:
     ]
     pieces = len(tokenizer.tokenize(" ".join(words), verbose=False))
     letters = sum(map(len, words))
-    most = 1.5 if UNSPACED.search("".join(words)) else MAX_TOKENS_A_CHARACTER
+    limit = 1.5 if UNSPACED.search("".join(words)) else MAX_TOKENS_PER_CHARACTER
     unknown = ids.count(tokenizer.unk_token_id) > MAX_UNKNOWN * len(ids)
-    if unknown or (pieces > most * letters and pieces > len(ids) / 2):
+    if unknown or (pieces > limit * letters and pieces > len(ids) / 2):
         return (
             "The encoder cannot tokenise much of this text, which costs accuracy. "
             f"Try a multilingual one, such as {MULTILINGUAL_ENCODER}."

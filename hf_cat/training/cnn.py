@@ -1,96 +1,105 @@
-"""Train the CNN on its own, under a linear classifier that is not part of the model."""
+"""Fit the CNN on its own, under a linear classifier that is not part of the model."""
 
 import math
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
-from hf_cat.compute.processes import from_main, share
+from hf_cat.compute.branches import convolve
+from hf_cat.compute.processes import distributed_map, from_main
 from hf_cat.compute.sequences import to_tokens
+from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.model.head import compare, compared_size
-from hf_cat.training.adam import Descent
+from hf_cat.model.tokens import Tokens
+from hf_cat.training.adam import AdamLoop
 from hf_cat.training.examples import Examples
 from hf_cat.training.linear import Candidate
-from hf_cat.training.run import Run
+from hf_cat.training.results import FittedCNN
+from hf_cat.training.settings import Settings
 
 FOLDS = 3
 BATCH_SIZE = 50
 LEARNING_RATE = 2e-3
 STEPS = 80
 MAX_STEPS = 1200  # so that beyond 30,000 rows it makes fewer than three passes, but at least one
+CNN_LENGTH = 0.2  # of the CNN's part of the sentence embedding, where the encoder's is about 1
 
 
-def cnn_out_of_fold(run: Run) -> Candidate:
-    """Train the model's CNN on all examples, and one more CNN without each fold."""
-    examples = run.train
-    folds = examples.folds(min(FOLDS, len(examples)), run.settings.seed)
+class CNNClassifier(nn.Module):
+    """A fresh copy of a model's CNN, under a linear head."""
+
+    def __init__(self, model: BertWithDomainCNN, static_word_vectors: bool) -> None:
+        super().__init__()
+        assert model.cnn is not None
+        self.cnn, self.config = deepcopy(model.cnn).requires_grad_(), model.config
+        for convolution in self.cnn.filters:
+            cast(nn.Conv1d, convolution).reset_parameters()
+        if self.cnn.piece_vectors is not None:  # an earlier fit's would know the held-out rows
+            nn.init.zeros_(self.cnn.words.weight)
+        self.cnn.words.requires_grad_(not static_word_vectors)
+        self.dropout = nn.Dropout(0.5)
+        self.head = nn.Linear(compared_size(self.cnn.size, self.config), self.config.num_labels)
+        self.to(model.device)
+
+    def forward(self, tokens: Tokens) -> Tensor:
+        vectors = self.cnn(tokens.ids, tokens.mask).unflatten(0, (-1, self.config.sides))
+        return self.head(self.dropout(compare(vectors, self.config)))
+
+
+def fit_cnn_out_of_fold(
+    model: BertWithDomainCNN, examples: Examples, settings: Settings
+) -> FittedCNN:
+    """Train a CNN on all the examples, and one more without each fold."""
+    folds = examples.folds(min(FOLDS, len(examples)), settings.seed)
     batches = math.ceil(len(examples) / min(BATCH_SIZE, max(12, len(examples) // 8)))
     epochs = min(10, max(3, math.ceil(STEPS / batches)))
     epochs = min(epochs, math.ceil(MAX_STEPS / batches))
 
-    def train_without(fold: int) -> Any:
+    def train_without(fold: int) -> tuple[Tensor, CNNClassifier | None]:
         kept = examples.select(folds != fold)
         # Each takes as many steps, or the folds' CNNs would be less sure than the final one.
-        descent = _descent(run, epochs, math.ceil(len(kept) / batches))
-        with seeded(run.settings.seed + fold + 1):
-            network = _fresh_network(run)
-            descent.train(network, kept)
+        loop = _loop(model, epochs, LEARNING_RATE, math.ceil(len(kept) / batches))
+        with seeded(settings.seed + fold + 1):
+            network = CNNClassifier(model, settings.static_word_vectors)
+            loop.train(network, kept)
         if fold < 0:
-            return network.cpu().state_dict()
-        return descent.logits(network, examples.select(folds == fold))
+            return torch.empty(0), network.cpu()
+        return loop.logits(network, examples.select(folds == fold)), None
 
-    *outputs, final = share(train_without, [*folds.unique().tolist(), -1], "Training the CNN")
-    held_out = torch.zeros_like(examples.targets)
-    for fold, logits in enumerate(outputs):
-        held_out[folds == fold] = logits
-    _install(run, final)
-    columns = slice(run.model.encoder_width, None)
-    return Candidate(columns, final["head.weight"].T, final["head.bias"], held_out)
-
-
-def cnn_on_dev(run: Run) -> None:
-    """Train the model's CNN once, and stop on the validation examples, as the paper does."""
-    if run.cnn_is_trained:
-        return
-    validation = run.need_validation()
-    descent = replace(_descent(run, 25, BATCH_SIZE), learning_rate=1e-3, head_decay=1e-3)
-    with seeded(run.settings.seed):
-        network = _fresh_network(run)
-        run.findings["cnn_epochs"] = descent.train(network, run.train, validation)
-    _install(run, from_main(network.cpu().state_dict()))
-
-
-def _fresh_network(run: Run) -> Any:
-    model = run.model
-    cnn: Any = deepcopy(model.cnn)
-    cnn.requires_grad_()
-    for convolution in cnn.filters:
-        convolution.reset_parameters()
-    if cnn.piece_vectors is not None:  # offsets from an earlier fit would know the held-out rows
-        nn.init.zeros_(cnn.words.weight)
-    cnn.words.requires_grad_(not run.settings.static_word_vectors)
-    head = nn.Linear(compared_size(cnn.size, model.config), model.config.num_labels)
-    return nn.ModuleDict({"cnn": cnn, "dropout": nn.Dropout(0.5), "head": head}).to(model.device)
-
-
-def _descent(run: Run, epochs: int, batch_size: int) -> Descent:
-    config = run.model.config
-
-    def forward(network: Any, examples: Examples, batch: Tensor) -> Tensor:
-        tokens = to_tokens(examples.sequences_of(batch), run.model)
-        vectors = network.cnn(tokens.ids, tokens.mask).unflatten(0, (-1, config.sides))
-        return network.head(network.dropout(compare(vectors, config)))
-
-    return Descent(forward, run.task, epochs, LEARNING_RATE, batch_size)
-
-
-def _install(run: Run, state: dict[str, Tensor]) -> None:
-    cnn: Any = run.model.cnn
-    cnn.load_state_dict(
-        {k.removeprefix("cnn."): v for k, v in state.items() if k.startswith("cnn.")}
+    *parts, (_, final) = distributed_map(
+        train_without, [*folds.unique().tolist(), -1], "Training the CNN"
     )
-    cnn.words.requires_grad_(not run.settings.static_word_vectors)
+    assert final is not None
+    held_out = torch.zeros_like(examples.targets)
+    for fold, (logits, _) in enumerate(parts):
+        held_out[folds == fold] = logits
+
+    sample = examples.sequences_of(torch.arange(0, len(examples), math.ceil(len(examples) / 128)))
+    vectors = convolve(model, sample, final.cnn.to(model.device))
+    lengths = compare(vectors.unflatten(0, (-1, model.config.sides)), model.config).norm(dim=1)
+    alpha = CNN_LENGTH / max(float(lengths.mean()), 1e-3)
+    weight, bias = final.head.weight.detach().T / alpha, final.head.bias.detach()
+    candidate = Candidate(slice(model.encoder_width, None), weight, bias, held_out)
+    return FittedCNN(final.cnn.cpu().state_dict(), candidate, alpha)
+
+
+def fit_cnn_on_dev(
+    model: BertWithDomainCNN, train: Examples, dev: Examples, settings: Settings
+) -> FittedCNN:
+    """Train one CNN, and stop on the dev examples, as the paper does."""
+    loop = replace(_loop(model, 25, 1e-3, BATCH_SIZE), head_decay=1e-3)
+    with seeded(settings.seed):
+        network = CNNClassifier(model, settings.static_word_vectors)
+        best_epoch = loop.train(network, train, dev)
+    return FittedCNN(from_main(network.cnn.cpu().state_dict()), best_epoch=best_epoch)
+
+
+def _loop(model: BertWithDomainCNN, epochs: int, rate: float, batch_size: int) -> AdamLoop:
+    def forward(network: nn.Module, examples: Examples, batch: Tensor) -> Tensor:
+        return network(to_tokens(examples.sequences_of(batch), model))
+
+    return AdamLoop(forward, model.config.task, epochs, rate, batch_size)

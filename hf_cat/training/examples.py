@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from hf_cat.compute.sequences import Ids, Sequences
+from hf_cat.compute.batching import Ids
+from hf_cat.compute.sequences import Sequences
 from hf_cat.model import BertWithDomainCNNConfig
 
 
@@ -20,17 +22,20 @@ class Examples:
 
     sequences: list[Ids]
     inputs: Tensor  # [examples, sides], indices into `sequences`
-    targets: Tensor  # [examples, outputs]: class shares, or a standardised value
+    targets: Tensor  # [examples, outputs]: class probabilities, or a standardised value
     weights: Tensor
     rows: Tensor  # the source's rows that are in these examples
     of_row: Tensor  # and the example of each
     rows_cut: int
+    class_weights: Tensor | None
+    target_mean: float  # with which values were standardised
+    target_scale: float
 
     @classmethod
     def of(
         cls,
         token_ids: Sequence[Sequence[int]],
-        truth: Any,
+        truth: np.ndarray,
         config: BertWithDomainCNNConfig,
         class_weights: Tensor | None = None,
     ) -> Self:
@@ -48,7 +53,8 @@ class Examples:
         sums.index_add_(0, of_row, row_targets * row_weights[:, None])
         rows = torch.arange(len(of_row))
         targets = sums / weights[:, None]
-        return cls(sequences.ids, inputs, targets, weights, rows, of_row, sequences.inputs_cut)
+        facts = sequences.inputs_cut, class_weights, config.target_mean, config.target_scale
+        return cls(sequences.ids, inputs, targets, weights, rows, of_row, *facts)
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -57,11 +63,15 @@ class Examples:
     def lengths(self) -> Tensor:
         return torch.tensor([len(ids) for ids in self.sequences])[self.inputs].amax(1)
 
+    def in_label_units(self, values: Tensor) -> Tensor:
+        """Undo the standardising of `targets`, or of predictions of them."""
+        return values * self.target_scale + self.target_mean
+
     def sequences_of(self, examples: Tensor) -> list[Ids]:
         return [self.sequences[i] for i in self.inputs[examples].flatten().tolist()]
 
     def folds(self, count: int, seed: int) -> Tensor:
-        """A fold for each example, dealt like cards so that each fold has its share of a class."""
+        """A fold for each example, dealt like cards so that the folds are stratified."""
         shuffled = torch.randperm(len(self), generator=torch.Generator().manual_seed(seed))
         targets = self.targets[shuffled]
         # With several labels on a row, the rarest decides.
@@ -98,7 +108,7 @@ class Examples:
         return self.select(~held), self.select(held)
 
 
-def balancing_weights(truth: Any) -> Tensor:
+def balancing_weights(truth: np.ndarray) -> Tensor:
     """A weight for each class, with which every class weighs the same in total."""
     counts = torch.as_tensor(truth).float().sum(0)
     return counts.sum() / (len(counts) * counts.clamp(min=1))

@@ -5,21 +5,24 @@ from dataclasses import replace
 
 import torch
 
-from hf_cat.compute.sequences import Sequences, tokenize
-from hf_cat.training.run import Run
+from hf_cat.compute.sequences import Sequences
+from hf_cat.inference.tokenization import Tokenizer, tokenize
+from hf_cat.model import BertWithDomainCNNConfig
+from hf_cat.training.examples import Examples
 
 
-def add_label_names(run: Run) -> None:
+def with_label_names(
+    examples: Examples, tokenizer: Tokenizer, config: BertWithDomainCNNConfig
+) -> Examples:
     """The new examples belong to no row, so no estimate scores them."""
-    config, examples = run.model.config, run.train
     names = [as_words(str(label)) for label in config.labels]
     if not are_meaningful(names):
-        return
-    named = Sequences.of(tokenize(names, run.model.tokenizer, config), config)
+        return examples
+    named = Sequences.of(tokenize(names, tokenizer, config), config)
     sequences, known = [named.ids[i] for i in named.of_input[:, 0]], set(examples.sequences)
     # A name that is also a row's text would put that row on both sides of a fold.
     new = [i for i, ids in enumerate(sequences) if ids not in known and sequences.count(ids) == 1]
-    run.train = replace(
+    return replace(
         examples,
         sequences=examples.sequences + [sequences[i] for i in new],
         inputs=torch.cat([examples.inputs, len(known) + torch.arange(len(new))[:, None]]),

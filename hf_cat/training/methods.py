@@ -1,51 +1,92 @@
-"""Each method is a model's shape and a list of stages."""
+"""The methods. Each is a function that calls stages, and a row of the table `METHODS`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.training.encoder.contrastive import contrast, temper
-from hf_cat.training.encoder.fine_tuning import tune
-from hf_cat.training.frozen import fit_frozen
-from hf_cat.training.label_names import add_label_names
-from hf_cat.training.run import Run
+from hf_cat.training.encoder.averaging import average_with_start, weights_of
+from hf_cat.training.encoder.calibration import fit_temperature
+from hf_cat.training.encoder.contrastive import scale_temperature, train_contrastive
+from hf_cat.training.frozen import frozen
+from hf_cat.training.job import Job
+from hf_cat.training.label_names import with_label_names
+from hf_cat.training.results import Fit
 from hf_cat.training.settings import Settings
 
 MAX_CONTRASTIVE_ROWS = 400
 MAX_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on two cores
+MIN_EXAMPLES_FOR_THRESHOLDS = 200
+
+
+def contrastive(job: Job) -> Fit:
+    model = job.model
+    named = replace(job, train=with_label_names(job.train, model.tokenizer, model.config))
+    before = frozen(named)  # gives the estimate, while the encoder has yet to see the labels
+    steps = train_contrastive(model, named.train, job.settings)
+    after = frozen(replace(named, cnn=before.cnn))
+    assert after.head is not None
+    head = scale_temperature(after.head)
+    head.load_into(model)
+    estimate = replace(before.estimate, before_tuning=True)
+    return replace(before, estimate=estimate, head=head, contrastive_steps=steps)
+
+
+def joint(job: Job) -> Fit:
+    model, (train, validation), settings = job.model, job.split(), job.settings
+    start = frozen(replace(job, train=train, validation=validation))
+    if settings.preset:  # the paper averages nothing, so the start competes as an epoch
+        tuning = job.fine_tune(model, train, validation, settings, True)
+        kept_change = float(tuning.best_epoch > 0)
+    else:
+        start_weights = weights_of(model)
+        tuning = job.fine_tune(model, train, validation, settings, False)
+        kept_change = average_with_start(model, start_weights, validation)
+    if kept_change:  # or else the start won, and it is calibrated already
+        fit_temperature(model, validation).load_into(model)
+        if len(validation) < MIN_EXAMPLES_FOR_THRESHOLDS:  # the start's come from far more rows
+            model.config.thresholds = start.estimate.thresholds
+    estimate = replace(start.estimate, before_tuning=True)
+    return replace(start, estimate=estimate, fine_tuning=tuning, kept_change=kept_change)
+
+
+def end_to_end(job: Job) -> Fit:
+    """Ordinary fine-tuning, of the encoder and a new head at once."""
+    model, (train, validation) = job.model, job.split()
+    tuning = job.fine_tune(model, train, validation, job.settings, False)
+    head = fit_temperature(model, validation)
+    head.load_into(model)
+    return Fit(head.held_out, head=head, fine_tuning=tuning)
 
 
 @dataclass(frozen=True)
 class Method:
-    stages: tuple[Callable[[Run], Any], ...]
-    shape: dict[str, Any] = field(default_factory=dict)  # arguments of `from_encoder`
-    defaults: dict[str, Any] = field(default_factory=dict)  # of `Settings`
-
-    @property
-    def trains_encoder(self) -> bool:
-        return self.stages != (fit_frozen,)
-
-    @property
-    def estimates_frozen_stage(self) -> bool:
-        """Whether the encoder goes on to train on the rows that the estimate has scored."""
-        return fit_frozen in self.stages and self.trains_encoder
+    fit: Callable[[Job], Fit]  # which trains the job's model in place
+    # How it trains the encoder, which decides the options that it takes.
+    encoder_training: Literal["none", "contrastive", "fine-tuning"] = "none"
+    shape: Mapping[str, object] = field(default_factory=dict)  # arguments of `from_encoder`
+    defaults: Mapping[str, object] = field(default_factory=dict)  # of `Settings`
 
 
 ENCODER_ALONE = {"filter_sizes": [], "layers": [-1]}
 FROM_SCRATCH = ENCODER_ALONE | {"normalize": False}  # a new head learns slowly from unit vectors
 
 METHODS = {
-    "frozen": Method((fit_frozen,)),
-    # Validation rows leave first, or the frozen start would have trained on them.
-    "joint": Method((Run.need_validation, fit_frozen, tune)),
-    "contrastive": Method((add_label_names, fit_frozen, contrast, fit_frozen, temper)),
-    "probe": Method((fit_frozen,), ENCODER_ALONE),
-    "finetune": Method((tune,), FROM_SCRATCH),
-    "lora": Method((tune,), FROM_SCRATCH, {"lora_rank": 8}),
-    "adapter": Method((tune,), FROM_SCRATCH | {"adapter_size": 64}),
-    "cnn": Method((fit_frozen,), {"use_encoder": False}),
+    "frozen": Method(frozen),
+    "joint": Method(joint, "fine-tuning"),
+    "contrastive": Method(contrastive, "contrastive"),
+    "probe": Method(frozen, shape=ENCODER_ALONE),
+    "finetune": Method(end_to_end, "fine-tuning", FROM_SCRATCH),
+    "lora": Method(end_to_end, "fine-tuning", FROM_SCRATCH, {"lora_rank": 8}),
+    "adapter": Method(end_to_end, "fine-tuning", FROM_SCRATCH | {"adapter_size": 64}),
+    "cnn": Method(frozen, shape={"use_encoder": False}),
 }
+
+
+def uses_validation(settings: Settings) -> bool:
+    """Whether validation rows choose an epoch or a setting."""
+    fine_tunes = METHODS[settings.method].encoder_training == "fine-tuning"
+    return fine_tunes or settings.head_needs_validation
 
 
 def choose_method(data: LabelledTexts, settings: Settings) -> str:

@@ -1,15 +1,19 @@
 """Every choice that training takes, checked before any weights load."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any, Self
+
+import numpy as np
 
 from hf_cat.errors import CatError
 
 ENGLISH_ENCODER = "intfloat/e5-small-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-PRESETS: dict[str, dict[str, Any]] = {
+PRESETS: dict[str, dict[str, object]] = {
     # "Beyond Fine-tuning", appendix B.
     "paper": {
         "encoder": "google-bert/bert-base-uncased",
@@ -26,18 +30,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "schedule": "constant",
     },
 }
+# The keys of `METHODS`, which `--help` must list without importing torch.
+METHOD_NAMES = ("frozen", "joint", "contrastive", "probe", "finetune", "lora", "adapter", "cnn")
 CHOICES = {
-    "method": (
-        "auto",
-        "frozen",
-        "joint",
-        "contrastive",
-        "probe",
-        "finetune",
-        "lora",
-        "adapter",
-        "cnn",
-    ),
+    "method": ("auto", *METHOD_NAMES),
     "preset": tuple(PRESETS),
     "head": ("out_of_fold", "dev"),
     "class_weight": ("balanced",),
@@ -89,6 +85,9 @@ class Settings:
     checkpoints: str | None = None  # a folder to save each epoch to, and to resume from
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():  # search grids are often NumPy arrays
+            plain = value.item() if isinstance(value, np.generic) else value
+            object.__setattr__(self, name, str(value) if isinstance(value, Path) else plain)
         if isinstance(given := self.pair_features, str):  # as the flag spells them
             object.__setattr__(self, "pair_features", tuple(map(str.strip, given.split(","))))
         for name, choices in CHOICES.items():
@@ -121,11 +120,12 @@ class Settings:
         """Whether the frozen stage chooses on validation rows, rather than out of fold."""
         return self.head == "dev" or self.learns_pooling
 
-    def filled(self, defaults: dict[str, Any]) -> Self:
+    def filled(self, defaults: Mapping[str, object]) -> Self:
         """These settings, with `defaults` for the choices that are still open."""
-        return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
+        changes: dict[str, Any] = {k: v for k, v in defaults.items() if getattr(self, k) is None}
+        return replace(self, **changes)
 
-    def changed(self) -> dict[str, Any]:
+    def changed(self) -> dict[str, object]:
         values = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
         return {name: value for name, (value, default) in values.items() if value != default}
 

@@ -13,21 +13,20 @@ ENCODER = "intfloat/e5-small-v2"
 
 def ours(texts: list[str], labels: list[str], encoder: str, seed: int, **settings: Any) -> Fitted:
     from hf_cat.data.arrays import from_python
-    from hf_cat.inference.predictor import Predictor
+    from hf_cat.data.training_data import TrainingData
+    from hf_cat.inference.torch_backend import torch_predictor
     from hf_cat.training.pipeline import train
     from hf_cat.training.settings import Settings
 
     chosen = Settings(encoder=encoder, seed=seed, cache=False, **settings)
-    trained = train(from_python(texts, labels), chosen)
+    model, _, result = train(TrainingData(from_python(texts, labels)), chosen)
     details = {
-        "estimate": trained.estimate.metrics[trained.estimate.headline],
-        "interval": trained.estimate.interval(),
-        "stages": trained.settings.method,
-        **trained.findings,
+        "estimate": result.estimate.metrics[result.estimate.headline],
+        "interval": result.estimate.interval(),
+        "stages": result.method,
+        **result.fit.findings,
     }
-    return Fitted(
-        trained.model.config.labels, Predictor(trained.model).scores, details, trained.model
-    )
+    return Fitted(model.config.labels, torch_predictor(model).scores, details, model)
 
 
 CONTENDERS: dict[str, Callable[[list[str], list[str], str, int], Fitted]] = {

@@ -47,7 +47,8 @@ def rows(count: int, data: str, encoder: str) -> dict[str, Any]:
 
 def pairs(data: str, count: int, encoder: str) -> dict[str, Any]:
     """One default fit on a sample of pairs, scored on the whole validation split."""
-    from hf_cat.inference.predictor import Predictor
+    from hf_cat.inference.torch_backend import torch_predictor
+    from hf_cat.metrics.scored import score
     from recipes.public_data import load_public
 
     splits = load_public(data)
@@ -57,7 +58,7 @@ def pairs(data: str, count: int, encoder: str) -> dict[str, Any]:
     prepare("auto", encoder)
     with stopwatch() as times:
         model = ours(inputs, sample.labels, encoder, 1).model
-    scored = Predictor(model).scored(splits.validation)
+    scored = score(torch_predictor(model), splits.validation)
     return times | {"metric": scored.headline, "score": scored.metrics[scored.headline]}
 
 

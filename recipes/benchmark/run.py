@@ -6,6 +6,7 @@ SetFit and model2vec need the environment in recipes/benchmark/requirements.txt.
 
 import argparse
 import itertools
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,7 @@ def _test(fitted: Fitted, sample: Sample, with_ece: bool) -> dict[str, Any]:
 
 def _as_int8(fitted: Fitted) -> Fitted:
     from hf_cat.exporting.export import export_onnx
-    from hf_cat.hub.checkpoint import load_predictor
+    from hf_cat.hub.loading import load_predictor
 
     with tempfile.TemporaryDirectory() as folder:
         export_onnx(fitted.model, folder, int8=True)
@@ -76,6 +77,7 @@ def main(arguments: list[str] | None = None) -> None:
     asked = parser.parse_args(arguments)
 
     torch.set_num_threads(1)
+    os.environ["OMP_NUM_THREADS"] = "1"  # for ONNX Runtime
     for seed, size, method, data in itertools.product(
         asked.seeds, asked.sizes, asked.methods, asked.data
     ):

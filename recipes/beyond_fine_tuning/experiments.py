@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hf_cat.data.labelled import Splits
 from hf_cat.data.splits import complete
 from hf_cat.errors import CatError
-from hf_cat.evaluation.baselines import RIVALS, Rival
+from hf_cat.evaluation.baselines import BASELINES, Baseline
 from hf_cat.evaluation.cca import Candidates, cca_residuals
 from hf_cat.evaluation.trial import Outcome, Trial
-from hf_cat.training.encoder.fine_tuning import tune
 from hf_cat.training.head.on_dev import ALPHAS
+from hf_cat.training.methods import end_to_end
 from hf_cat.training.settings import Settings
 from recipes.beyond_fine_tuning.methods import DOMAINS, KNOWN, identity_of
 from recipes.beyond_fine_tuning.word_vectors import excerpt
@@ -65,15 +65,15 @@ def measured(outcome: Outcome) -> dict[str, Any]:
 def outcome_of(trial: Trial, method: str, domain: str | None) -> Outcome:
     run: Callable[..., Outcome] = partial(trial.outcome, **DOMAINS.get(domain or "", {}))
     if method == "joint-untrained-cnn":
-        return run("joint", [tune])
+        return run("joint", end_to_end)
     if method == "joint-alpha-grid":
         tried = [run("joint", alpha=alpha) for alpha in ALPHAS]
-        best = min(tried, key=lambda outcome: outcome.findings["validation_loss"])
+        best = min(tried, key=lambda outcome: cast(float, outcome.findings["validation_loss"]))
         return replace(best, seconds=sum(outcome.seconds for outcome in tried))
     if method == "residuals":
         cca = run("cca")
-        residuals = partial(_residuals, regularisation=cca.findings["regularisation"])
-        outcome = run(Rival("cnn", residuals))
+        residuals = partial(_residuals, regularisation=cast(float, cca.findings["regularisation"]))
+        outcome = run(Baseline("cnn", residuals))
         return replace(outcome, seconds=cca.seconds + outcome.seconds)
     return run(method)
 
@@ -90,8 +90,8 @@ def _trials(recipe: Recipe) -> Iterator[tuple[dict[str, Any], Trial]]:
             for seed in range(recipe.seeds):
                 for size in recipe.options.get("sizes", [None]):
                     trial = Trial(_subsample(splits, size, seed), replace(settings, seed=seed))
-                    for method in RIVALS.keys() & recipe.methods:
-                        trial.settled(method)
+                    for method in BASELINES.keys() & recipe.methods:
+                        trial.resolved(method)
                     yield {"data": name, "seed": seed} | ({"rows": size} if size else {}), trial
 
 

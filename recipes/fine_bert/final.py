@@ -6,13 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hf_cat.data.training_data import TrainingData
 from hf_cat.files.atomic import check_output
 from hf_cat.hub.checkpoint import save_checkpoint
 from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
 from recipes.cells import stopwatch
 from recipes.fine_bert.data import check_recipe, task_splits
-from recipes.fine_bert.scores import scores_of
+from recipes.fine_bert.scores import Fitted, scores_of
 from recipes.recipe import Cell, Recipe
 
 
@@ -48,7 +49,7 @@ def _measure(recipe: Recipe, task: str, settings: Settings, folder: Path | None)
         check_output(folder, overwrite=True, folder=True)
     splits = task_splits(recipe, task)
     with stopwatch() as times:
-        trained = train(splits.train, settings, splits.validation)
+        model, _, result = train(TrainingData(splits.train, splits.validation), settings)
     if folder:
-        save_checkpoint(trained.model, folder)
-    return {"scores": {task: scores_of(trained.run, splits)}, **times}
+        save_checkpoint(model, folder)
+    return {"scores": {task: scores_of(Fitted.of(model, result.fit), splits)}, **times}

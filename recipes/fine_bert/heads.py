@@ -9,17 +9,17 @@ from torch import Tensor, nn
 from hf_cat.model.building import seeded
 from hf_cat.model.head import Head
 from hf_cat.training.examples import Examples
-from hf_cat.training.head.learned_pooling import fit_learned_pooling, head_descent
-from hf_cat.training.run import Run
+from hf_cat.training.head.learned_pooling import head_loop, train_pooling
+from hf_cat.training.job import Job
 from recipes.fine_bert.clusters import CLUSTERS, ClusterFeatures
 
 
-def fit_linear_head(run: Run, clusters: str | None, rank: int | None) -> None:
+def fit_linear_head(job: Job, clusters: str | None, rank: int | None) -> int:
     """By Adam, like the heads that it is compared with. hf_cat's own head is solved instead."""
-    model: Any = run.model
-    validation, seed = run.need_validation(), run.settings.seed
-    train_features = model.join(run.encoded(run.train), None)
-    validation_features = model.join(run.encoded(validation), None)
+    model: Any = job.model
+    (train, validation), seed = job.split(), job.settings.seed
+    train_features = job.features(train).joined(1)
+    validation_features = job.features(validation).joined(1)
 
     def forward(network: nn.Module, examples: Examples, batch: Tensor) -> Tensor:
         features = validation_features if examples is validation else train_features
@@ -31,14 +31,14 @@ def fit_linear_head(run: Run, clusters: str | None, rank: int | None) -> None:
                 ClusterFeatures(train_features, clusters, rank, seed),
                 Head(model.encoder_width + CLUSTERS, model.config),
             ).to(model.device)
-        descent = head_descent(forward, run.task, run.settings)
-        run.findings["best_epoch"] = descent.train(model.classifier, run.train, validation)
+        loop = head_loop(forward, model.config.task, job.settings)
+        return loop.train(model.classifier, train, validation)
 
 
-def fit_deep_head(run: Run, hidden_sizes: Sequence[int]) -> None:
-    model: Any = run.model
+def fit_deep_head(job: Job, hidden_sizes: Sequence[int]) -> int | None:
+    model: Any = job.model
     sizes = [model.encoder_width, *hidden_sizes, model.config.num_labels]
-    with seeded(run.settings.seed):
+    with seeded(job.settings.seed):
         layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
     model.classifier.linear = nn.Sequential(*layers[:-1]).to(model.device)
-    fit_learned_pooling(run)
+    return train_pooling(model, *job.split(), job.settings).best_epoch

@@ -7,14 +7,15 @@ from typing import Any
 
 from hf_cat.data.labelled import Splits
 from hf_cat.data.splits import without_overlap
+from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
-from hf_cat.training.pipeline import start_run, train
-from hf_cat.training.run import Run
+from hf_cat.training.job import Job
+from hf_cat.training.pipeline import prepare_job, train
 from hf_cat.training.settings import Settings
 from recipes.cells import stopwatch
 from recipes.fine_bert.data import EXTRA, TASKS, check_recipe, stripped, task_splits
 from recipes.fine_bert.heads import fit_deep_head, fit_linear_head
-from recipes.fine_bert.scores import scores_of
+from recipes.fine_bert.scores import Fitted, scores_of
 from recipes.fine_bert.shared import tune_shared
 from recipes.fine_bert.systems import SYSTEMS, System
 from recipes.recipe import Cell, Recipe
@@ -32,20 +33,21 @@ def cells(recipe: Recipe) -> Iterator[Cell]:
                 yield Cell(cell, partial(_measure, recipe, system, tasks, settings))
 
 
-def fit(system: System, tasks: Sequence[Splits], settings: Settings) -> list[Run]:
-    """A trained run for each task. There is one task, unless the system is shared."""
+def fit(system: System, tasks: Sequence[Splits], settings: Settings) -> list[Fitted]:
+    """A trained model for each task. There is one task, unless the system is shared."""
     if system.shared:
-        runs = [_untrained(splits, settings) for splits in tasks]
-        tune_shared(runs)
-        return runs
+        jobs = [_untrained(splits, settings) for splits in tasks]
+        best_epoch = tune_shared(jobs)
+        return [Fitted(job.model, best_epoch) for job in jobs]
     [splits] = tasks
     if system.hidden_sizes:
-        fit_deep_head(run := _untrained(splits, settings), system.hidden_sizes)
-    elif settings.method == "frozen" and not settings.learns_pooling:
-        fit_linear_head(run := _untrained(splits, settings), system.clusters, system.rank)
-    else:
-        run = train(splits.train, settings, splits.validation).run
-    return [run]
+        job = _untrained(splits, settings)
+        return [Fitted(job.model, fit_deep_head(job, system.hidden_sizes))]
+    if settings.method == "frozen" and not settings.learns_pooling:
+        job = _untrained(splits, settings)
+        return [Fitted(job.model, fit_linear_head(job, system.clusters, system.rank))]
+    model, _, result = train(TrainingData(splits.train, splits.validation), settings)
+    return [Fitted.of(model, result.fit)]
 
 
 def _measure(
@@ -54,15 +56,15 @@ def _measure(
     splits = [task_splits(recipe, task, extra=system.extra_data) for task in tasks]
     splits = list(map(stripped, splits)) if system.stripped else splits
     with stopwatch() as times:
-        runs = fit(system, splits, settings)
-    return {"scores": dict(zip(tasks, map(scores_of, runs, splits), strict=True)), **times}
+        models = fit(system, splits, settings)
+    return {"scores": dict(zip(tasks, map(scores_of, models, splits), strict=True)), **times}
 
 
-def _untrained(splits: Splits, settings: Settings) -> Run:
+def _untrained(splits: Splits, settings: Settings) -> Job:
     """In the shape that `finetune` gives a model: the last layer's vector as it is, and no CNN."""
     assert splits.validation
     validation = without_overlap(splits.validation, splits.train)
-    return start_run(splits.train, replace(settings, method="finetune"), validation)
+    return prepare_job(TrainingData(splits.train, validation), replace(settings, method="finetune"))
 
 
 def _check(recipe: Recipe) -> None:

@@ -7,7 +7,7 @@ import openpyxl
 import pyarrow.parquet
 import pytest
 
-from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.torch_backend import torch_predictor
 from recipes.tiny import TOPICS
 
 CLEAR = [" ".join(words) for words in TOPICS.values()]
@@ -41,7 +41,7 @@ def test_keeps_every_row_and_column_in_order(cli, saved, trained, tmp_path, monk
     rows = read_back(output)
     assert list(rows[0]) == ["id", "text", "score", "prediction", "score_2"]
     assert [[row["id"], row["text"] or "", row["score"]] for row in rows] == given
-    scores = Predictor(trained().model).scores(texts)
+    scores = torch_predictor(trained().model).scores(texts)
     assert [row["prediction"] for row in rows] == [list(TOPICS)[i] for i in scores.argmax(1)]
     np.testing.assert_allclose([float(row["score_2"]) for row in rows], scores.max(1), atol=1e-5)
 
@@ -80,7 +80,7 @@ def test_top_k_adds_the_runners_up(cli, saved):
 
 def test_min_confidence_leaves_doubtful_rows_undecided(cli, saved, trained, tmp_path):
     texts = [CLEAR[0], "soup goal rain"]
-    between = Predictor(trained().model).scores(texts).max(1).mean()
+    between = torch_predictor(trained().model).scores(texts).max(1).mean()
     source = write_csv(tmp_path / "in.csv", [["text"], *zip(texts)])
     flags = ["--output", tmp_path / "out.jsonl", "--min-confidence", between]
     assert "1 of them undecided" in cli("predict", saved(), source, *flags).out

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.evaluation.audit import audit, repeats
+from hf_cat.evaluation.audit import audit_labels, repeats
 from hf_cat.training.settings import Settings
 from recipes.tiny import TOPICS, toy_rows
 from recipes.trust import check_audit
@@ -20,7 +20,9 @@ SPOIL = {
 def test_wrong_labels_come_first_with_the_right_ones_suggested(encoder, task):
     data, spoiled = toy_rows(120, task), [4, 50, 99]
     labels = [SPOIL[task](y) if i in spoiled else y for i, y in enumerate(data.labels)]
-    suspects = audit(replace(data, labels=labels), Settings(encoder=encoder, word_size=16)).suspects
+    suspects = audit_labels(
+        replace(data, labels=labels), Settings(encoder=encoder, word_size=16)
+    ).suspects
     assert sorted(suspect.row - 1 for suspect in suspects[:3]) == spoiled
     assert len(suspects) < 15
     row, text, label, suggested, _ = suspects[0]

@@ -7,15 +7,15 @@ import pytest
 from hf_cat.data.labelled import LabelledTexts, Splits
 from hf_cat.errors import CatError
 from hf_cat.evaluation import trial as trial_module
-from hf_cat.evaluation.comparison import compare
+from hf_cat.evaluation.comparison import compare_methods
 from hf_cat.evaluation.gaps import paired_gap
 from hf_cat.evaluation.trial import Trial
-from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.metrics.scored import Scored
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows
+from tests.helpers import train
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_two_rows_prove_nothing():
 )
 def test_compares_on_every_task(settings, task, pairs):
     splits = Splits(toy_rows(120, task, pairs=pairs), test=toy_rows(60, task, pairs=pairs, seed=1))
-    found = compare(splits, ["probe", "bow", "frozen+bow", "cca+bow"], settings, seeds=1)
+    found = compare_methods(splits, ["probe", "bow", "frozen+bow", "cca+bow"], settings, seeds=1)
     baseline, *others = found.results
     for result in others:
         assert result.gap.mean == pytest.approx(result.mean - baseline.mean)
@@ -88,9 +88,11 @@ def test_sharing_changes_no_score(settings, method):
     trial = Trial(Splits(toy_rows(90)), replace(settings, head="dev"))
     trial.outcome("cca")
     shared = trial.outcome(method)
-    alone = train(trial.train, replace(trial.settings, method=method), trial.validation).model
+    alone = train(
+        trial.data.labelled, replace(trial.settings, method=method), trial.data.validation
+    ).model
     np.testing.assert_allclose(
-        shared.test.scores, Predictor(alone).scores(trial.test.inputs), atol=1e-4
+        shared.test.scores, torch_predictor(alone).scores(trial.test.inputs), atol=1e-4
     )
 
 
@@ -106,9 +108,9 @@ def test_shared_work_is_done_once_and_charged_to_each(settings, monkeypatch, tmp
 
         return slow
 
-    cnn = slowed(trial_module.cnn_on_dev, "cnn", lambda run: 1e6)
+    cnn = slowed(trial_module.fit_cnn_on_dev, "cnn", lambda *_: 1e6)
     encode = slowed(BertWithDomainCNN.encode, "encoder", lambda _, x: 1e3 * int(x.mask.sum()))
-    monkeypatch.setattr(trial_module, "cnn_on_dev", cnn)
+    monkeypatch.setattr(trial_module, "fit_cnn_on_dev", cnn)
     monkeypatch.setattr(BertWithDomainCNN, "encode", encode)
 
     trial = Trial(Splits(toy_rows(60)), replace(settings, head="dev"))
@@ -164,4 +166,4 @@ def test_the_command_reports_and_leaves_out_test_rows_seen_in_training(
 )
 def test_refuses_before_loading_an_encoder(splits, methods, message):
     with pytest.raises(CatError, match=message):
-        compare(splits, methods, Settings(encoder="no such encoder"), seeds=2)
+        compare_methods(splits, methods, Settings(encoder="no such encoder"), seeds=2)

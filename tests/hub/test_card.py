@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from hf_cat import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.hub import card
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
-from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.torch_backend import torch_predictor
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -31,10 +31,15 @@ def test_the_card_states_the_facts_of_training(trained):
 
     assert written.data.base_model == "someone/encoder"
     results = {result.metric_type: result.metric_value for result in written.data.eval_results}
-    assert results == pytest.approx(run.estimate.metrics, abs=1e-4)
-    for fact in ("| food | 30 |", "| method | frozen |", "| word size | 16 |", run.estimate.how):
+    assert results == pytest.approx(run.result.estimate.metrics, abs=1e-4)
+    for fact in (
+        "| food | 30 |",
+        "| method | frozen |",
+        "| word size | 16 |",
+        run.result.estimate.how,
+    ):
         assert fact in written.text
-    assert f"{run.estimate.interval()[0]:.4f} to" in written.text
+    assert f"{run.result.estimate.interval()[0]:.4f} to" in written.text
     assert not any(text in written.content for text in run.data.texts)
 
 
@@ -53,7 +58,9 @@ def test_the_snippet_runs_in_the_folder(
     answer = ast.literal_eval(capsys.readouterr().out)
     scores = [one["score"] for one in (answer if isinstance(answer, list) else [answer])]
     text = ("One text.", "Another text.") if pairs else "Your text here."
-    assert sorted(scores) == pytest.approx(sorted(Predictor(model).scores([text])[0]), abs=1e-5)
+    assert sorted(scores) == pytest.approx(
+        sorted(torch_predictor(model).scores([text])[0]), abs=1e-5
+    )
 
 
 def test_labels_stay_text():

@@ -1,3 +1,5 @@
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +11,11 @@ import hf_cat
 from hf_cat import BertWithDomainCNN, CatError
 from hf_cat.exporting import graph
 from hf_cat.exporting.export import export_onnx
-from hf_cat.hub.checkpoint import load_predictor, save_checkpoint
-from hf_cat.inference.predictor import Predictor
+from hf_cat.hub.checkpoint import save_checkpoint
+from hf_cat.hub.loading import load_predictor
+from hf_cat.inference import onnx_backend
+from hf_cat.inference.onnx_backend import INPUTS
+from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.model.configuration import PAIR_ENCODINGS, POOLINGS
 from hf_cat.model.recurrent import RecurrentEncoder, RecurrentEncoderConfig
 from recipes.tiny import FAMILIES, tiny_tokenizer, toy_rows
@@ -50,11 +55,12 @@ def test_every_shape_of_model_matches(shape, encoders, tmp_path):
         model.cnn.words.weight.data[1:].normal_(generator=torch.Generator().manual_seed(0))
     export_onnx(model, tmp_path)
     served, inputs = load_predictor(tmp_path), inputs_for(model)
-    wanted = Predictor(model).embeddings(inputs)
+    assert served.spec == torch_predictor(model).spec
+    wanted = torch_predictor(model).embeddings(inputs)
     np.testing.assert_allclose(served.embeddings(inputs), wanted, atol=1e-4, rtol=0)
 
     batch = model.tokenizer(inputs, padding=True, padding_side="left", return_tensors="pt")
-    logits, _ = served.run(batch["input_ids"].numpy(), batch["attention_mask"].numpy())
+    logits, _ = served.backend.session.run(None, {name: batch[name].numpy() for name in INPUTS})
     np.testing.assert_allclose(logits, model(**batch).logits.detach(), atol=1e-4, rtol=0)
 
 
@@ -63,8 +69,10 @@ def test_other_tasks_match(task, pairs, trained, tmp_path):
     model = trained(task, pairs=pairs).model
     export_onnx(model, tmp_path)
     served, inputs = load_predictor(tmp_path), inputs_for(model)
-    np.testing.assert_allclose(served.scores(inputs), Predictor(model).scores(inputs), atol=1e-4)
-    assert served.config.thresholds == model.config.thresholds
+    np.testing.assert_allclose(
+        served.scores(inputs), torch_predictor(model).scores(inputs), atol=1e-4
+    )
+    assert served.spec.thresholds == model.config.thresholds
 
 
 def test_predict_and_evaluate_accept_an_export(saved, cli, write_rows):
@@ -93,8 +101,28 @@ def test_the_documented_snippet_needs_no_torch(saved, snippet, run_without, tmp_
     labels, scores = zip(*map(str.split, printed.splitlines()), strict=True)
     model = load_predictor(saved / "model")
     wanted = model.scores(["The soup was good", "Rain and a [SEP] storm"])
-    assert list(labels) == [model.config.labels[i] for i in wanted.argmax(1)]
+    assert list(labels) == [model.spec.labels[i] for i in wanted.argmax(1)]
     np.testing.assert_allclose(np.array(scores, float), wanted.max(1), atol=1e-4)
+
+
+def test_the_command_predicts_from_an_export_without_torch(saved, run_without):
+    code = f"""
+import sys
+from hf_cat.cli.main import main
+sys.argv[1:] = ["predict", {str(saved / "served")!r}, "--text", "rain and a storm", "--json"]
+main()
+"""
+    assert json.loads(run_without(["torch", "transformers"], code))["prediction"] == "weather"
+
+
+def test_the_export_of_a_newer_format_is_refused(saved, tmp_path):
+    shutil.copytree(saved / "served", tmp_path, dirs_exist_ok=True)
+    config = json.loads((tmp_path / "config.json").read_text())
+    assert config["format_version"] == onnx_backend.FORMAT_VERSION
+    config["format_version"] += 1
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(CatError, match="Upgrade"):
+        load_predictor(tmp_path)
 
 
 def test_an_export_names_no_local_path(saved):

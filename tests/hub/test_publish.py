@@ -7,7 +7,8 @@ from huggingface_hub import ModelCard
 from hf_cat import CatError
 from hf_cat.data.labelled import Splits
 from hf_cat.data.splits import hold_out
-from hf_cat.hub.checkpoint import load_predictor
+from hf_cat.hub.loading import load_predictor
+from hf_cat.metrics.scored import score
 from recipes import publish
 from recipes.public_data import PUBLIC
 from recipes.tiny import toy_rows
@@ -43,7 +44,7 @@ def test_one_command_trains_scores_and_pushes(hub, encoder, tmp_path, monkeypatc
     assert card.data.license_name == "quora-terms-non-commercial"
     assert "Iyer, Dandekar and Csernai" in card.text
     assert "| training rows | 48 |" in card.text
-    tested = load_predictor(tmp_path / "hf-cat-quora").scored(hold_out(rows, 0.2, 0)[1])
+    tested = score(load_predictor(tmp_path / "hf-cat-quora"), hold_out(rows, 0.2, 0)[1])
     results = {result.metric_type: result.metric_value for result in card.data.eval_results}
     assert results == pytest.approx(tested.metrics, abs=1e-4)
 

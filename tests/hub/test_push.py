@@ -11,8 +11,9 @@ from transformers import AutoModel, AutoTokenizer, pipeline
 import hf_cat
 from hf_cat import BertWithDomainCNN, CatClassifier, CatError, CatTrainer, CatTrainingArguments
 from hf_cat.hub import push
-from hf_cat.hub.checkpoint import load_predictor, save_checkpoint
-from hf_cat.inference.predictor import Predictor
+from hf_cat.hub.checkpoint import save_checkpoint
+from hf_cat.hub.loading import load_predictor
+from hf_cat.inference.torch_backend import torch_predictor
 from recipes.tiny import toy_rows
 
 TEXTS = ["the soup was good", "rain and a goal"]
@@ -54,7 +55,7 @@ def untrained(encoder):
 def test_a_pushed_model_loads_back_by_id(hub, cli, folder, trained):
     assert cli("push", folder, "me/topics", "--json").json()["url"] == f"{hub.url}/me/topics"
     assert hub.repos["me/topics"].files["model.safetensors"] in hub.large_files.values()
-    wanted = Predictor(trained().model).scores(TEXTS)
+    wanted = torch_predictor(trained().model).scores(TEXTS)
 
     batch = AutoTokenizer.from_pretrained("me/topics")(TEXTS, padding=True, return_tensors="pt")
     with torch.no_grad():
@@ -71,7 +72,7 @@ def test_the_pushed_snippet_runs_without_hf_cat(hub, trained, snippet, run_witho
     code = snippet(hub.repos["me/topics"].files["README.md"].decode())
     answer = ast.literal_eval(run_without(["hf_cat"], code))
     wanted = dict(
-        zip(model.config.labels, Predictor(model).scores(["Your text here."])[0], strict=True)
+        zip(model.config.labels, torch_predictor(model).scores(["Your text here."])[0], strict=True)
     )
     assert {one["label"]: one["score"] for one in answer} == pytest.approx(wanted, abs=1e-5)
 
@@ -94,7 +95,7 @@ def test_every_way_uploads_the_model_alone_and_privately(way, hub, cli, folder, 
     assert set(repo.files) == FILES
     assert b"model-index" in repo.files["README.md"]
     everything = b"".join(repo.files.values())
-    for secret in ("a secret of the", str(tmp_path.parent), *trained().data.texts):
+    for secret in ("a secret of the", str(tmp_path.parent), *trained().result.data.labelled.texts):
         assert secret.encode() not in everything
 
 

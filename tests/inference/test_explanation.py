@@ -4,7 +4,7 @@ from scipy.special import logit
 
 from hf_cat import CatClassifier, CatError
 from hf_cat.inference.explanation import delete, explain
-from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows
 from recipes.trust import check_explanations
@@ -16,12 +16,12 @@ def strongest(explanation):
 
 @pytest.fixture
 def predictor(trained):
-    return Predictor(trained().model)
+    return torch_predictor(trained().model)
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "cnn"}, {"method": "probe"}])
 def test_the_topic_word_weighs_most_in_either_branch(trained, options):
-    explanation = explain(Predictor(trained(**options).model), "some pizza today")
+    explanation = explain(torch_predictor(trained(**options).model), "some pizza today")
     assert (explanation.label, strongest(explanation)) == ("food", "pizza")
 
 
@@ -37,13 +37,16 @@ def test_a_weight_is_the_fall_in_log_odds_with_and_without_the_strongest_word(pr
 
 
 def test_each_of_several_labels_has_its_own_words(trained):
-    predictor = Predictor(trained("multi_label").model)
+    predictor = torch_predictor(trained("multi_label").model)
     assert strongest(explain(predictor, "the soup and a storm", "food")) == "soup"
     assert strongest(explain(predictor, "the soup and a storm", "weather")) == "storm"
 
 
 def test_a_pair_is_weighted_in_the_labels_units(trained):
-    predictor, pair = Predictor(trained("regression", pairs=True).model), ("a soup", "the bread")
+    predictor, pair = (
+        torch_predictor(trained("regression", pairs=True).model),
+        ("a soup", "the bread"),
+    )
     explanation = explain(predictor, pair)
     assert [(word.side, word.word) for word in explanation.words] == [
         (0, "a"),
@@ -93,8 +96,8 @@ def test_deleting_leaves_natural_text(text, word, left):
 
 
 def test_a_long_text_costs_few_passes_and_still_finds_its_word(trained, monkeypatch):
-    predictor = Predictor(trained(method="cnn").model)
-    monkeypatch.setattr(predictor.config, "max_tokens", 256)
+    predictor = torch_predictor(trained(method="cnn").model)
+    monkeypatch.setattr(predictor.spec, "max_tokens", 256)
     scores, passes = predictor.scores, []
     predictor.scores = lambda inputs: passes.extend(inputs) or scores(inputs)
     explanation = explain(predictor, "the " * 130 + "pizza " + "the " * 5000 + "rain", "food")
@@ -129,5 +132,5 @@ def test_the_top_words_matter_more_than_random_ones(encoder):
 
 def test_texts_that_share_a_limit_list_only_the_words_that_were_read(trained):
     model = trained(pairs=True, pair_encoding="together", max_length=13).model
-    words = explain(Predictor(model), ("soup " * 20, "rain " * 20)).words
+    words = explain(torch_predictor(model), ("soup " * 20, "rain " * 20)).words
     assert [word.word for word in words] == ["soup"] * 5 + ["rain"] * 5

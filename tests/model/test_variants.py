@@ -18,9 +18,9 @@ from transformers import pipeline
 from hf_cat import BertWithDomainCNN
 from hf_cat.data.labelled import halves
 from hf_cat.hub.checkpoint import load_checkpoint
-from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.scores import to_scores
+from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.legacy.convert import GENSEN
-from hf_cat.metrics.scored import to_scores
 from hf_cat.model.building import seeded
 from hf_cat.model.configuration import PAIR_ENCODINGS, PAIR_FEATURES, POOLINGS
 from hf_cat.model.recurrent import RecurrentEncoder, RecurrentEncoderConfig
@@ -95,7 +95,7 @@ def variants(encoders, tmp_path_factory):
         shutil.rmtree(root / "encoder")
         model.save_pretrained(root / "model")
         inputs = PAIRS if model.config.pair_encoding else TEXTS
-        scores = Predictor(model).scores(inputs)
+        scores = torch_predictor(model).scores(inputs)
         return SimpleNamespace(model=model, folder=root / "model", inputs=inputs, scores=scores)
 
     return build
@@ -151,7 +151,7 @@ def test_the_stock_pipeline_agrees(variant):
 def test_survives_saving_and_loading_twice(variant, tmp_path):
     load_checkpoint(variant.folder).save_pretrained(tmp_path)
     again = load_checkpoint(tmp_path)
-    assert_same(Predictor(again).scores(variant.inputs), variant.scores)
+    assert_same(torch_predictor(again).scores(variant.inputs), variant.scores)
     assert again.config.labels == variant.model.config.labels
     assert sorted(os.listdir(tmp_path)) == sorted(os.listdir(variant.folder))  # noqa: PTH208
     for path in [*variant.folder.iterdir(), *tmp_path.iterdir()]:

@@ -7,7 +7,9 @@ import pytest
 import torch
 
 from hf_cat import CatError, CatRegressor
+from hf_cat.compute.branches import encode
 from hf_cat.data.labelled import LabelledTexts, Splits
+from hf_cat.inference.tokenization import tokenize
 from hf_cat.training.settings import Settings
 from recipes.cells import Cells
 from recipes.fine_bert import data, tables
@@ -135,10 +137,11 @@ def test_new_vectors_join_the_clusters_of_the_training_vectors(kind):
 
 
 def test_clusters_are_fitted_on_the_training_rows_alone(encoder):
-    [one], _ = fitted(encoder, "spectral-low-rank")
-    features = one.model.classifier[0]
-    assert len(features.anchors) == len(one.train)
-    torch.testing.assert_close(features.mean, one.encoded(one.train).mean(0).flatten())
+    [(model, _)], [splits] = fitted(encoder, "spectral-low-rank")
+    features = model.classifier[0]
+    vectors = encode(model, list({*tokenize(splits.train.inputs, model.tokenizer, model.config)}))
+    assert len(features.anchors) == len(vectors)
+    torch.testing.assert_close(features.mean, vectors.mean(0).flatten())
 
 
 def test_the_linear_head_learns(encoder):

@@ -9,19 +9,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix, f1_score, precision_recall_fscore_support
 
-from hf_cat.data.labelled import LabelledTexts
-from hf_cat.inference.answers import Answers
-from hf_cat.inference.predictor import Predictor
-from hf_cat.metrics.scored import Scored
-from hf_cat.reporting import comparison_report, evaluation_report, training_report
+from hf_cat import predict, report
+from hf_cat.data.labelled import LabelledTexts, Reading
+from hf_cat.evaluation.comparison import Comparison, MethodScores
+from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.metrics.scored import Scored, score
 from hf_cat.reporting.axes import Axis
 from hf_cat.reporting.classes import MAX_IN_MATRIX, Confusion, class_scores
 from hf_cat.reporting.confidence import cuts, reliability
 from hf_cat.reporting.learning import LearningCurve, branch_scores
-from hf_cat.training.head import evidence
-from hf_cat.training.pipeline import train
+from hf_cat.training.head import diagnostics
 from hf_cat.training.settings import Settings
 from recipes.tiny import FILLER, toy_rows
+from tests.helpers import train
 
 TASKS = ["classification", "multi_label", "regression"]
 MARKUP = '<script>a</script><img src="x">*b* {{ 7 }}'
@@ -56,8 +56,8 @@ def random_scored(classes, rows, seed=0):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_each_task_gets_the_sections_that_fit_it(trained, task):
-    model = trained(task)
-    text = Page(training_report(model, None, ["A note."])).text
+    model = trained(task).result
+    text = Page(report(replace(model, notes=["A note."]))).text
     assert ("When should a person look?" in text) == (task != "regression")
     assert ("What is taken for what" in text) == (task == "classification")
     assert ("How far off is it?" in text) == (task == "regression")
@@ -76,26 +76,26 @@ def test_each_task_gets_the_sections_that_fit_it(trained, task):
     ],
 )
 def test_a_method_says_what_it_cannot_show(trained, options, phrases):
-    text = Page(training_report(trained(**options), None, [])).text
+    text = Page(report(trained(**options).result)).text
     assert all(phrase in text for phrase in phrases)
 
 
 def test_no_threshold_is_advised_from_scores_that_tuning_has_changed(trained):
     tuned = trained(method="joint", epochs=1)
     advice = re.compile(r"When should a person look|it decides")
-    untested = Page(training_report(tuned, None, [])).text
+    untested = Page(report(tuned.result)).text
     assert not advice.search(untested) and "To choose a --min-confidence, measure" in untested
-    tested = Predictor(tuned.model).scored(toy_rows(30, seed=1))
-    assert advice.search(Page(training_report(tuned, tested, [])).text)
+    tested = score(torch_predictor(tuned.model), toy_rows(30, seed=1))
+    assert advice.search(Page(report(replace(tuned.result, test=tested))).text)
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_two_rows_are_enough(encoder, task):
     rows = toy_rows(2, task)
     rows = replace(rows, labels=[["a"], []]) if task == "multi_label" else rows
-    tiny = train(rows, Settings("frozen", encoder, word_size=16))
-    assert "too few rows" in Page(training_report(tiny, None, [])).text
-    assert "(1 rows)" in Page(evaluation_report("One", tiny.estimate.select([0]), [])).text
+    tiny = train(rows, Settings("frozen", encoder, word_size=16)).result
+    assert "too few rows" in Page(report(tiny)).text
+    assert "(1 rows)" in Page(report(tiny.estimate.select([0]))).text
 
 
 @pytest.mark.parametrize("task", ["classification", "multi_label"])
@@ -104,8 +104,8 @@ def test_markup_stays_text(task):
     labels = [*classes, "<i>unseen\ud800"]
     labels = labels if task == "classification" else [[label] for label in labels]
     data = LabelledTexts([(f"{MARKUP} first", f"{MARKUP} second")] * 6, labels, task, [*range(6)])
-    scored = Scored(data, np.eye(5)[[1, 2, 3, 4, 0, 0]], classes)
-    html = evaluation_report(f"{MARKUP} title", scored, [f"{MARKUP} note"])
+    data = replace(data, reading=Reading(notes=(f"{MARKUP} note",)))
+    html = report(Scored(data, np.eye(5)[[1, 2, 3, 4, 0, 0]], classes), title=f"{MARKUP} title")
     text = Page(html.encode().decode()).text
     assert all(f"{MARKUP} {end}" in text for end in ("a", "first", "second", "title", "note"))
     assert "<i>unseen" in text
@@ -113,23 +113,24 @@ def test_markup_stays_text(task):
 
 def test_a_comparison_shows_every_run():
     scores = {MARKUP: [0.9, 0.92], "cnn": [0.8, float("nan")], "failed": []}
-    html = comparison_report("Title", ["Method", MARKUP], [[MARKUP, "91%"]], scores, "accuracy", [])
+    results = [MethodScores(name, runs, 0.9, None, None, 1, 1) for name, runs in scores.items()]
+    html = report(Comparison("e5", "accuracy", [0, 1], 10, 0, results, "classification", []))
     assert Page(html).text.count(MARKUP) == 2
     assert html.count("<circle") == 3
 
 
 @pytest.mark.parametrize("task", ["classification", "multi_label"])
 def test_the_confidence_table_is_what_predict_does(trained, task):
-    predictor = Predictor(trained(task).model)
+    predictor = torch_predictor(trained(task).model)
     # Texts with several topics or none make the model unsure.
     first, second = toy_rows(80, task, seed=1), toy_rows(80, "multi_label", seed=2)
     mixed = [f"{a[:12]} {b}" for a, b in zip(first.inputs, second.inputs, strict=True)]
     data = replace(first, inputs=mixed)
-    table = cuts(predictor.scored(data))
+    table = cuts(score(predictor, data))
     assert len(table) > 3
     for cut in table:
-        answers = Answers(predictor, [], min_confidence=cut.min_confidence)
-        given = [row["prediction"] for row in answers.add_to(({}, x) for x in data.inputs)]
+        answers = predict(trained(task).model, data.inputs, min_confidence=cut.min_confidence)
+        given = [row["prediction"] for row in answers]
         right = [a == b for a, b in zip(given, data.labels, strict=True) if a is not None]
         assert (cut.rows, cut.accuracy) == (len(right), pytest.approx(np.mean(right)))
 
@@ -138,9 +139,8 @@ def test_the_tables_agree_with_scikit_learn():
     scored = random_scored(classes=7, rows=300)
     true, predicted = scored.data.labels, scored.predicted
     expected = np.transpose(precision_recall_fscore_support(true, predicted))
-    for score in class_scores(scored):
-        found = [score.precision, score.recall, score.f1, score.rows]
-        assert found == pytest.approx(expected[score.label])
+    for one in class_scores(scored):
+        assert [one.precision, one.recall, one.f1, one.rows] == pytest.approx(expected[one.label])
     assert scored.metrics["f1_macro"] == pytest.approx(f1_score(true, predicted, average="macro"))
     matrix = np.zeros((7, 7))
     for row, column, count, _ in Confusion.of(scored).cells:
@@ -155,16 +155,16 @@ def test_hundreds_of_classes_keep_the_page_small():
     confusion = Confusion.of(scored)
     assert (len(confusion.labels), confusion.left_out) == (MAX_IN_MATRIX, 300 - MAX_IN_MATRIX)
     assert {label for mix_up in confusion.mix_ups for label in mix_up[:2]} <= {*confusion.labels}
-    assert len(evaluation_report("Many", scored, [])) < 300_000
+    assert len(report(scored)) < 300_000
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_learning_curve_rises_when_there_is_something_to_learn(trained, task):
-    model = trained(task)
-    (fewest, first), *_, (most, last) = LearningCurve.of(model, model.run.evidence).points
+    model = trained(task).result
+    (fewest, first), *_, (most, last) = LearningCurve.of(model, model.fit.diagnostics).points
     assert (fewest, most) == (11, 90)
     assert last > max(first, 0.8)
-    both = branch_scores(model, model.run.evidence)["both"]
+    both = branch_scores(model, model.fit.diagnostics)["both"]
     assert both == pytest.approx(model.estimate.metrics[model.estimate.headline])
 
 
@@ -187,14 +187,16 @@ def test_random_labels_stay_at_chance(encoder, method):
     rng = np.random.default_rng(0)
     texts = [" ".join(rng.choice(FILLER, 8)) for _ in range(120)]
     data = LabelledTexts(texts, ["a", "b"] * 60, "classification", list(range(120)))
-    model = train(data, Settings(method, encoder, word_size=16))
-    scores = [score for _, score in LearningCurve.of(model, model.run.evidence).points]
-    assert max(*scores, *branch_scores(model, model.run.evidence).values()) < 0.65
+    model = train(data, Settings(method, encoder, word_size=16)).result
+    scores = [value for _, value in LearningCurve.of(model, model.fit.diagnostics).points]
+    assert max(*scores, *branch_scores(model, model.fit.diagnostics).values()) < 0.65
 
 
 def test_many_rows_keep_one_layer(encoder, monkeypatch):
-    monkeypatch.setattr(evidence, "MAX_FEATURE_VALUES", 100)
-    features = train(toy_rows(30), Settings("frozen", encoder, use_cnn=False)).run.evidence.features
+    monkeypatch.setattr(diagnostics, "MAX_FEATURE_VALUES", 100)
+    features = train(
+        toy_rows(30), Settings("frozen", encoder, use_cnn=False)
+    ).result.fit.diagnostics.features
     assert features.untyped_storage().nbytes() == 30 * 32 * 4
 
 
@@ -218,5 +220,5 @@ def test_train_and_evaluate_write_reports(cli, encoder, write_rows, tmp_path):
 
 
 def test_the_table_of_thresholds_starts_from_the_headline_interval(trained):
-    estimate = trained().estimate
+    estimate = trained().result.estimate
     assert cuts(estimate)[0].interval == estimate.interval()

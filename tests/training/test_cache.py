@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from hf_cat import BertWithDomainCNN
+from hf_cat.compute.branches import encode
 from hf_cat.compute.cache import VectorCache
-from hf_cat.inference.predictor import encode
 
 ROW_BYTES = 3 * 32 * 4
 

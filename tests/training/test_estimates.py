@@ -7,17 +7,18 @@ import numpy as np
 import pytest
 import torch
 
-from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.metrics.scored import score
 from hf_cat.training import building
 from hf_cat.training.encoder import contrastive
-from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows
+from tests.helpers import train
 
 
-def with_noise(data, share, seed=0):
+def with_noise(data, fraction, seed=0):
     rng, classes = random.Random(seed), list(data.class_counts)
-    labels = [rng.choice(classes) if rng.random() < share else label for label in data.labels]
+    labels = [rng.choice(classes) if rng.random() < fraction else label for label in data.labels]
     return replace(data, labels=labels)
 
 
@@ -32,27 +33,27 @@ def with_noise(data, share, seed=0):
     ],
 )
 def test_random_labels_on_repeated_texts_are_estimated_at_chance(encoder, options):
-    once = with_noise(toy_rows(150), share=1)
+    once = with_noise(toy_rows(150), fraction=1)
     thrice = once.select(list(range(150)) * 3)
     shouted = replace(thrice, inputs=[x.upper() for x in once.inputs] + thrice.inputs[150:])
-    estimate = train(shouted, Settings(encoder=encoder, word_size=16, **options)).estimate
+    estimate = train(shouted, Settings(encoder=encoder, word_size=16, **options)).result.estimate
     assert estimate.metrics["accuracy"] < 0.45
 
 
 def test_the_estimate_and_the_probabilities_hold_on_new_rows(encoder):
     trained = train(with_noise(toy_rows(600), 0.4), Settings("frozen", encoder, word_size=16))
-    tested = Predictor(trained.model).scored(with_noise(toy_rows(3000, seed=1), 0.4, seed=1))
-    low, high = trained.estimate.interval()
+    tested = score(torch_predictor(trained.model), with_noise(toy_rows(3000, seed=1), 0.4, seed=1))
+    low, high = trained.result.estimate.interval()
     assert low < tested.metrics["accuracy"] < high
     assert tested.scores.max(1).mean() == pytest.approx(tested.metrics["accuracy"], abs=0.07)
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_an_out_of_fold_interval_is_wider_than_a_test_set_would_give(trained, task):
-    estimate = trained(task).estimate
+    estimate = trained(task).result.estimate
     widths = [np.ptp(x.interval()) for x in (estimate, replace(estimate, out_of_fold=False))]
     assert 1.3 < widths[0] / widths[1] < 2
-    assert not trained(method="finetune").estimate.out_of_fold
+    assert not trained(method="finetune").result.estimate.out_of_fold
 
 
 def test_the_contrastive_stage_keeps_half_of_its_change(encoder, monkeypatch):
@@ -66,17 +67,17 @@ def test_the_contrastive_stage_keeps_half_of_its_change(encoder, monkeypatch):
     torch.testing.assert_close(halfway, (start + weight("contrastive")) / 2, atol=1e-7, rtol=0)
 
 
-@pytest.mark.parametrize("method", ["joint", "contrastive"])
-def test_an_estimate_from_the_frozen_stage_says_so(trained, method):
-    assert trained(method=method).estimate.how.startswith("before the encoder was tuned")
-    assert "frozen" not in trained().estimate.how
+@pytest.mark.parametrize("method", ["frozen", "joint", "contrastive", "finetune"])
+def test_only_an_estimate_from_before_tuning_says_so(trained, method):
+    how = trained(method=method).result.estimate.how
+    assert how.startswith("before the encoder was tuned") == (method in ("joint", "contrastive"))
 
 
 def test_cross_validation_scores_every_row_and_leaves_the_same_model(encoder):
     data, settings = toy_rows(30), Settings("contrastive", encoder, use_cnn=False)
     plain, crossed = train(data, settings), train(data, replace(settings, cross_validate=True))
-    assert crossed.estimate.data.rows == data.rows
-    assert "cross-validation" in crossed.estimate.how
+    assert crossed.result.estimate.data.rows == data.rows
+    assert "cross-validation" in crossed.result.estimate.how
     assert plain.model.classifier.linear.weight.equal(crossed.model.classifier.linear.weight)
 
 
@@ -84,7 +85,7 @@ def test_many_rows_keep_fewer_layers(encoder, monkeypatch):
     monkeypatch.setattr(building, "MAX_RIDGE_FEATURES", 64)
     model = train(toy_rows(90), Settings("frozen", encoder, word_size=16)).model
     assert model.config.layers == [-3, -1]
-    assert Predictor(model).scored(toy_rows(60, seed=1)).metrics["accuracy"] > 0.85
+    assert score(torch_predictor(model), toy_rows(60, seed=1)).metrics["accuracy"] > 0.85
 
 
 @pytest.mark.parametrize(
@@ -98,13 +99,13 @@ def test_many_rows_keep_fewer_layers(encoder, monkeypatch):
 )
 def test_label_names_are_examples_but_not_scored_rows(encoder, names, added):
     data = replace(toy_rows(12), labels=names * 4)
-    result = train(data, Settings("auto", encoder, use_cnn=False))
-    examples, labels = result.run.train, result.model.config.labels
+    trained = train(data, Settings("auto", encoder, use_cnn=False))
+    examples, labels = trained.result.fit.estimate.examples, trained.model.config.labels
     extra = {
-        labels[examples.targets[i].argmax()]: result.model.tokenizer.decode(
+        labels[examples.targets[i].argmax()]: trained.model.tokenizer.decode(
             examples.sequences[examples.inputs[i, 0]], skip_special_tokens=True
         )
         for i in range(12, len(examples))
     }
     assert extra == dict(zip(names, added, strict=False))
-    assert result.estimate.data.rows == data.rows
+    assert trained.result.estimate.data.rows == data.rows

@@ -7,15 +7,17 @@ import pytest
 import torch
 
 from hf_cat import BertWithDomainCNN, CatError
-from hf_cat.compute.sequences import to_tokens, tokenize
-from hf_cat.inference.predictor import Predictor
-from hf_cat.metrics.scored import to_scores
+from hf_cat.compute.sequences import to_tokens
+from hf_cat.inference.scores import to_scores
+from hf_cat.inference.tokenization import tokenize
+from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.metrics.scored import score
 from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training.head import learned_pooling
-from hf_cat.training.head.learned_pooling import TokenStates, head_descent
-from hf_cat.training.pipeline import train
+from hf_cat.training.head.learned_pooling import TokenStates, head_loop
 from hf_cat.training.settings import CHOICES, Settings
 from recipes.tiny import toy_rows
+from tests.helpers import train
 
 PAIRS = toy_rows(40, "regression", pairs=True)
 HELD = toy_rows(12, "regression", pairs=True, seed=1)
@@ -74,7 +76,7 @@ def test_a_full_disk_is_an_error_that_names_the_way_out(encoder, monkeypatch):
 def test_scores_from_stored_states_are_those_of_forward(encoder, pooling, task, pairs, options):
     data, held = toy_rows(24, task, pairs=pairs), toy_rows(12, task, pairs=pairs, seed=1)
     trained = fit(encoder, data, held, pooling=pooling, epochs=1, **options)
-    model, estimate = trained.model, trained.estimate
+    model, estimate = trained.model, trained.result.estimate
     batch = model.tokenizer(estimate.data.inputs, padding=True, return_tensors="pt")
     with torch.no_grad():
         logits = model(**batch).logits
@@ -93,7 +95,7 @@ def test_every_layer_in_use_is_stored(encoder):
 @pytest.mark.parametrize("pooling", ["bilstm", "conv"])
 def test_learns_which_pairs_match(encoder, pooling):
     trained = fit(encoder, toy_rows(240, "regression", pairs=True), pooling=pooling, epochs=6)
-    scored = Predictor(trained.model).scored(toy_rows(60, "regression", pairs=True, seed=2))
+    scored = score(torch_predictor(trained.model), toy_rows(60, "regression", pairs=True, seed=2))
     assert scored.metrics["pearson"] > 0.7
 
 
@@ -106,7 +108,7 @@ def test_learns_which_pairs_match(encoder, pooling):
     ],
 )
 def test_the_pooling_never_trains_at_the_encoders_rate(settings, rate):
-    assert head_descent(None, "regression", settings).learning_rate == rate
+    assert head_loop(None, "regression", settings).learning_rate == rate
 
 
 def test_the_settings_and_the_model_agree_on_which_poolings_learn():

@@ -1,18 +1,23 @@
 """Every method learns, and changes exactly the parameters that it should."""
 
+import math
 import re
+from copy import deepcopy
 from dataclasses import replace
 
 import pytest
 import torch
 
 from hf_cat import CatError
-from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.metrics.scored import score
+from hf_cat.training.cnn import fit_cnn_out_of_fold
 from hf_cat.training.encoder import contrastive
+from hf_cat.training.head.out_of_fold import fit_head_out_of_fold
 from hf_cat.training.methods import METHODS, choose_method
-from hf_cat.training.pipeline import settle, start_run, train
 from hf_cat.training.settings import Settings
-from recipes.tiny import toy_rows
+from recipes.tiny import TOPICS, toy_rows
+from tests.helpers import train, untrained
 
 QUICK = {"word_size": 16, "epochs": 2}
 CNN, HEAD = r"cnn\.", r"classifier\."
@@ -50,8 +55,8 @@ def test_changes_exactly_its_own_parameters(encoder, monkeypatch, method, option
         "hf_cat.training.encoder.callbacks.KeepBest.on_train_end", lambda *a, **k: None
     )
     data = toy_rows(45)
-    settings, _ = settle(Settings(method, encoder, **QUICK | options), data)
-    before = dict(start_run(data, settings).model.named_parameters())
+    settings = Settings(method, encoder, **QUICK | options)
+    before = dict(untrained(data, settings).model.named_parameters())
     after = dict(train(data, settings).model.named_parameters())
 
     assert before.keys() == after.keys()
@@ -66,7 +71,7 @@ def test_learns(encoder, method):
     if method in ("finetune", "lora", "adapter"):  # a random encoder needs a push
         fast = {"learning_rate": 3e-3, "head_learning_rate": 5e-2, "epochs": 20, "patience": 20}
     model = train(toy_rows(90), Settings(method, encoder, **QUICK | fast)).model
-    assert Predictor(model).scored(toy_rows(90, seed=1)).metrics["accuracy"] > 0.75
+    assert score(torch_predictor(model), toy_rows(90, seed=1)).metrics["accuracy"] > 0.75
 
 
 @pytest.mark.parametrize("method", ["frozen", "joint"])
@@ -74,10 +79,10 @@ def test_learns(encoder, method):
 @pytest.mark.parametrize("task", ["classification", "multi_label", "regression"])
 def test_learns_every_task(trained, task, pairs, method):
     result = trained(task, pairs=pairs, method=method)
-    scored = Predictor(result.model).scored(toy_rows(120, task, pairs=pairs, seed=1))
+    scored = score(torch_predictor(result.model), toy_rows(120, task, pairs=pairs, seed=1))
     least = 0.6 if pairs else 0.85
     assert scored.metrics[scored.headline] > least
-    assert result.estimate.metrics[scored.headline] > least - 0.1
+    assert result.result.estimate.metrics[scored.headline] > least - 0.1
 
 
 @pytest.mark.parametrize("method", ["frozen", "joint", "contrastive", "lora"])
@@ -114,26 +119,49 @@ def test_saving_memory_on_long_batches_trains_the_same_encoder(encoder, monkeypa
     torch.testing.assert_close(train(toy_rows(30), settings).model.encoder.state_dict(), whole)
 
 
-def test_joint_keeps_the_thresholds_that_were_chosen_out_of_fold(trained):
-    result = trained("multi_label", method="joint")
-    assert result.model.config.thresholds == result.estimate.thresholds
+@pytest.mark.parametrize(("validation_rows", "keeps"), [(30, True), (400, False)])
+def test_joint_keeps_out_of_fold_thresholds_unless_validation_rows_abound(
+    encoder, validation_rows, keeps
+):
+    # Every label applies to these rows, so the best thresholds for them are the lowest.
+    held = toy_rows(validation_rows, "multi_label", seed=1)
+    held = replace(held, labels=[sorted(TOPICS)] * len(held))
+    settings = Settings("joint", encoder, use_cnn=False, epochs=1)
+    model, _, result = train(toy_rows(60, "multi_label"), settings, held)
+    assert result.fit.kept_change > 0
+    assert (model.config.thresholds == result.estimate.thresholds) == keeps
 
 
 def test_options_that_do_nothing_are_named(encoder):
-    notes = train(toy_rows(12), Settings("probe", encoder, epochs=5), toy_rows(6, seed=1)).notes
+    notes = train(
+        toy_rows(12), Settings("probe", encoder, epochs=5), toy_rows(6, seed=1)
+    ).result.notes
     assert "validation rows were not used" in notes[0]
     assert "do not apply to the probe method" in notes[1]
 
 
-def test_the_contrastive_method_is_less_sure_than_its_last_head(encoder):
-    run = start_run(toy_rows(18), Settings("contrastive", encoder, use_cnn=False))
-    for stage in METHODS["contrastive"].stages[:-1]:
-        stage(run)
-    tempered = train(toy_rows(18), run.settings).model
-    texts = toy_rows(12, seed=1).inputs
-    before, after = (Predictor(model).scores(texts) for model in (run.model, tempered))
-    assert (before.argmax(1) == after.argmax(1)).all()
-    assert (after.max(1) < before.max(1)).all()
+def test_the_contrastive_method_scales_its_last_heads_logits(encoder, monkeypatch):
+    def logits():
+        model = train(toy_rows(18), Settings("contrastive", encoder, use_cnn=False)).model
+        return model(
+            **model.tokenizer(["rain", "good soup"], padding=True, return_tensors="pt")
+        ).logits
+
+    scaled = logits()
+    monkeypatch.setattr("hf_cat.training.methods.scale_temperature", lambda head: head)
+    torch.testing.assert_close(scaled, (0.2 + 0.12 * math.log(3)) * logits())
+
+
+def test_a_fitting_stage_leaves_its_inputs_as_they_were(encoder):
+    job = untrained(toy_rows(30), Settings("frozen", encoder, word_size=16))
+    model, features = job.model, job.encoder_features(job.train)
+    before = deepcopy([model.state_dict(), features, job.train.targets])
+    config = model.config.to_dict()
+    cnn = fit_cnn_out_of_fold(model, job.train, job.settings)
+    fit_head_out_of_fold(features, cnn, job.train, model.config, seed=0)
+    after = [model.state_dict(), features, job.train.targets]
+    torch.testing.assert_close(after, before, rtol=0, atol=0)
+    assert model.config.to_dict() == config
 
 
 @pytest.mark.parametrize("options", [{"preset": "paper"}, {"pooling": "conv"}])

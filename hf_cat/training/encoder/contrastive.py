@@ -6,19 +6,22 @@ and restores what the encoder already knew.
 """
 
 import math
-from typing import Any
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from hf_cat.compute.arithmetic import fast_arithmetic
+from hf_cat.compute.batching import batches_by_length
 from hf_cat.compute.processes import from_main
-from hf_cat.compute.sequences import batches_by_length, to_tokens
+from hf_cat.compute.sequences import to_tokens
+from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.progress import track
 from hf_cat.training.examples import Examples
-from hf_cat.training.run import Run
+from hf_cat.training.results import FittedHead
+from hf_cat.training.settings import Settings
 
 LEARNING_RATE = 1e-4
 TEMPERATURE = 0.1
@@ -28,9 +31,8 @@ MAX_TOKENS_IN_MEMORY = 2048  # beyond this, a batch is encoded again on the way 
 KEPT_CHANGE = 0.5
 
 
-def contrast(run: Run) -> None:
-    model: Any = run.model
-    examples, settings = run.train, run.settings
+def train_contrastive(model: BertWithDomainCNN, examples: Examples, settings: Settings) -> int:
+    """Train the model's encoder, and count the steps."""
     embeddings = model.encoder.get_input_embeddings().weight
     # Few rows touch few words, and the table is a third of a small encoder's optimiser step.
     parameters = [p for p in model.encoder.parameters() if p is not embeddings]
@@ -57,16 +59,15 @@ def contrast(run: Run) -> None:
         from_main({k: v.cpu() for k, v in model.encoder.state_dict().items()})
     )
     model.eval()
-    run.findings["contrastive_steps"] = len(batches)
+    return len(batches)
 
 
-@torch.no_grad()
-def temper(run: Run) -> None:
+def scale_temperature(head: FittedHead) -> FittedHead:
     """Undo the overconfidence of a head that was calibrated on rows which the encoder has seen."""
     # A fit to the best factors on unused rows of the benchmark's training splits.
-    factor = min(0.2 + 0.12 * math.log(run.model.config.num_labels), 0.8)
-    for parameter in run.model.classifier.linear.parameters():
-        parameter.mul_(factor)
+    factor = min(0.2 + 0.12 * math.log(len(head.weights["linear.bias"])), 0.8)
+    scaled = {name: head.weights[name] * factor for name in ("linear.weight", "linear.bias")}
+    return replace(head, weights=head.weights | scaled)
 
 
 def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:
@@ -82,9 +83,9 @@ def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:
     return batches
 
 
-def _last_layer(model: Any, examples: Examples, batch: Tensor) -> Tensor:
+def _last_layer(model: BertWithDomainCNN, examples: Examples, batch: Tensor) -> Tensor:
     sequences = examples.sequences_of(batch)
-    parts = list(batches_by_length(sequences, 256))
+    parts = batches_by_length(list(map(len, sequences)), 256)
 
     def encode(part: list[int]) -> Tensor:
         with fast_arithmetic(model.device):

@@ -7,13 +7,15 @@ from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import Trainer
 from transformers.trainer_pt_utils import LengthGroupedSampler
-from transformers.trainer_utils import IntervalStrategy
+from transformers.trainer_utils import IntervalStrategy, TrainOutput
 
 from hf_cat.model.head import row_losses
-from hf_cat.training.encoder.callbacks import GradualUnfreezing, KeepBest
+from hf_cat.training.encoder.arguments import CatTrainingArguments
+from hf_cat.training.encoder.callbacks import GradualUnfreezing, KeepBest, evaluation_costs
+from hf_cat.training.results import FineTuning
 
 BEST_WEIGHTS = "best_weights.safetensors"
 
@@ -30,8 +32,9 @@ class SeededGroups(LengthGroupedSampler):
         self.generator.manual_seed(self.seed + 1000 * epoch)
 
 
-class Tuner(Trainer):
-    optimizer: Any
+class EncoderTrainer(Trainer):
+    args: CatTrainingArguments
+    optimizer: torch.optim.Optimizer | None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -41,10 +44,20 @@ class Tuner(Trainer):
         self.add_callback(GradualUnfreezing())
         if self.eval_dataset is not None and self.args.patience and self.args.eval_strategy == "no":
             # On a copy, since the caller's arguments may next serve a run with nothing to evaluate.
-            self.args: Any = copy(self.args)
+            self.args = copy(self.args)
             self.args.eval_strategy = IntervalStrategy.EPOCH
 
-    def create_optimizer(self, model: Any = None) -> Any:
+    def summary(self, output: TrainOutput, start_competes: bool) -> FineTuning:
+        costs, epochs = evaluation_costs(self.args, self.state), self.state.epoch
+        return FineTuning(
+            trained_parameters=sum(p.numel() for p in self.model.parameters() if p.requires_grad),
+            epochs=round(epochs),
+            epoch_seconds=round(output.metrics["train_runtime"] / max(1, epochs), 3),
+            best_epoch=costs.index(min(costs)) + (not start_competes) if costs else round(epochs),
+            validation_loss=min(costs, default=None),
+        )
+
+    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
             model = self.model if model is None else model
             decayed = set(self.get_decay_parameter_names(model))
@@ -72,8 +85,12 @@ class Tuner(Trainer):
         return self.args.cnn_learning_rate if part == "cnn" else self.args.head_learning_rate
 
     def compute_loss(
-        self, model: Any, inputs: Any, return_outputs: bool = False, **kwargs: Any
-    ) -> Any:
+        self,
+        model: nn.Module,
+        inputs: dict[str, Tensor],
+        return_outputs: bool = False,
+        **kwargs: Any,
+    ) -> Tensor | tuple[Tensor, object]:
         if self.class_weights is None:
             return super().compute_loss(model, inputs, return_outputs, **kwargs)
         outputs, labels = model(**inputs), inputs["labels"]
@@ -87,7 +104,7 @@ class Tuner(Trainer):
         is_grouped = isinstance(sampler, LengthGroupedSampler)
         return SeededGroups(sampler, self.args.seed) if is_grouped else sampler
 
-    def _get_eval_sampler(self, eval_dataset: Any) -> None:
+    def _get_eval_sampler(self, eval_dataset: object) -> None:
         """Keep the rows in order. `Trainer` would group these too, and shuffle the predictions."""
 
     def _inner_training_loop(self, *args: Any, **kwargs: Any) -> Any:

@@ -63,14 +63,16 @@ def cross_fitted(
     return logits
 
 
-def choose_thresholds(logits: Tensor, examples: Examples) -> list[float]:
+def choose_thresholds(logits: Tensor, examples: Examples, task: str) -> list[float] | None:
     """The threshold with the best F1 for each common label, and the best overall for the rest."""
+    if task != "multi_label":
+        return None
     positives = examples.targets * examples.weights[:, None]
     probabilities = logits.sigmoid()
     hits = torch.stack([(positives * (probabilities >= t)).sum(0) for t in THRESHOLDS])
     chosen = torch.stack([examples.weights @ (probabilities >= t).float() for t in THRESHOLDS])
     totals = chosen + positives.sum(0)
-    nearer_half = -0.02 * (THRESHOLDS - 0.5).abs()  # settles near-ties
+    nearer_half = -0.02 * (THRESHOLDS - 0.5).abs()  # breaks near-ties
     shared = THRESHOLDS[(2 * hits.sum(1) / totals.sum(1).clamp(min=1e-9) + nearer_half).argmax()]
     own = THRESHOLDS[(2 * hits / totals.clamp(min=1e-9) + nearer_half[:, None]).argmax(0)]
     best = torch.where(positives.sum(0) >= MIN_POSITIVES, own, shared)

@@ -4,7 +4,7 @@ import math
 import shutil
 import tempfile
 from collections.abc import Sequence
-from typing import Any
+from copy import deepcopy
 
 import numpy as np
 import torch
@@ -12,17 +12,18 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from hf_cat.compute.arithmetic import fast_arithmetic
+from hf_cat.compute.batching import Ids
+from hf_cat.compute.branches import batches_for, convolve
 from hf_cat.compute.processes import from_main
-from hf_cat.compute.sequences import Ids, batches_by_length, to_tokens
+from hf_cat.compute.sequences import to_tokens
 from hf_cat.errors import CatError
-from hf_cat.inference.predictor import convolve, tokens_a_batch
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.progress import track
-from hf_cat.training.adam import Descent, Forward
-from hf_cat.training.cnn import cnn_on_dev
+from hf_cat.training.adam import AdamLoop, Forward
 from hf_cat.training.examples import Examples
-from hf_cat.training.run import HeldOut, Run
+from hf_cat.training.head.blend import choose_thresholds
+from hf_cat.training.results import FittedHead, HeldOut
 from hf_cat.training.settings import Settings
 
 MAX_BYTES_IN_MEMORY = 2**30
@@ -40,7 +41,7 @@ class TokenStates:
         self.states = _storage((tokens, len(model.config.layers), model.config.encoder_size))
         model.eval()
         end = 0
-        for batch in track(list(batches_by_length(distinct, tokens_a_batch(model))), "Encoding"):
+        for batch in track(batches_for(model, distinct), "Encoding"):
             rows = [distinct[i] for i in batch]
             with torch.no_grad(), fast_arithmetic(model.device):
                 states = torch.stack(model.token_states(to_tokens(rows, model)), dim=2)
@@ -58,40 +59,42 @@ class TokenStates:
         return states.to(self.device).unbind(2), mask.to(self.device)
 
 
-def fit_learned_pooling(run: Run) -> None:
-    model, settings, validation = run.model, run.settings, run.need_validation()
-    if model.cnn is not None:
-        cnn_on_dev(run)
-    sequences = run.train.sequences + validation.sequences
+def train_pooling(
+    model: BertWithDomainCNN, train: Examples, validation: Examples, settings: Settings
+) -> FittedHead:
+    """Train the model's pooling and its head together, beside its CNN, which stays as it is."""
+    sequences, task = train.sequences + validation.sequences, model.config.task
     states = TokenStates(model, sequences)
     convolved = (
         {} if model.cnn is None else dict(zip(sequences, convolve(model, sequences), strict=True))
     )
 
-    def forward(network: Any, examples: Examples, batch: Tensor) -> Tensor:
+    def forward(network: nn.Module, examples: Examples, batch: Tensor) -> Tensor:
         rows, by_input = examples.sequences_of(batch), (len(batch), model.config.sides)
         pooled = model.pool(*states.batch(rows)).unflatten(0, by_input)
         domain = None
         if convolved:
             vectors = torch.stack([convolved[ids] for ids in rows])
             domain = vectors.to(model.device).unflatten(0, by_input)
-        return network.head(model.join(pooled, domain))[0]
+        return model.classifier(model.join(pooled, domain))[0]
 
-    descent = head_descent(forward, run.task, settings)
+    loop = head_loop(forward, task, settings)
     network = nn.ModuleDict({"pooling": model.pooling, "head": model.classifier}).requires_grad_()
     with seeded(settings.seed):
-        run.findings["best_epoch"] = descent.train(network, run.train, validation)
+        best_epoch = loop.train(network, train, validation)
     network.load_state_dict(from_main({k: v.cpu() for k, v in network.state_dict().items()}))
-    logits = descent.logits(network, validation)
-    run.record(HeldOut(validation, logits, "on validation rows, which also chose the epoch"))
+    logits, how = loop.logits(network, validation), "on validation rows, which also chose the epoch"
+    held_out = HeldOut(validation, logits, choose_thresholds(logits, validation, task), how)
+    weights = deepcopy(model.classifier.state_dict())
+    return FittedHead(weights, model.config.alpha, held_out, best_epoch=best_epoch)
 
 
-def head_descent(forward: Forward, task: str, settings: Settings) -> Descent:
+def head_loop(forward: Forward, task: str, settings: Settings) -> AdamLoop:
     # Where a later stage trains the encoder, `learning_rate` is the encoder's, and far too low.
     only_rate = settings.learning_rate if settings.method in ("frozen", "probe") else None
     rate = settings.head_learning_rate or only_rate or LEARNING_RATE
     epochs, batch_size = settings.epochs or EPOCHS, settings.batch_size or BATCH_SIZE
-    return Descent(forward, task, epochs, rate, batch_size, settings.patience or epochs)
+    return AdamLoop(forward, task, epochs, rate, batch_size, settings.patience or epochs)
 
 
 def _storage(shape: tuple[int, ...]) -> np.ndarray:

@@ -1,19 +1,30 @@
 """The paper's head: one logistic regression, with alpha and its penalty chosen on a dev split."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from hf_cat.compute.processes import from_main
-from hf_cat.inference.predictor import convolve
-from hf_cat.training.cnn import cnn_on_dev
 from hf_cat.training.examples import Examples
+from hf_cat.training.head.blend import choose_thresholds
 from hf_cat.training.linear import fit_linear, principal_axes, summed_loss
-from hf_cat.training.run import HeldOut, Run
+from hf_cat.training.results import FittedHead, HeldOut
 
 ALPHAS = (0.002, 0.02, 0.2, 2.0, 20.0, 200.0, 500.0)
 PENALTIES = (0.01, 0.1, 1.0, 10.0, 100.0)  # the paper tunes this too, but gives no grid
+HOW = "on validation rows, which also chose the settings"
+
+
+class Features(NamedTuple):
+    encoder: Tensor | None
+    cnn: Tensor | None
+
+    def joined(self, alpha: float) -> Tensor:
+        """As the model joins them: [examples, features]."""
+        parts = [] if self.encoder is None else [self.encoder.flatten(1)]
+        return torch.cat(parts if self.cnn is None else [*parts, alpha * self.cnn], dim=1)
 
 
 @dataclass(frozen=True)
@@ -25,33 +36,27 @@ class DevFit:
     cost: tuple[float, float]  # errors on the dev split, then its loss; lower is better
 
 
-def fit_on_dev(run: Run) -> None:
-    model, dev = run.model, run.need_validation()
-    if model.cnn is not None:
-        cnn_on_dev(run)
-    train_vectors, dev_vectors = branch_vectors(run, run.train), branch_vectors(run, dev)
-
-    both = model.encoder is not None and model.cnn is not None
-    fits = {}
-    for alpha in ALPHAS if both and run.settings.alpha is None else [run.settings.alpha or 1.0]:
-        model.config.alpha = alpha
-        features = model.join(*train_vectors), model.join(*dev_vectors)
-        fits[alpha] = search_penalty(*features, run.train, dev, run.task)
-    model.config.alpha, best = from_main(min(fits.items(), key=lambda item: item[1].cost))
-
+def fit_head_on_dev(
+    features: Features,
+    dev_features: Features,
+    train: Examples,
+    dev: Examples,
+    task: str,
+    alpha: float | None,
+) -> FittedHead:
+    """Alpha is searched for if it is not given and both branches are on."""
+    both = features.encoder is not None and features.cnn is not None
+    fits = {
+        one: search_penalty(features.joined(one), dev_features.joined(one), train, dev, task)
+        for one in (ALPHAS if both and alpha is None else [alpha or 1.0])
+    }
+    chosen, best = from_main(min(fits.items(), key=lambda item: item[1].cost))
     mean, scale = torch.zeros(len(best.weight)), torch.ones(len(best.weight))
-    state = {"mean": mean, "scale": scale, "linear.weight": best.weight.T, "linear.bias": best.bias}
-    model.classifier.load_state_dict(state)
-    run.findings |= {"alpha": model.config.alpha, "penalty": best.penalty}
-    run.record(HeldOut(dev, best.dev_logits, "on validation rows, which also chose the settings"))
-
-
-def branch_vectors(run: Run, examples: Examples) -> tuple[Tensor | None, Tensor | None]:
-    """The encoder's vectors and the CNN's, as `model.join` takes them."""
-    model = run.model
-    return (
-        None if model.encoder is None else run.encoded(examples),
-        None if model.cnn is None else convolve(model, examples.sequences)[examples.inputs],
+    return FittedHead(
+        {"mean": mean, "scale": scale, "linear.weight": best.weight.T, "linear.bias": best.bias},
+        chosen,
+        HeldOut(dev, best.dev_logits, choose_thresholds(best.dev_logits, dev, task), HOW),
+        penalty=best.penalty,
     )
 
 

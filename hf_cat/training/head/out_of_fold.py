@@ -5,21 +5,18 @@ classes, and a CNN that has memorised its rows would mislead a head that was fit
 """
 
 import math
-from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from hf_cat.compute.processes import from_main
-from hf_cat.inference.predictor import convolve
-from hf_cat.model.head import compare
-from hf_cat.training.cnn import cnn_out_of_fold
-from hf_cat.training.head.blend import cross_fitted, fit_blend
-from hf_cat.training.head.evidence import Evidence
+from hf_cat.model import BertWithDomainCNNConfig
+from hf_cat.training.examples import Examples
+from hf_cat.training.head.blend import choose_thresholds, cross_fitted, fit_blend
+from hf_cat.training.head.diagnostics import Diagnostics
 from hf_cat.training.linear import Candidate, class_means, logistic, ridge
-from hf_cat.training.run import HeldOut, Run
+from hf_cat.training.results import FittedCNN, FittedHead, HeldOut
 
-CNN_LENGTH = 0.2  # of the CNN's part of the sentence embedding, where the encoder's is about 1
 PRIOR = {
     "class means": 1.1,
     "logistic": 0.5,
@@ -31,41 +28,52 @@ PRIOR = {
 MEANS_STRETCH = 16  # from nearness among unit-length rows to logits
 
 
-def fit_out_of_fold(run: Run) -> None:
-    model, examples = run.model, run.train
-    head = model.classifier
-    mean, scale = torch.zeros(len(head.mean)), torch.ones(len(head.mean))
-    candidates: dict[str, Candidate] = {}
-    if model.encoder is not None:
-        features = compare(run.encoded(examples), model.config)
-        width = model.encoder_width
-        mean[:width], scale[:width] = standardise(features)
-        candidates |= encoder_candidates(run, features)
-    if model.cnn is not None:
-        candidates["cnn"] = run.cnn_candidate = run.cnn_candidate or _cnn_candidate(run)
+def fit_head_out_of_fold(
+    features: Tensor | None,
+    cnn: FittedCNN | None,
+    examples: Examples,
+    config: BertWithDomainCNNConfig,
+    seed: int,
+) -> tuple[FittedHead, Diagnostics | None]:
+    """`features` are the encoder's, [examples, layers, features of a layer], if it is on."""
+    task, candidates = config.task, {}
+    mean, scale = torch.zeros(0), torch.ones(0)
+    if features is not None:
+        mean, scale = standardisation(features)
+        features = (features - mean).mul_(scale)
+        candidates = encoder_candidates(features, examples, config, seed)
+    cnn_width = 0
+    if cnn and cnn.candidate:
+        candidates["cnn"], cnn_width = cnn.candidate, len(cnn.candidate.weight)
+    mean = torch.cat([mean.flatten(), torch.zeros(cnn_width)])
+    scale = torch.cat([scale.flatten(), torch.ones(cnn_width)])
 
     outputs = torch.stack([candidate.held_out for candidate in candidates.values()], dim=2)
-    prior = prior_weights(list(candidates), run.task, examples.targets.shape[1])
-    blend = fit_blend(outputs, prior, examples.targets, examples.weights, run.task)
+    prior = prior_weights(list(candidates), task, examples.targets.shape[1])
+    blend = fit_blend(outputs, prior, examples.targets, examples.weights, task)
     weight, bias = torch.zeros(len(mean), outputs.shape[1]), blend.bias.clone()
-    for share, candidate in zip(blend.weights, candidates.values(), strict=True):
-        weight[candidate.columns] += share * candidate.weight
-        bias += share * candidate.bias
-    state = {"mean": mean, "scale": scale, "linear.weight": weight.T, "linear.bias": bias}
-    head.load_state_dict(from_main(state))
+    for factor, candidate in zip(blend.weights, candidates.values(), strict=True):
+        weight[candidate.columns] += factor * candidate.weight
+        bias += factor * candidate.bias
+    weights = {"mean": mean, "scale": scale, "linear.weight": weight.T, "linear.bias": bias}
 
-    logits = cross_fitted(outputs, prior, examples, run.task, run.settings.seed)
-    if model.encoder is not None and run.estimate is None:  # a tuned encoder has seen the labels
-        run.evidence = Evidence.of(examples, features, candidates, blend, logits)
-    how = "out of fold on the training rows"
-    run.record(HeldOut(examples, from_main(logits), how, out_of_fold=True))
+    logits = from_main(cross_fitted(outputs, prior, examples, task, seed))
+    thresholds, how = choose_thresholds(logits, examples, task), "out of fold on the training rows"
     spread = (outputs - outputs.mean(0)).std(dim=(0, 1)) * blend.weights
-    shares = (spread / spread.sum().clamp(min=1e-9)).tolist()
-    run.findings["blend"] = {name: round(s, 3) for name, s in zip(candidates, shares, strict=True)}
+    parts = (spread / spread.sum().clamp(min=1e-9)).tolist()
+    head = FittedHead(
+        from_main(weights),
+        cnn.alpha if cnn else config.alpha,
+        HeldOut(examples, logits, thresholds, how, out_of_fold=True),
+        blend={name: round(part, 3) for name, part in zip(candidates, parts, strict=True)},
+    )
+    if features is None:
+        return head, None
+    return head, Diagnostics.of(examples, features, candidates, blend, logits)
 
 
-def standardise(features: Tensor) -> tuple[Tensor, Tensor]:
-    """Centre and scale in place, so that a typical row is one unit long.
+def standardisation(features: Tensor) -> tuple[Tensor, Tensor]:
+    """A mean and a scale, with which a typical row is one unit long.
 
     Features within a layer get a similar spread, and a layer counts in proportion to its depth.
     """
@@ -76,41 +84,32 @@ def standardise(features: Tensor) -> tuple[Tensor, Tensor]:
     variance = trust * variance + (1 - trust) * variance.mean(1, keepdim=True)
     depth = torch.arange(1.0, layers + 1)[:, None]
     scale = depth / (depth.norm() * (size * variance).sqrt().clamp(min=1e-3))
-    features.sub_(mean).mul_(scale)
-    return mean.flatten(), scale.flatten()
+    return mean, scale
 
 
-def encoder_candidates(run: Run, features: Tensor) -> dict[str, Candidate]:
+def encoder_candidates(
+    features: Tensor, examples: Examples, config: BertWithDomainCNNConfig, seed: int
+) -> dict[str, Candidate]:
     """Candidates over standardised features, [examples, layers, features of a layer]."""
-    examples, config = run.train, run.model.config
-    _, layers, size = features.shape
+    (_, layers, size), task = features.shape, config.task
     flat = features.flatten(1)
     last = slice((layers - 1) * size, layers * size)
-    candidates = {"last layer": ridge(flat, last, examples, run.task)}
+    candidates = {"last layer": ridge(flat, last, examples, task)}
     if layers > 1:
-        candidates["all layers"] = ridge(flat, slice(0, layers * size), examples, run.task)
-    if run.task != "regression":
-        candidates["logistic"] = logistic(flat, last, examples, run.task, run.settings.seed)
-    if run.task == "classification" and config.sides == 1:
+        candidates["all layers"] = ridge(flat, slice(0, layers * size), examples, task)
+    if task != "regression":
+        candidates["logistic"] = logistic(flat, last, examples, task, seed)
+    if task == "classification" and config.sides == 1:
         candidates["class means"] = class_means(flat, last, examples)
     if config.sides == 2 and "cosine" in config.pair_features:  # each layer's first feature
-        candidates["cosines"] = ridge(flat, slice(0, layers * size, size), examples, run.task)
+        candidates["cosines"] = ridge(flat, slice(0, layers * size, size), examples, task)
     return candidates
 
 
 def prior_weights(names: list[str], task: str, outputs: int) -> Tensor:
-    shares = torch.tensor([PRIOR[name] for name in names])
+    prior = torch.tensor([PRIOR[name] for name in names])
     # Ridge aims at ±1, so it needs stretching to be as sure as a logit.
     stretch = {"regression": 1, "multi_label": 3, "classification": 2 + math.log(outputs)}[task]
     others = {"logistic": 1, "cnn": 1, "class means": MEANS_STRETCH}
     scales = torch.tensor([others.get(name, stretch) for name in names])
-    return shares / shares.sum() * scales
-
-
-def _cnn_candidate(run: Run) -> Candidate:
-    candidate = cnn_out_of_fold(run)
-    config, examples = run.model.config, run.train
-    sample = examples.sequences_of(torch.arange(0, len(examples), math.ceil(len(examples) / 128)))
-    vectors = compare(convolve(run.model, sample).unflatten(0, (-1, config.sides)), config)
-    config.alpha = CNN_LENGTH / max(float(vectors.norm(dim=1).mean()), 1e-3)
-    return replace(candidate, weight=candidate.weight / config.alpha)
+    return prior / prior.sum() * scales

@@ -1,4 +1,4 @@
-"""What the default head leaves behind, so that a report need not encode any text again."""
+"""What the report's learning curve and branch scores need, so that it encodes no text again."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -15,7 +15,7 @@ RIDGES = ("last layer", "all layers", "cosines")
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Diagnostics:
     examples: Examples
     features: Tensor  # that the best ridge candidate reads: [examples, features]
     ridge: Tensor  # and its leave-one-out outputs
@@ -32,17 +32,17 @@ class Evidence:
     ) -> Self:
         """`features` is [examples, layers, features of a layer], and `logits` is the blend's."""
         flat = features.flatten(1)
-        most = max(MAX_FEATURE_VALUES, features[:, 0].numel())
-        shares = dict(zip(candidates, blend.weights.tolist(), strict=True))
+        limit = max(MAX_FEATURE_VALUES, features[:, 0].numel())
+        weights = dict(zip(candidates, blend.weights.tolist(), strict=True))
         ridges = [
             name
             for name, candidate in candidates.items()
-            if name in RIDGES and flat[:, candidate.columns].numel() <= most
+            if name in RIDGES and flat[:, candidate.columns].numel() <= limit
         ]
-        best = candidates[max(ridges, key=shares.__getitem__)]
+        best = candidates[max(ridges, key=weights.__getitem__)]
         branches = {}
         if "cnn" in candidates:
             cnn = candidates["cnn"].held_out
-            without_cnn = logits - shares["cnn"] * (cnn - cnn.mean(0))
+            without_cnn = logits - weights["cnn"] * (cnn - cnn.mean(0))
             branches = {"encoder": without_cnn, "cnn": cnn, "both": logits}
         return cls(examples, flat[:, best.columns].clone(), best.held_out, branches)

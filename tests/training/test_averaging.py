@@ -1,11 +1,12 @@
 import pytest
 import torch
 
-from hf_cat.training.encoder.averaging import average_with_start, calibrated_losses, weights_of
-from hf_cat.training.frozen import fit_frozen
-from hf_cat.training.pipeline import start_run
+from hf_cat.training.encoder.averaging import average_with_start, weights_of
+from hf_cat.training.encoder.calibration import calibrated_losses
+from hf_cat.training.frozen import frozen
 from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows
+from tests.helpers import untrained
 
 
 def test_overconfidence_alone_does_not_count_against_tuned_weights():
@@ -25,12 +26,12 @@ def test_overconfidence_alone_does_not_count_against_tuned_weights():
     ("start", "tuned", "kept"), [(1, 1, 0.5), (-3, 1, 1), (1, -3, 0), (1, torch.nan, 0)]
 )
 def test_halfway_stands_unless_an_end_is_clearly_better(encoder, start, tuned, kept):
-    run = start_run(toy_rows(60), Settings("probe", encoder), toy_rows(30, seed=1))
-    fit_frozen(run)
-    good, weight = run.model.classifier.linear.weight.clone(), run.model.classifier.linear.weight
+    job = untrained(toy_rows(60), Settings("probe", encoder), toy_rows(30, seed=1))
+    frozen(job)
+    good, weight = job.model.classifier.linear.weight.clone(), job.model.classifier.linear.weight
     with torch.no_grad():
         weight.copy_(start * good)
-        before = weights_of(run.model)
+        before = weights_of(job.model)
         weight.copy_(tuned * good)
-    assert average_with_start(run.model, before, run.validation) == kept
+    assert average_with_start(job.model, before, job.validation) == kept
     torch.testing.assert_close(weight, good)

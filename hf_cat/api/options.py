@@ -1,0 +1,37 @@
+"""Keyword options, which are the commands' flags with underscores."""
+
+from collections.abc import Mapping, Set
+from dataclasses import fields
+from typing import Any
+
+from hf_cat.data.read import several
+from hf_cat.errors import CatError
+from hf_cat.files.options import ReadOptions
+from hf_cat.training.settings import Settings
+
+Option = Any  # `ReadOptions` and `Settings` check each value
+Source = object  # a path, a Hub id, or rows in a Python object: see docs/input-files.md
+
+COLUMN_LISTS = {"text_column": "text_columns", "label_column": "label_columns"}
+READING = {one.name for one in fields(ReadOptions)} - {*COLUMN_LISTS.values()} | {*COLUMN_LISTS}
+ENCODING = {"encoder", "seed", "max_length", "cache"}
+MODEL = ENCODING | {
+    *("preset", "class_weight", "pooling", "pair_encoding", "pair_features", "use_cnn"),
+    *("word_vectors", "static_word_vectors", "epochs", "batch_size", "learning_rate"),
+}
+TRAINING = MODEL | {"method", "cross_validate", "lora_rank", "gradual_unfreezing", "checkpoints"}
+
+
+def parse_options(
+    options: Mapping[str, Option], settings: Set[str] = frozenset()
+) -> tuple[ReadOptions, Settings]:
+    """`settings` names those that the call takes, beside the options for reading."""
+    if unknown := sorted(options.keys() - READING - settings):
+        known = ", ".join(sorted(READING | settings))
+        raise CatError(f"There is no option {unknown[0]!r}. Choose from: {known}.")
+    reading = {name: value for name, value in options.items() if name in READING}
+    for name, plural in COLUMN_LISTS.items():
+        reading[plural] = several(reading.pop(name, None))
+    return ReadOptions(**reading), Settings(
+        **{name: options[name] for name in options.keys() & settings}
+    )

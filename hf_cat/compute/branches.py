@@ -1,0 +1,72 @@
+"""Run a model's branches over many sequences, in batches that the processes divide among them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from hf_cat.compute.arithmetic import fast_arithmetic
+from hf_cat.compute.batching import Ids, batches_by_length
+from hf_cat.compute.cache import VectorCache
+from hf_cat.compute.processes import distributed_map
+from hf_cat.compute.sequences import to_tokens
+from hf_cat.model import BertWithDomainCNN
+from hf_cat.model.cnn import TextCNN
+from hf_cat.model.tokens import Tokens
+
+
+@torch.no_grad()
+def model_outputs(
+    model: BertWithDomainCNN, sequences: Sequence[Ids], inputs: Tensor
+) -> tuple[Tensor, Tensor]:
+    """`forward`'s logits and embeddings for `inputs`, which are rows of indices of `sequences`."""
+    encoded = None if model.encoder is None else encode(model, sequences)[inputs]
+    convolved = None if model.cnn is None else convolve(model, sequences)[inputs]
+    logits, embeddings = model.score(model.join(encoded, convolved).to(model.device))
+    return logits.cpu(), embeddings.float().cpu()
+
+
+def encode(model: BertWithDomainCNN, sequences: Sequence[Ids]) -> Tensor:
+    """The encoder's vectors: [sequences, layers, size]."""
+    with fast_arithmetic(model.device):
+        return _in_batches(model, model.encode, sequences, "Encoding")
+
+
+def encode_cached(model: BertWithDomainCNN, sequences: Sequence[Ids]) -> Tensor:
+    return VectorCache().vectors(model, sequences, partial(encode, model))
+
+
+def convolve(
+    model: BertWithDomainCNN, sequences: Sequence[Ids], cnn: TextCNN | None = None
+) -> Tensor:
+    """The vectors of the model's CNN, or of another like it: [sequences, size]."""
+    cnn = cnn or model.cnn
+    assert cnn is not None
+    return _in_batches(model, lambda x: cnn(x.ids, x.mask), sequences, "Running the CNN")
+
+
+def batches_for(model: BertWithDomainCNN, sequences: Sequence[Ids]) -> list[list[int]]:
+    # A CPU is fastest while a batch's states stay in its cache.
+    max_tokens = 768 if model.device.type == "cpu" else 16_384
+    return batches_by_length(list(map(len, sequences)), max_tokens)
+
+
+@torch.no_grad()
+def _in_batches(
+    model: BertWithDomainCNN,
+    branch: Callable[[Tokens], Tensor],
+    sequences: Sequence[Ids],
+    description: str,
+) -> Tensor:
+    model.eval()
+    batches = batches_for(model, sequences)
+
+    def vectors_of(batch: list[int]) -> Tensor:
+        return branch(to_tokens([sequences[i] for i in batch], model)).float().cpu()
+
+    parts = distributed_map(vectors_of, batches, description)
+    vectors = torch.empty(len(sequences), *parts[0].shape[1:])
+    while parts:  # freeing each part as it is copied
+        vectors[batches.pop()] = parts.pop()
+    return vectors

@@ -1,0 +1,33 @@
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from hf_cat.data.labelled import Input, LabelledTexts
+from hf_cat.data.splits import without_overlap
+from hf_cat.errors import CatError
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """All that training may see. Test rows are not here, so they can choose nothing."""
+
+    labelled: LabelledTexts
+    validation: LabelledTexts | None = None
+    unlabelled: Sequence[Input] = ()
+
+    def with_usable_validation(self) -> Self:
+        """Without the validation rows that have a training text or a new label."""
+        labelled, validation = self.labelled, self.validation
+        if validation is None:
+            return self
+        if (validation.task, validation.has_pairs) != (labelled.task, labelled.has_pairs):
+            raise CatError(
+                "The validation rows must have the same kind of text and label as the training "
+                "rows."
+            )
+        usable = without_overlap(validation, labelled)
+        if labelled.task != "regression":
+            known = labelled.class_counts.keys()
+            lists = (x if isinstance(x, list) else [x] for x in usable.labels)
+            usable = usable.select(i for i, labels in enumerate(lists) if known >= set(labels))
+        return replace(self, validation=usable or None)

@@ -1,0 +1,54 @@
+"""A predictor for whatever the user calls a model. Opening an export imports no torch."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from hf_cat.errors import CatError
+from hf_cat.inference.onnx_backend import GRAPH, onnx_predictor
+from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.tokenization import FileTokenizer
+
+if TYPE_CHECKING:
+    from hf_cat.estimator import CatClassifier, CatRegressor
+    from hf_cat.model import BertWithDomainCNN
+
+ModelSource: TypeAlias = "str | Path | BertWithDomainCNN | CatClassifier | CatRegressor"
+
+
+def load_predictor(source: ModelSource) -> Predictor:
+    if isinstance(source, str | Path) and is_export(folder := Path(expand_home(source))):
+        return _open_export(folder)
+    from hf_cat.inference.torch_backend import torch_predictor
+
+    return torch_predictor(load_model(source))
+
+
+def load_model(source: ModelSource) -> "BertWithDomainCNN":
+    """A model that knows its tokenizer."""
+    from hf_cat.hub.checkpoint import load_checkpoint, with_tokenizer
+
+    if isinstance(source, str | Path):
+        return load_checkpoint(source)
+    return with_tokenizer(getattr(source, "model_", source))
+
+
+def expand_home(name: str | Path) -> str | Path:
+    """`Path` alone would turn the slash of a Hub id round, on Windows."""
+    return Path(name).expanduser() if str(name).startswith("~") else name
+
+
+def is_export(name: str | Path) -> bool:
+    return Path(name, GRAPH).exists() and not any(Path(name).glob("*.safetensors"))
+
+
+def _open_export(folder: Path) -> Predictor:
+    try:
+        if (folder / "tokenizer.json").exists():
+            return onnx_predictor(folder, FileTokenizer(folder))
+        from hf_cat.hub.checkpoint import load_tokenizer  # one that is written in Python
+
+        return onnx_predictor(folder, load_tokenizer(folder))
+    except CatError:
+        raise
+    except Exception as error:  # each library below has its own kinds of error
+        raise CatError(f"The export '{folder}' is damaged or incomplete. ({error})") from error

@@ -1,0 +1,43 @@
+"""What predicting needs to know of a model, read from its config without transformers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from hf_cat.data.labelled import Label
+from hf_cat.tasks import Task
+
+TASKS: dict[str, Task] = {
+    "single_label_classification": "classification",
+    "multi_label_classification": "multi_label",
+    "regression": "regression",
+}
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """Each field means what it does in `BertWithDomainCNNConfig`."""
+
+    task: Task
+    labels: list[Label]
+    thresholds: list[float] | None
+    text_columns: list[str]
+    max_tokens: int
+    prefix_ids: list[int]
+    separator_ids: list[int]
+    suffix_ids: list[int]
+    pad_token_id: int
+    pair_encoding: str | None
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> Self:
+        """From the contents of `config.json`, or a config's attributes."""
+        # transformers does not write its own default of two labels.
+        named = config.get("id2label") or {0: "LABEL_0", 1: "LABEL_1"}
+        names, classes = [named[key] for key in sorted(named, key=int)], config["classes"]
+        values = {
+            **config,
+            "task": TASKS[config["problem_type"]],
+            "labels": classes if classes and list(map(str, classes)) == names else names,
+        }
+        return cls(**{one.name: values[one.name] for one in fields(cls)})

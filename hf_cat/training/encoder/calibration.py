@@ -1,0 +1,50 @@
+"""Temperature scaling, on the validation examples.
+
+Tuning makes a model overconfident before it makes it better, so raw validation loss would nearly
+always prefer the start. Tuned weights are therefore judged at their own best temperature.
+"""
+
+import torch
+from torch import Tensor
+
+from hf_cat.compute.branches import model_outputs
+from hf_cat.compute.processes import from_main
+from hf_cat.model import BertWithDomainCNN
+from hf_cat.model.head import row_losses
+from hf_cat.training.examples import Examples
+from hf_cat.training.head.blend import Blend, choose_thresholds, fit_blend
+from hf_cat.training.results import FittedHead, HeldOut
+
+
+def fit_temperature(model: BertWithDomainCNN, validation: Examples) -> FittedHead:
+    """The model's head, with the scale and the bias that suit the validation examples."""
+    logits, task = _logits(model, validation), model.config.task
+    blend = _temperature(logits, validation.targets, validation.weights, task)
+    weights = {name: value.cpu().clone() for name, value in model.classifier.state_dict().items()}
+    weights["linear.weight"] *= float(blend.weights)
+    weights["linear.bias"].mul_(float(blend.weights)).add_(blend.bias)
+    logits, how = blend(logits[..., None]), "on validation rows, which also chose the epoch"
+    held_out = HeldOut(validation, logits, choose_thresholds(logits, validation, task), how)
+    return FittedHead(weights, model.config.alpha, held_out)
+
+
+def validation_losses(model: BertWithDomainCNN, validation: Examples) -> Tensor:
+    logits = _logits(model, validation)
+    return calibrated_losses(logits, validation.targets, validation.weights, model.config.task)
+
+
+def calibrated_losses(logits: Tensor, targets: Tensor, weights: Tensor, task: str) -> Tensor:
+    if logits.isfinite().all():  # a run can diverge
+        logits = _temperature(logits, targets, weights, task)(logits[..., None])
+    return row_losses(logits, targets, task) * weights
+
+
+def _temperature(logits: Tensor, targets: Tensor, weights: Tensor, task: str) -> Blend:
+    if task == "regression":  # a predicted number stays as it is
+        return Blend(torch.ones(1), torch.zeros(1))
+    return from_main(fit_blend(logits[..., None], torch.ones(1), targets, weights, task))
+
+
+def _logits(model: BertWithDomainCNN, examples: Examples) -> Tensor:
+    logits, _ = model_outputs(model, examples.sequences, examples.inputs)
+    return (logits - examples.target_mean) / examples.target_scale

@@ -1,0 +1,57 @@
+"""What a method is given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from hf_cat.compute.batching import Ids
+from hf_cat.compute.branches import convolve, encode
+from hf_cat.model import BertWithDomainCNN
+from hf_cat.model.head import compare
+from hf_cat.training.encoder.fine_tuning import fine_tune
+from hf_cat.training.examples import Examples
+from hf_cat.training.head.on_dev import Features
+from hf_cat.training.results import FineTuning, FittedCNN
+from hf_cat.training.settings import Settings
+
+Encode = Callable[[BertWithDomainCNN, Sequence[Ids]], Tensor]
+# The model, its training and validation examples, the settings, and whether to judge the start too.
+FineTune = Callable[[BertWithDomainCNN, Examples, Examples, Settings, bool], FineTuning]
+
+
+@dataclass(frozen=True)
+class Job:
+    """An untrained model and its examples. A method hands each stage the parts that it needs."""
+
+    model: BertWithDomainCNN
+    settings: Settings  # resolved: no method, encoder or preset is left open
+    train: Examples
+    validation: Examples | None
+    cnn: FittedCNN | None = None  # fitted on these examples already, so the method need not
+
+    # A caller may do these its own way: a comparison times one, and `CatTrainer` is the other.
+    encode: Encode = encode
+    fine_tune: FineTune = fine_tune
+
+    def split(self) -> tuple[Examples, Examples]:
+        """Training and validation examples: a tenth of the former, if the caller gave none."""
+        if self.validation is None:
+            return self.train.hold_out_tenth(self.settings.seed)
+        return self.train, self.validation
+
+    def encoder_features(self, examples: Examples) -> Tensor | None:
+        """What the head reads of the encoder: [examples, layers, features of a layer]."""
+        if self.model.encoder is None:
+            return None
+        vectors = self.encode(self.model, examples.sequences)
+        return compare(vectors[examples.inputs], self.model.config)
+
+    def cnn_features(self, examples: Examples) -> Tensor | None:
+        """What it reads of the model's CNN, before alpha: [examples, features]."""
+        if self.model.cnn is None:
+            return None
+        return compare(convolve(self.model, examples.sequences)[examples.inputs], self.model.config)
+
+    def features(self, examples: Examples) -> Features:
+        return Features(self.encoder_features(examples), self.cnn_features(examples))

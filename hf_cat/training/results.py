@@ -1,0 +1,120 @@
+"""What the stages return, what a method returns, and what `train` returns."""
+
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+from torch import Tensor
+from transformers import PreTrainedTokenizerBase
+
+from hf_cat.data.training_data import TrainingData
+from hf_cat.metrics.scored import Scored
+from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
+from hf_cat.training.examples import Examples
+from hf_cat.training.head.diagnostics import Diagnostics
+from hf_cat.training.linear import Candidate
+from hf_cat.training.settings import Settings
+
+Weights = dict[str, Tensor]  # a module's state dict
+Findings = dict[str, float | dict[str, float]]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Logits for examples, from a model that did not train on them."""
+
+    examples: Examples
+    logits: Tensor
+    thresholds: list[float] | None  # for multi-label, the best on these logits
+    how: str  # where they came from, in words
+    out_of_fold: bool = False
+    before_tuning: bool = False  # whether the encoder went on to train afterwards
+
+
+@dataclass(frozen=True)
+class FittedCNN:
+    weights: Weights
+    candidate: Candidate | None = None  # out of fold: its own classifier, for the head to blend
+    alpha: float = 1.0  # and the scale of the features that this classifier expects
+    best_epoch: int | None = None  # on validation examples
+
+    def load_into(self, model: BertWithDomainCNN) -> None:
+        assert model.cnn is not None
+        model.cnn.load_state_dict(self.weights)
+
+
+@dataclass(frozen=True)
+class FittedHead:
+    weights: Weights
+    alpha: float
+    held_out: HeldOut
+    # What was chosen, by the stages that choose it.
+    blend: dict[str, float] | None = None  # each candidate's part of the logits' spread
+    penalty: float | None = None
+    best_epoch: int | None = None
+
+    def load_into(self, model: BertWithDomainCNN) -> None:
+        model.classifier.load_state_dict(self.weights)
+        model.config.update({"alpha": self.alpha, "thresholds": self.held_out.thresholds})
+
+
+@dataclass(frozen=True)
+class FineTuning:
+    trained_parameters: int
+    epochs: int
+    epoch_seconds: float
+    best_epoch: int  # 0 is the start
+    validation_loss: float | None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A method's estimate, and the results of the stages that it ran."""
+
+    estimate: HeldOut
+    cnn: FittedCNN | None = None
+    head: FittedHead | None = None
+    diagnostics: Diagnostics | None = None
+    contrastive_steps: int | None = None
+    fine_tuning: FineTuning | None = None
+    kept_change: float | None = None  # of fine-tuning's, after averaging with the start
+
+    @property
+    def findings(self) -> Findings:
+        """The values that the stages chose, flat, for an experiment's log."""
+        head = self.head
+        found = {
+            "cnn_epochs": self.cnn and self.cnn.best_epoch,
+            **{name: getattr(head, name, None) for name in ("blend", "penalty", "best_epoch")},
+            "alpha": head.alpha if head and head.penalty else None,
+            "contrastive_steps": self.contrastive_steps,
+            **(asdict(self.fine_tuning) if self.fine_tuning else {}),
+            "kept_change": self.kept_change,
+        }
+        return {name: value for name, value in found.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    estimate: Scored
+    notes: list[str]
+    timings: dict[str, float]  # seconds to "prepare" the model and rows, to "fit" and to "estimate"
+    settings: Settings  # resolved
+    data: TrainingData
+    config: BertWithDomainCNNConfig
+    fit: Fit
+    test: Scored | None = None
+    test_overlap: int = 0  # test rows that training saw too
+
+    @property
+    def method(self) -> str:
+        return self.settings.method
+
+    @property
+    def encoder(self) -> str | None:
+        return self.settings.encoder
+
+
+class Trained(NamedTuple):
+    model: BertWithDomainCNN
+    tokenizer: PreTrainedTokenizerBase
+    result: TrainingResult

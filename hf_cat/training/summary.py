@@ -1,0 +1,31 @@
+"""The facts that a checkpoint keeps for its card: no text of the user's, and no path."""
+
+from hf_cat.metrics.scored import Scored
+from hf_cat.training.checks import unused_settings
+from hf_cat.training.results import TrainingResult
+
+
+def summarise(result: TrainingResult) -> dict[str, object]:
+    rows, settings = result.data.labelled, result.settings.changed()
+    unused = unused_settings(result.settings, rows.has_pairs)
+    for name in ("method", "encoder", "cache", "checkpoints", *unused):
+        settings.pop(name, None)
+    if settings.get("word_vectors", "random") != "random":
+        settings["word_vectors"] = "glove"
+    counts = rows.class_counts
+    return {
+        "method": result.method,
+        "settings": settings,
+        "rows": len(rows),
+        "class_counts": [counts.get(label, 0) for label in result.config.labels if counts],
+        **summarise_scores(result.test or result.estimate),
+    }
+
+
+def summarise_scores(scored: Scored) -> dict[str, object]:
+    return {
+        "metrics": scored.metrics,
+        "interval": list(scored.interval()),
+        "scored_rows": len(scored.data),
+        "scored": scored.how,
+    }
