@@ -1,40 +1,46 @@
 import errno
 import itertools
+import os
+import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import pytest
 
 from hf_cat.errors import CatError
-from hf_cat.files import atomic as outputs
 from hf_cat.files.atomic import MANIFEST, atomic_file, atomic_folder, check_output
 
 OLD = {"config.json": "old", "weights": "old", "stale": "old"}
 NEW = {"config.json": "new", "weights": "new"}
 THEIRS = {"notes.txt": "mine", "runs/log.txt": "mine"}
 
+# Saves once for each line read, in a child that is killed before that many changes to the disk.
 SAVE_AND_DIE = """
-import os, pathlib, signal, sys
-from hf_cat.files import atomic as outputs
+import os, signal, sys
+from hf_cat.files.atomic import atomic_folder
 
-def step(function):
-    def counted(*arguments):
-        global steps
-        if (steps := steps - 1) < 0:
-            os.kill(os.getpid(), signal.SIGKILL)
-        return function(*arguments)
-    return counted
+def count(event, arguments):
+    global steps
+    if event in ("os.rename", "os.remove", "os.rmdir") and (steps := steps - 1) < 0:
+        os.kill(os.getpid(), signal.SIGKILL)
 
-steps = int(sys.argv[2])
-outputs._move, outputs._exchange = step(outputs._move), step(outputs._exchange)
-if sys.argv[3] == "False":
-    outputs._update_behind_twin = lambda *_: False
-with outputs.atomic_folder(sys.argv[1]) as folder:
-    for name in ("config.json", "weights"):
-        step(pathlib.Path.write_text)(folder / name, "new")
+for line in sys.stdin:
+    path, steps = line.rsplit(maxsplit=1)
+    steps = int(steps)
+    if os.fork() == 0:
+        sys.addaudithook(count)
+        with atomic_folder(path) as folder:
+            for name in ("config.json", "weights", "notes.txt"):
+                (folder / name).write_text("new")
+        os._exit(0)
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
+BEFORE = OLD | THEIRS
+AFTER = THEIRS | NEW | {"notes.txt": "new", "notes.txt.bak": "mine"}
 
 
 def fill(folder, files):
@@ -60,24 +66,40 @@ def model(tmp_path):
     return tmp_path / "model"
 
 
-@pytest.fixture(params=["swap", "no swap", "mount point"])
-def file_system(request, monkeypatch):
-    if request.param == "no swap":
-        monkeypatch.setattr(outputs, "_update_behind_twin", lambda *_: False)
-    if request.param == "mount point":
-        monkeypatch.setattr(Path, "is_mount", lambda _: True)
-
-
-def test_overwriting_replaces_only_our_files(model, file_system):
+def test_overwriting_replaces_only_our_files(model):
     save(model, NEW)
     assert contents(model) == NEW | THEIRS
     assert list(model.parent.iterdir()) == [model]
 
 
-def test_their_file_with_one_of_our_names_is_kept(tmp_path, file_system):
+def test_their_file_with_one_of_our_names_is_kept(tmp_path):
     fill(tmp_path / "project", {"README.md": "mine"})
     save(tmp_path / "project", {"README.md": "card"})
     assert contents(tmp_path / "project") == {"README.md": "card", "README.md.bak": "mine"}
+
+
+def test_their_backups_and_folders_are_kept(tmp_path):
+    fill(tmp_path, {"weights/a": "mine", "weights.bak": "mine too"})
+    save(tmp_path, NEW)
+    assert contents(tmp_path) == NEW | {"weights.bak1/a": "mine", "weights.bak": "mine too"}
+
+
+def test_a_manifest_cannot_name_files_outside_its_folder(model):
+    fill(model.parent, {"outside": "mine", f"model/{MANIFEST}": '["../outside"]'})
+    save(model, NEW)
+    assert (model.parent / "outside").read_text() == "mine"
+
+
+def test_no_rename_leaves_a_folder_that_may_be_a_mount_point(model):
+    with atomic_folder(model) as folder:
+        assert folder.is_relative_to(model)
+
+
+def test_missing_parents_are_made(tmp_path):
+    save(tmp_path / "a/b/model", {"sub/weights": "new"})
+    with atomic_file(tmp_path / "c/d/rows.csv") as draft:
+        draft.write_text("new")
+    assert contents(tmp_path) == {"a/b/model/sub/weights": "new", "c/d/rows.csv": "new"}
 
 
 def test_the_current_directory_and_symlinks_stay_valid(model, monkeypatch):
@@ -112,19 +134,75 @@ def test_a_failure_leaves_what_was_there(model, failure, raised):
     assert list(model.parent.iterdir()) == [model]
 
 
-@pytest.mark.parametrize("can_swap", [True, False])
-def test_a_kill_at_every_step_leaves_the_earlier_model(model, can_swap):
-    for steps in itertools.count():
-        run = subprocess.run([sys.executable, "-c", SAVE_AND_DIE, model, str(steps), str(can_swap)])
-        if run.returncode == 0:
-            break
-        assert run.returncode == -signal.SIGKILL
-        if can_swap or (model / "config.json").exists():
-            assert contents(model) in (OLD | THEIRS, NEW | THEIRS)
-        check_output(model, overwrite=True, folder=True)
-        assert contents(model) == OLD | THEIRS
-        assert list(model.parent.iterdir()) == [model]
-    assert steps > 5 and contents(model) == NEW | THEIRS
+def test_ctrl_c_at_every_rename_leaves_what_was_there(model, monkeypatch):
+    def interrupted(source, destination, replace=os.replace):
+        if next(countdown) == 0:
+            raise KeyboardInterrupt
+        replace(source, destination)
+
+    monkeypatch.setattr(os, "replace", interrupted)
+    for steps in range(9):  # five files leave and four arrive
+        countdown = itertools.count(steps, -1)
+        with pytest.raises(KeyboardInterrupt):
+            save(model, NEW | {"notes.txt": "new"})
+        assert contents(model) == BEFORE and not list(model.glob(".hf_cat-*"))
+
+
+def test_a_kill_at_every_step_leaves_one_whole_model(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    restored = 0
+    with subprocess.Popen([sys.executable, "-c", SAVE_AND_DIE], **pipes) as saver:
+        for steps in itertools.count():
+            save(model := tmp_path / str(steps), OLD)
+            fill(model, THEIRS)
+            print(model, steps, file=saver.stdin, flush=True)
+            if (code := int(saver.stdout.readline())) == 0:
+                break
+            assert code == -signal.SIGKILL
+            left = contents(model)
+            if "config.json" in left:
+                assert left["weights"] == left["config.json"]
+            check_output(model, overwrite=True, folder=True)
+            assert contents(model) in (BEFORE, AFTER)
+            if "config.json" not in left:
+                assert contents(model) == BEFORE
+                restored += 1
+    assert restored > 3 and contents(model) == AFTER
+
+
+@pytest.mark.parametrize("existing", [False, True])
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_runs_at_the_same_time_never_mix_or_lose_models(tmp_path, overwrite, existing):
+    target, together = tmp_path / "model", Barrier(4)
+    if existing:
+        target.mkdir()
+
+    def run(name):
+        try:
+            with atomic_folder(target, overwrite=overwrite) as folder:
+                fill(folder, dict.fromkeys(NEW, name))
+                together.wait(60)
+        except CatError as error:
+            return Path(re.search(r"kept as (.+)\.$", str(error))[1])
+        return target
+
+    with ThreadPoolExecutor(4) as pool:
+        places = dict(zip("abcd", pool.map(run, "abcd"), strict=True))
+    assert list(places.values()).count(target) == (4 if overwrite else 1)
+    for name, place in places.items():
+        (owner,) = {(place / file).read_text() for file in NEW}
+        assert overwrite or owner == name
+    assert not [*tmp_path.rglob(".hf_cat-*"), *tmp_path.rglob("*.bak")]
+
+
+def test_a_file_written_meanwhile_is_not_replaced_unasked(tmp_path):
+    target = tmp_path / "rows.csv"
+    with pytest.raises(CatError) as error, atomic_file(target, overwrite=False) as draft:
+        draft.write_text("second")
+        target.write_text("first")
+    (kept,) = set(tmp_path.iterdir()) - {target}
+    assert (target.read_text(), kept.read_text()) == ("first", "second")
+    assert str(kept) in str(error.value) and kept.suffix == ".csv"
 
 
 def test_a_live_run_is_not_cleared_away(tmp_path):
