@@ -3,46 +3,50 @@
 import hashlib
 import json
 import os
-import sqlite3
-import time
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+import shutil
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
+from diskcache import Cache, Disk
 from huggingface_hub.constants import HF_HOME
 from torch import Tensor
 
 from hf_cat.compute.batching import Ids
 from hf_cat.compute.processes import from_main, state
+from hf_cat.model.modeling import BertWithDomainCNN
 
 MAX_BYTES = 2 * 2**30
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, used REAL, size INTEGER, vector BLOB);
-CREATE INDEX IF NOT EXISTS by_use ON vectors (used, size);
-"""
-EVICT = """
-DELETE FROM vectors WHERE rowid IN (
-  SELECT rowid FROM (
-    SELECT rowid, SUM(size) OVER (ORDER BY used DESC, rowid DESC) AS total FROM vectors
-  ) WHERE total > ?)
-"""
+SETTINGS = {
+    "eviction_policy": "least-recently-used",
+    "cull_limit": 0,  # inside a transaction the file never shrinks, so culling would empty it
+    "disk_min_file_size": MAX_BYTES,  # every vector stays in the database
+    "sqlite_journal_mode": "truncate",  # WAL fails on a network drive
+    "sqlite_synchronous": 0,  # checksums find what a power cut damages
+    "sqlite_mmap_size": 0,
+}
+
+
+class _BytesOnly(Disk):
+    def fetch(self, mode: int, filename: str | None, value: object, read: bool) -> bytes:
+        return value if isinstance(value, bytes) else b""  # the default would unpickle
 
 
 class VectorCache:
-    """A least-recently-used store. SQLite makes it safe for runs at the same time.
+    """Holds hashes and vectors, never texts. If it cannot be read or written, training goes on."""
 
-    It holds hashes and vectors, never texts. If it cannot be read or written, training goes on.
-    """
-
-    def __init__(self, folder: Path | None = None, most_bytes: int = MAX_BYTES) -> None:
+    def __init__(self, folder: Path | None = None, max_bytes: int = MAX_BYTES) -> None:
         self.folder = folder or Path(os.environ.get("HF_CAT_CACHE") or Path(HF_HOME, "hf_cat"))
-        self.most_bytes = most_bytes
+        self.max_bytes = max_bytes
 
     def vectors(
-        self, model: Any, sequences: Sequence[Ids], encode: Callable[[list[Ids]], Tensor]
+        self,
+        model: BertWithDomainCNN,
+        sequences: Sequence[Ids],
+        encode: Callable[[list[Ids]], Tensor],
     ) -> Tensor:
         """The model's vector for each sequence, calling `encode` for those not seen before."""
         weights = fingerprint(model)
@@ -51,40 +55,44 @@ class VectorCache:
         if missing := [i for i, key in enumerate(keys) if key not in found]:
             encoded = encode([sequences[i] for i in missing])
             new = {keys[i]: row.numpy().tobytes() for i, row in zip(missing, encoded, strict=True)}
-            if state().is_main_process:
+            if state().is_main_process and encoded.sum().isfinite():
                 self._write(new)
             found |= new
-        joined = bytearray().join(found[key] for key in keys)
-        return torch.frombuffer(joined, dtype=torch.float32).view(
-            len(keys), len(model.config.layers), -1
-        )
+        joined = torch.frombuffer(bytearray().join(found[key] for key in keys), dtype=torch.float32)
+        return joined.view(len(keys), len(model.config.layers), -1)
 
     def _read(self, keys: list[bytes]) -> dict[bytes, bytes]:
-        found = {}
-        with suppress(sqlite3.Error, OSError), closing(self._connect()) as db, db:
-            for key in keys:
-                if row := db.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone():
-                    found[key] = row[0]
-            now = time.time()
-            db.executemany("UPDATE vectors SET used = ? WHERE key = ?", [(now, k) for k in found])
-        return found
+        with suppress(Exception), self._open() as cache:
+            entries = ((key, cache.get(key, b"")) for key in keys)
+            return {key: data[4:] for key, data in entries if data[:4] == _checksum(key, data[4:])}
+        return {}
 
     def _write(self, vectors: dict[bytes, bytes]) -> None:
-        fitting = self.most_bytes // len(next(iter(vectors.values())))
-        now = time.time()
-        rows = [(key, now, len(vector), vector) for key, vector in vectors.items()][:fitting]
-        with suppress(sqlite3.Error, OSError), closing(self._connect()) as db, db:
-            db.execute(EVICT, [self.most_bytes - sum(row[2] for row in rows)])
-            db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
+        fitting = self.max_bytes // len(next(iter(vectors.values())))
+        with suppress(Exception), self._open() as cache:
+            for key, vector in list(vectors.items())[:fitting]:
+                cache[key] = _checksum(key, vector) + vector
 
-    def _connect(self) -> sqlite3.Connection:
-        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        db = sqlite3.connect(self.folder / "vectors.sqlite", timeout=30)
-        db.executescript(SCHEMA)
-        return db
+    @contextmanager
+    def _open(self) -> Iterator[Cache]:
+        folder = self.folder / "encoder-vectors"
+        try:
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            (self.folder / "vectors.sqlite").unlink(missing_ok=True)  # version 0.1.0's cache
+            with Cache(folder, disk=_BytesOnly, size_limit=self.max_bytes, **SETTINGS) as cache:
+                with cache.transact():
+                    yield cache
+                cache.cull()
+        except Exception:  # a damaged database can raise nearly anything, so start afresh
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
 
 
-def fingerprint(model: Any) -> bytes:
+def _checksum(key: bytes, vector: bytes) -> bytes:
+    return zlib.crc32(vector, zlib.crc32(key)).to_bytes(4)
+
+
+def fingerprint(model: BertWithDomainCNN) -> bytes:
     """A hash of everything but the tokens that decides a vector."""
     config = model.config
     settings = [config.format_version, config.encoder_config.to_dict(), config.layers]
