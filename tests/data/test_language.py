@@ -2,10 +2,12 @@ import pytest
 
 from hf_cat.data.language import is_english
 from recipes.public_data import PUBLIC, load_public
+from recipes.tiny import toy_rows
 
 ENGLISH = ["The parcel has not arrived", "I love this phone", "How can I pay?", "Works fine"]
 FOREIGN = {
     "German": ["Das Paket ist nicht angekommen", "Sehr gutes Handy", "Funktioniert gut"],
+    "short Italian": ["Ottimo prodotto", "Spedizione veloce", "Carta bloccata", "Tutto bene"],
     "French": ["Le colis n'est pas arrivé", "Très bon téléphone", "Fonctionne bien"],
     "Spanish": ["El paquete no ha llegado", "Me encanta este teléfono", "Funciona bien"],
     "Dutch": ["Het pakket is niet aangekomen", "Een prima telefoon", "Werkt goed"],
@@ -19,7 +21,10 @@ FOREIGN = {
 @pytest.mark.parametrize(
     "texts",
     [
+        [],
         ENGLISH,
+        [f"https://example.com/item/{n * 7919}?ref={n:x}" for n in range(300)],
+        toy_rows(16).texts,
         ["refund", "login broken", "12345", "", "👍👍"],
         [*ENGLISH * 5, "Café de la Paix in Los Angeles", "naïve résumé"],
         [*ENGLISH * 50, *FOREIGN["Russian"]],
@@ -35,8 +40,21 @@ def test_other_languages_alone_or_mixed_with_english(language):
     assert not is_english(ENGLISH * 2000 + FOREIGN[language] * 2000)
 
 
+def test_texts_too_short_to_tell_one_by_one():
+    assert not is_english(["Passwort vergessen", "Tolles Produkt", "Gutes Handy", "Konto gesperrt"])
+
+
+def test_numbers_do_not_hide_a_language():
+    assert not is_english(FOREIGN["German"] + ["12345"] * 100)
+
+
+def test_the_sample_is_not_fooled_by_rows_that_alternate():
+    assert not is_english([ENGLISH[0], FOREIGN["German"][0]] * 2000)
+
+
 @pytest.mark.parametrize("name", PUBLIC)
 def test_the_public_data_sets_are_english(public_data, name):
     texts = load_public(name).train.texts
     assert is_english(texts)
     assert is_english(texts[:: len(texts) // 40])
+    assert is_english(texts[:: len(texts) // 16])
