@@ -12,7 +12,6 @@ from hf_cat.evaluation.comparison import Comparison
 from hf_cat.metrics.scored import Scored
 from hf_cat.metrics.wording import METRICS, figure, in_units
 from hf_cat.reporting import confidence
-from hf_cat.reporting.axes import Axis
 from hf_cat.reporting.classes import Confusion, class_scores
 from hf_cat.reporting.learning import LearningCurve, branch_scores
 from hf_cat.reporting.values import Values
@@ -103,6 +102,8 @@ def _render(template: str, **values: object) -> str:
 
 @cache
 def _environment() -> Environment:
+    from hf_cat.reporting import charts  # matplotlib is slow to import
+
     environment = Environment(
         loader=PackageLoader("hf_cat.reporting"),
         autoescape=True,
@@ -110,6 +111,6 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"axis": Axis.around, "METRICS": METRICS}
+    environment.globals |= {"draw": charts, "METRICS": METRICS}
     environment.filters |= {"figure": figure, "commas": "{:,}".format, "halves": halves}
     return environment

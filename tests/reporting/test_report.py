@@ -3,10 +3,9 @@ import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import matplotlib
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix, f1_score, precision_recall_fscore_support
 
 from hf_cat import predict, report
@@ -14,7 +13,7 @@ from hf_cat.data.labelled import LabelledTexts, Reading
 from hf_cat.evaluation.comparison import Comparison, MethodScores
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.metrics.scored import Scored, score
-from hf_cat.reporting.axes import Axis
+from hf_cat.reporting import charts
 from hf_cat.reporting.classes import MAX_IN_MATRIX, Confusion, class_scores
 from hf_cat.reporting.confidence import cuts, reliability
 from hf_cat.reporting.learning import LearningCurve, branch_scores
@@ -35,14 +34,19 @@ class Page(HTMLParser):
         self.text = ""
         self.feed(html)
         self.text = " ".join(self.text.split())
-        assert not re.search(r"\b(nan|inf)\b|url\(|@import", html)
+        assert not re.search(r"\b(nan|inf)\b|url\((?!#)|@import", html)
 
     def handle_starttag(self, tag, attributes):
         assert tag not in ("script", "img", "link", "iframe")
         assert not {"src", "href"} & dict(attributes).keys()
+        assert dict(attributes).get("xlink:href", "#").startswith("#")
 
     def handle_data(self, data):
         self.text += data
+
+
+def dots(html):
+    return [(float(x), float(y)) for x, y in re.findall(r'<use [^>]*x="(.+?)" y="(.+?)"', html)]
 
 
 def random_scored(classes, rows, seed=0):
@@ -115,8 +119,39 @@ def test_a_comparison_shows_every_run():
     scores = {MARKUP: [0.9, 0.92], "cnn": [0.8, float("nan")], "failed": []}
     results = [MethodScores(name, runs, 0.9, None, None, 1, 1) for name, runs in scores.items()]
     html = report(Comparison("e5", "accuracy", [0, 1], 10, 0, results, "classification", []))
-    assert Page(html).text.count(MARKUP) == 2
-    assert html.count("<circle") == 3
+    assert Page(html).text.count(MARKUP) == 1
+    first, second, third = (x for x, _ in dots(html))
+    assert (second - first) / (first - third) == pytest.approx(0.02 / 0.1)
+
+
+def test_a_chart_keeps_names_as_text_and_leaves_matplotlib_alone(recwarn):
+    names = ["日本語", r"$\unknown$ costs $5", "<b>&"]
+    with matplotlib.rc_context({"text.usetex": True}):
+        before = matplotlib.rcParams.copy()
+        svg = charts.runs({name: [0.5] for name in names}, "Accuracy", "x")
+        assert matplotlib.rcParams.copy() == before
+    assert all(text in Page(str(svg)).text for text in [*names, "50%"])
+    assert svg == charts.runs({name: [0.5] for name in names}, "Accuracy", "x")
+    assert not recwarn
+
+
+def test_no_axis_goes_past_a_hundred_percent():
+    svg = charts.curve([(10, 1.0), (20, 1.0)], "Rows", "Accuracy", "y")
+    assert max(map(float, re.findall(r">([\d.]+)%<", svg))) == 100
+
+
+def test_the_stylesheet_reaches_the_colours_of_the_charts():
+    html = report(random_scored(classes=3, rows=60))
+    selected = re.findall(r'\[style\*="(.+?)"\]', html)
+    assert selected and all(colour in html.partition("</style>")[2] for colour in selected)
+
+
+def test_the_matrix_has_each_count_in_its_place():
+    scored = random_scored(classes=7, rows=100)
+    table = report(scored).split('<table class="matrix')[1]
+    cells = re.findall(r"<td[^>]*>\s*(\d*)\s*</td>", table.split("</table>")[0])
+    expected = confusion_matrix(scored.data.labels, scored.predicted)
+    assert [int(cell or 0) for cell in cells] == expected.ravel().tolist()
 
 
 @pytest.mark.parametrize("task", ["classification", "multi_label"])
@@ -198,13 +233,6 @@ def test_many_rows_keep_one_layer(encoder, monkeypatch):
         toy_rows(30), Settings("frozen", encoder, use_cnn=False)
     ).result.fit.diagnostics.features
     assert features.untyped_storage().nbytes() == 30 * 32 * 4
-
-
-@given(st.lists(st.floats(-1e12, 1e12).map(lambda value: round(value, 9)), min_size=1))
-def test_an_axis_covers_its_values(values):
-    axis = Axis.around(values)
-    assert 2 <= len(set(map(axis.name, axis.ticks))) == len(axis.ticks) <= 8
-    assert all(-1e-4 <= axis.at(value) <= 1 + 1e-4 for value in values)
 
 
 def test_train_and_evaluate_write_reports(cli, encoder, write_rows, tmp_path):
