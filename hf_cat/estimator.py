@@ -1,8 +1,9 @@
 """scikit-learn estimators."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from huggingface_hub import CommitInfo
@@ -28,51 +29,30 @@ Texts = Iterable[object]  # any list, array, frame or column
 Labels = Iterable[object]
 
 
+@dataclass(eq=False, repr=False)
 class _CatEstimator(BaseEstimator):
-    _tasks: tuple[str, ...]
+    _tasks: ClassVar[tuple[str, ...]]
 
-    def __init__(
-        self,
-        encoder: str | None = None,
-        *,
-        method: str = "auto",
-        preset: str | None = None,
-        seed: int = 0,
-        max_length: int | None = None,
-        class_weight: str | None = None,
-        cross_validate: bool = False,
-        cache: bool = True,
-        pooling: str | None = None,
-        pair_encoding: str = "separate",
-        pair_features: str | tuple[str, ...] = Settings.pair_features,
-        use_cnn: bool = True,
-        word_vectors: str = "encoder",
-        static_word_vectors: bool = False,
-        epochs: int | None = None,
-        batch_size: int | None = None,
-        learning_rate: float | None = None,
-        lora_rank: int | None = None,
-        gradual_unfreezing: bool = False,
-    ) -> None:
-        self.encoder = encoder
-        self.method = method
-        self.preset = preset
-        self.seed = seed
-        self.max_length = max_length
-        self.class_weight = class_weight
-        self.cross_validate = cross_validate
-        self.cache = cache
-        self.pooling = pooling
-        self.pair_encoding = pair_encoding
-        self.pair_features = pair_features
-        self.use_cnn = use_cnn
-        self.word_vectors = word_vectors
-        self.static_word_vectors = static_word_vectors
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.lora_rank = lora_rank
-        self.gradual_unfreezing = gradual_unfreezing
+    encoder: str | None = None
+    _: KW_ONLY
+    method: str = "auto"
+    preset: str | None = None
+    seed: int = 0
+    max_length: int | None = None
+    class_weight: str | None = None
+    cross_validate: bool = False
+    cache: bool = True
+    pooling: str | None = None
+    pair_encoding: str = "separate"
+    pair_features: str | tuple[str, ...] = Settings.pair_features
+    use_cnn: bool = True
+    word_vectors: str = "encoder"
+    static_word_vectors: bool = False
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    lora_rank: int | None = None
+    gradual_unfreezing: bool = False
 
     def fit(self, X: Texts, y: Labels, *, validation: tuple[Texts, Labels] | None = None) -> Self:
         """Train on texts, or 2-tuples of texts, and their labels.

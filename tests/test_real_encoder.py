@@ -30,13 +30,12 @@ def parts():
         ("frozen", 0.8),
         ("joint", 0.8),
         ("probe", 0.8),
-        ("cnn", 0.5),
-        ("finetune", 0.5),
-        ("lora", 0.3),
+        ("cnn", 0.6),
+        ("finetune", 0.65),
+        ("lora", 0.5),
         ("adapter", 0.3),
     ],
 )
 def test_default_settings_learn(parts, method, min_accuracy):
     result = hf_cat.train(parts[0], test=parts[1], encoder=ENCODER, method=method).result
-    print(method, result.test.metrics["accuracy"], result.timings)
     assert result.test.metrics["accuracy"] > min_accuracy

@@ -50,7 +50,7 @@ def train(
     if splits.test:
         trained = with_test_score(trained, splits.test)
     if output:
-        save_checkpoint(trained.model, output, {REPORT: lambda: report(trained.result)})
+        save_checkpoint(trained.model, output, {REPORT: lambda: report(trained.result)}, overwrite)
     return trained
 
 
@@ -89,7 +89,7 @@ def audit(
     if output and is_main_process():
         texts = list(as_record(rows.inputs[0]))
         columns = ["problem", "row", *texts, "label", "suggested_label", "doubt", "first_row"]
-        write_rows(Path(output), columns, found.records())
+        write_rows(Path(output), columns, found.records(), overwrite)
     return found
 
 

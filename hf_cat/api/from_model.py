@@ -66,4 +66,4 @@ def export(
     from hf_cat.exporting.export import check_export, export_onnx
 
     check_export(output, overwrite=overwrite)
-    return export_onnx(load_model(model), output, int8=int8)
+    return export_onnx(load_model(model), output, int8=int8, overwrite=overwrite)

@@ -23,6 +23,6 @@ def report(
     page = render_report(result, title)
     if output and is_main_process():
         check_output(output, overwrite=overwrite, folder=False)
-        with atomic_file(output) as draft:
+        with atomic_file(output, overwrite=overwrite) as draft:
             draft.write_text(page, encoding="utf-8")
     return page

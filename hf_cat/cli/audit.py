@@ -2,19 +2,7 @@ from typing import TYPE_CHECKING
 
 from hf_cat import api
 from hf_cat.api.options import Option
-from hf_cat.cli import printing
-from hf_cat.cli.options import (
-    Cache,
-    Data,
-    Encoder,
-    Json,
-    MaxLength,
-    Overwrite,
-    RowsOutput,
-    Seed,
-    read_options,
-    with_flags,
-)
+from hf_cat.cli import flags, printing
 from hf_cat.cli.printing import say, say_table, shorten
 from hf_cat.data.labelled import Input, as_record, halves
 
@@ -24,20 +12,15 @@ if TYPE_CHECKING:
 MAX_SUSPECTS_SHOWN, MAX_REPEATS_SHOWN = 20, 10
 
 
-@with_flags(read_options)
+@flags.including(flags.reading, flags.encoder)
 def audit(
-    data: Data,
-    output: RowsOutput = None,
-    encoder: Encoder = None,
-    seed: Seed = 0,
-    max_length: MaxLength = None,
-    cache: Cache = True,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
+    data: flags.Data,
+    output: flags.RowsOutput = None,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
     **options: Option,
 ) -> None:
     """List likely wrong labels, duplicates and conflicts."""
-    options |= {"encoder": encoder, "seed": seed, "max_length": max_length, "cache": cache}
     found = api.audit(data, output, overwrite=overwrite, **options)
     if as_json:
         printing.say_json(

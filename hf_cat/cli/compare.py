@@ -6,17 +6,7 @@ import typer
 
 from hf_cat import api
 from hf_cat.api.options import Option
-from hf_cat.cli import printing
-from hf_cat.cli.options import (
-    Data,
-    Json,
-    Overwrite,
-    Test,
-    Validation,
-    model_settings,
-    read_options,
-    with_flags,
-)
+from hf_cat.cli import flags, printing
 from hf_cat.files.atomic import check_output
 from hf_cat.training.settings import CHOICES
 
@@ -26,16 +16,16 @@ METHODS_HELP = (
 )
 
 
-@with_flags(read_options, model_settings)
+@flags.including(flags.reading, flags.encoder, flags.model)
 def compare(
-    data: Data,
+    data: flags.Data,
     methods: Annotated[str, typer.Option(help=METHODS_HELP)] = "frozen,probe,cnn,bow",
     seeds: Annotated[int, typer.Option(min=1, help="How many, counting from --seed.")] = 5,
-    validation: Validation = None,
-    test: Test = None,
+    validation: flags.Validation = None,
+    test: flags.Test = None,
     report: Annotated[Path | None, typer.Option(help="An HTML file to write as well.")] = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
     **options: Option,
 ) -> None:
     """Train several methods on the same splits and seeds, and show which gaps are real."""

@@ -5,18 +5,17 @@ import typer
 
 from hf_cat import api
 from hf_cat.api.options import Option
-from hf_cat.cli import printing
-from hf_cat.cli.options import Data, Json, Model, Overwrite, read_options, with_flags
+from hf_cat.cli import flags, printing
 from hf_cat.files.atomic import check_output
 
 
-@with_flags(read_options, without="task")
+@flags.including(flags.reading, without="task")
 def evaluate(
-    model: Model,
-    data: Data,
+    model: flags.Model,
+    data: flags.Data,
     report: Annotated[Path | None, typer.Option(help="Write a report to this HTML file.")] = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
     **options: Option,
 ) -> None:
     """Score a model on labelled texts: a file, or a data set's test split."""

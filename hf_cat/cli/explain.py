@@ -3,8 +3,7 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from hf_cat.cli import printing
-from hf_cat.cli.options import Json, Model, TextPair, typed_inputs
+from hf_cat.cli import flags, printing
 from hf_cat.data.labelled import Input, as_record, halves
 from hf_cat.hub.loading import load_predictor
 from hf_cat.inference.explanation import Explanation
@@ -17,16 +16,16 @@ LOWERS = ("black on #ffd7af", "black on #ffaf5f", "bright_white on #d75f00")
 
 
 def explain(
-    model: Model,
+    model: flags.Model,
     text: Annotated[list[str], typer.Option(help="The text to explain. It can repeat.")],
-    text_pair: TextPair = None,
+    text_pair: flags.TextPair = None,
     label: Annotated[
         str | None, typer.Option(help="Explain this label, instead of the likeliest.")
     ] = None,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Show which words are behind a prediction."""
-    inputs, predictor = typed_inputs(text, text_pair), load_predictor(model)
+    inputs, predictor = flags.typed_inputs(text, text_pair), load_predictor(model)
     explained = [(item, explain_text(predictor, item, label)) for item in inputs]
     if as_json:
         records = [_record(*one) for one in explained]

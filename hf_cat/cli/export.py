@@ -5,18 +5,17 @@ from typing import Annotated
 import typer
 
 from hf_cat import api
-from hf_cat.cli import printing
-from hf_cat.cli.options import Json, Model, Overwrite
+from hf_cat.cli import flags, printing
 
 
 def export(
-    model: Model,
+    model: flags.Model,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
     int8: Annotated[
         bool, typer.Option("--int8", help="Round the encoder: smaller, faster and less exact.")
     ] = False,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Write a model as ONNX, and check it against the original."""
     exported = api.export(model, output, int8=int8, overwrite=overwrite)

@@ -1,6 +1,6 @@
 from hf_cat.api.from_data import describe
 from hf_cat.api.options import Option, parse_options
-from hf_cat.cli.options import Data, Json, read_options, with_flags
+from hf_cat.cli import flags
 from hf_cat.cli.printing import say, say_json, say_table, shorten
 from hf_cat.data.labelled import halves
 from hf_cat.data.read import read_splits
@@ -8,8 +8,8 @@ from hf_cat.data.read import read_splits
 MAX_CLASSES_SHOWN = 30
 
 
-@with_flags(read_options)
-def inspect(data: Data, as_json: Json = False, **options: Option) -> None:
+@flags.including(flags.reading)
+def inspect(data: flags.Data, as_json: flags.Json = False, **options: Option) -> None:
     """Show how a file is read, without loading a model."""
     splits = read_splits(data, parse_options(options)[0])
     rows, reading = splits.train, splits.train.reading

@@ -4,17 +4,7 @@ import typer
 
 from hf_cat import api
 from hf_cat.api.options import Option
-from hf_cat.cli import printing
-from hf_cat.cli.options import (
-    Json,
-    Model,
-    Overwrite,
-    RowsOutput,
-    TextPair,
-    read_options,
-    typed_inputs,
-    with_flags,
-)
+from hf_cat.cli import flags, printing
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.write import check_format
@@ -22,27 +12,27 @@ from hf_cat.files.write import check_format
 Text = Annotated[list[str] | None, typer.Option(help="A text, instead of a file. It can repeat.")]
 
 
-@with_flags(read_options, without="task")
+@flags.including(flags.reading, without="task")
 def predict(
-    model: Model,
+    model: flags.Model,
     data: Annotated[
         str | None, typer.Argument(help="A file, a folder, a Hub id, or - for stdin.")
     ] = None,
-    output: RowsOutput = None,
+    output: flags.RowsOutput = None,
     text: Text = None,
-    text_pair: TextPair = None,
+    text_pair: flags.TextPair = None,
     top_k: Annotated[int, typer.Option(min=1, help="Add the runners-up, to this many labels.")] = 1,
     min_confidence: Annotated[
         float, typer.Option(min=0, max=1, help="Leave a row undecided below this score.")
     ] = 0.0,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
     **options: Option,
 ) -> None:
     """Add a prediction and its score to every row. Without --output, print JSON Lines."""
     if (data is None) == (not text):
         raise CatError("Give either a file or --text.")
-    source = typed_inputs(text, text_pair) if text else data
+    source = flags.typed_inputs(text, text_pair) if text else data
     if output:
         check_format(output)
         check_output(output, overwrite=overwrite, folder=False)

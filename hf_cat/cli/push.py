@@ -3,12 +3,11 @@ from typing import Annotated
 
 import typer
 
-from hf_cat.cli import printing
-from hf_cat.cli.options import Json, Model
+from hf_cat.cli import flags, printing
 
 
 def push(
-    model: Model,
+    model: flags.Model,
     repo_id: Annotated[str, typer.Argument(help="Such as your-name/your-model.")],
     private: Annotated[
         bool, typer.Option("--private/--public", help="Who can see a new repository.")
@@ -16,7 +15,7 @@ def push(
     card: Annotated[
         Path | None, typer.Option(help="A Markdown file to upload in place of the generated card.")
     ] = None,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Upload a model and its card to the Hub, with the token of `hf auth login` or HF_TOKEN."""
     from hf_cat.hub.card import CARD, has_own_card

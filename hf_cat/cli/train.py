@@ -7,17 +7,7 @@ import typer
 from hf_cat import api
 from hf_cat.api.from_data import REPORT
 from hf_cat.api.options import Option
-from hf_cat.cli import printing
-from hf_cat.cli.options import (
-    Data,
-    Json,
-    Overwrite,
-    Test,
-    Validation,
-    model_settings,
-    read_options,
-    with_flags,
-)
+from hf_cat.cli import flags, printing
 from hf_cat.cli.printing import say
 from hf_cat.training.settings import CHOICES
 
@@ -32,15 +22,8 @@ DEMO_TEXTS = [
 ]
 
 
-@with_flags(read_options, model_settings)
-def train(
-    data: Data,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The folder to save the model in.")
-    ],
+def method_flags(
     method: Annotated[str, typer.Option(help=", ".join(CHOICES["method"]) + ".")] = "auto",
-    validation: Validation = None,
-    test: Test = None,
     cross_validate: Annotated[
         bool, typer.Option("--cross-validate", help="Estimate by refitting every stage five times.")
     ] = False,
@@ -51,13 +34,23 @@ def train(
     checkpoints: Annotated[
         str | None, typer.Option(help="A folder to save epochs in and resume from.")
     ] = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
+) -> None:
+    """The flags that only `train` has."""
+
+
+@flags.including(method_flags, flags.reading, flags.encoder, flags.model)
+def train(
+    data: flags.Data,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder to save the model in.")
+    ],
+    validation: flags.Validation = None,
+    test: flags.Test = None,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
     **options: Option,
 ) -> None:
     """Train a model on labelled texts, and save it."""
-    options |= {"method": method, "cross_validate": cross_validate, "lora_rank": lora_rank}
-    options |= {"gradual_unfreezing": gradual_unfreezing, "checkpoints": checkpoints}
     trained = api.train(
         data, output, validation=validation, test=test, overwrite=overwrite, **options
     )
@@ -72,7 +65,7 @@ def demo(
         Path | None, typer.Option("--output", "-o", help="A folder to keep the model in.")
     ] = None,
     encoder: Annotated[str | None, typer.Option(help="A Hub id or folder.")] = None,
-    overwrite: Overwrite = False,
+    overwrite: flags.Overwrite = False,
 ) -> None:
     """Train on a bundled sample of support messages, then predict."""
     with resources.as_file(resources.files("hf_cat.data") / "demo.jsonl") as sample:

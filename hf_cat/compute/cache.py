@@ -17,7 +17,7 @@ from torch import Tensor
 
 from hf_cat.compute.batching import Ids
 from hf_cat.compute.processes import from_main, state
-from hf_cat.model.modeling import BertWithDomainCNN
+from hf_cat.model import BertWithDomainCNN
 
 MAX_BYTES = 2 * 2**30
 SETTINGS = {

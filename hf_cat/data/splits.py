@@ -18,8 +18,10 @@ def without_overlap(data: LabelledTexts, other: LabelledTexts) -> LabelledTexts:
     return data.select(i for i, item in enumerate(data.inputs) if identity(item) not in seen)
 
 
-def hold_out(data: LabelledTexts, share: float, seed: int) -> tuple[LabelledTexts, LabelledTexts]:
-    """The remaining rows, and about `share` of the rows, with each class in proportion."""
+def hold_out(
+    data: LabelledTexts, fraction: float, seed: int
+) -> tuple[LabelledTexts, LabelledTexts]:
+    """The remaining rows, and about `fraction` of the rows, with each class in proportion."""
     repeats = defaultdict(list)
     for row, item in enumerate(data.inputs):
         repeats[identity(item)].append(row)
@@ -27,16 +29,16 @@ def hold_out(data: LabelledTexts, share: float, seed: int) -> tuple[LabelledText
     random.Random(seed).shuffle(groups)
     labels = data.labels if data.task == "regression" else [str(label) for label in data.labels]
     groups.sort(key=lambda rows: labels[rows[0]])
-    # Walking down the sorted groups, take one whenever the held share falls behind.
+    # Walking down the sorted groups, take one whenever the held fraction falls behind.
     held = {
         row
         for i, rows in enumerate(groups)
-        if int((i + 1) * share) > int(i * share)
+        if int((i + 1) * fraction) > int(i * fraction)
         for row in rows
     }
     if not held:
         raise CatError(
-            f"{len(groups)} different texts are too few to hold {share:.0%} of them out."
+            f"{len(groups)} different texts are too few to hold {fraction:.0%} of them out."
         )
     return data.select(row for row in range(len(data)) if row not in held), data.select(
         sorted(held)

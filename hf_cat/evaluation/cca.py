@@ -29,7 +29,7 @@ def cca_projection(
     first: np.ndarray, second: np.ndarray, *, regularisation: float, dimensions: int | None = None
 ) -> Combine:
     """The mean of the two projections, by default as wide as the narrower features."""
-    return partial(_mean_projection, _fit(first, second, regularisation, dimensions))
+    return partial(_mean_projection, fit_cca(first, second, regularisation, dimensions))
 
 
 def cca_candidates(first: np.ndarray, second: np.ndarray) -> Candidates:
@@ -46,25 +46,6 @@ def kcca_candidates(first: np.ndarray, second: np.ndarray) -> Candidates:
     """
     check_kcca_rows(len(first))
     return (candidate for sigma in SIGMAS for candidate in _with_kernel(first, second, sigma))
-
-
-def cca_residuals(first: np.ndarray, second: np.ndarray, *, regularisation: float) -> Combine:
-    """The residues `v - Φᵀ Φ v` of both features, concatenated (appendix A.2).
-
-    This is the paper's formula as written. CCA's Φ is not orthonormal, so a residue is not
-    orthogonal to what CCA keeps.
-    """
-    cca = _fit(first, second, regularisation, None)
-
-    def residuals(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        # cca-zoo's weights whiten (C + r I) / (1 + r), and the paper's whiten C + r I.
-        scale = 1 + regularisation
-        centred = first - cca.means_[0], second - cca.means_[1]
-        return np.hstack(
-            [v - v @ phi @ phi.T / scale for v, phi in zip(centred, cca.weights_, strict=True)]
-        )
-
-    return residuals
 
 
 def check_installed() -> None:
@@ -96,7 +77,7 @@ def _with_kernel(first: np.ndarray, second: np.ndarray, sigma: float) -> Candida
 
     training = coordinates(first, second)
     for regularisation in REGULARISATIONS:
-        cca = _fit(*training, regularisation, dimensions)
+        cca = fit_cca(*training, regularisation, dimensions)
         yield {"sigma": sigma, "regularisation": regularisation}, partial(project, cca)
 
 
@@ -107,7 +88,7 @@ def _kernel_map(features: np.ndarray, sigma: float) -> KernelPCA:
     return KernelPCA(kernel="rbf", gamma=0.5 / width**2).fit(features.astype(float))
 
 
-def _fit(
+def fit_cca(
     first: np.ndarray, second: np.ndarray, regularisation: float, dimensions: int | None
 ) -> CCA:
     check_installed()

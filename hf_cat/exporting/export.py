@@ -36,15 +36,16 @@ class Exported:
     difference: float  # the largest between the export's scores and the model's, on the samples
 
 
-def export_onnx(model: BertWithDomainCNN, folder: str | Path, *, int8: bool = False) -> Exported:
+def export_onnx(
+    model: BertWithDomainCNN, folder: str | Path, *, int8: bool = False, overwrite: bool = True
+) -> Exported:
     """Write the graph, the config and the tokenizer, whole or not at all."""
-    check_export(folder, overwrite=True)
     if int8 and model.encoder is None:
         raise CatError("int8 is for the encoder, and this model has none. Export it without.")
     from hf_cat.exporting.graph import quantize, write_graph
 
     model = deepcopy(model).to("cpu", torch.float32).eval()
-    with atomic_folder(folder) as draft, TemporaryDirectory() as scratch:
+    with atomic_folder(folder, overwrite=overwrite) as draft, TemporaryDirectory() as scratch:
         exact = Path(scratch if int8 else draft, GRAPH)
         try:
             write_graph(model, exact)

@@ -31,7 +31,9 @@ def check_format(path: Path) -> None:
     _format(Path(path))
 
 
-def write_rows(path: Path | None, columns: list[str], rows: Iterable[Record]) -> int:
+def write_rows(
+    path: Path | None, columns: list[str], rows: Iterable[Record], overwrite: bool = True
+) -> int:
     """Write the file whole or not at all, and count its rows. None is JSON Lines on stdout."""
     count = 0
 
@@ -46,7 +48,7 @@ def write_rows(path: Path | None, columns: list[str], rows: Iterable[Record]) ->
         sys.stdout.writelines(f"{line}\n" for line in _objects(columns, cells(), unicode))
         return count
     suffix = _format(Path(path))
-    with atomic_file(path) as draft:
+    with atomic_file(path, overwrite=overwrite) as draft:
         if suffix == ".parquet":
             _write_parquet(draft, columns, cells())
         elif suffix == ".xlsx":

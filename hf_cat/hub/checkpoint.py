@@ -22,11 +22,12 @@ def save_checkpoint(
     model: BertWithDomainCNN,
     folder: str | Path,
     extras: Mapping[str, Callable[[], str]] | None = None,
+    overwrite: bool = True,
 ) -> None:
     """Save on the main process. `extras` make further text files, and may fail with a warning."""
     if state().is_main_process:
         check_output(folder, overwrite=True, folder=True)
-        with atomic_folder(folder) as draft:
+        with atomic_folder(folder, overwrite=overwrite) as draft:
             if has_own_card(folder):
                 shutil.copy(Path(folder, CARD).expanduser(), draft)
             model.save_pretrained(draft)

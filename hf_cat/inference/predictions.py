@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -65,9 +64,9 @@ class Predictions:
             return sum(1 for _ in self)  # this process still does its part of the work
         if output:
             check_output(output, overwrite=overwrite, folder=False)
-        return write_rows(Path(output) if output else None, self.columns, self)
+        return write_rows(Path(output) if output else None, self.columns, self, overwrite)
 
-    def _answer(self, scores: np.ndarray) -> list[Any]:
+    def _answer(self, scores: np.ndarray) -> list:
         if self._task == "regression":
             return [float(scores[0])] * 2  # as in the stock pipeline, the score is the value
         best = np.argsort(-scores, kind="stable")[: self._top_k]

@@ -96,7 +96,7 @@ def wilson_interval(rate: float, rows: int) -> tuple[float, float]:
     return max(0.0, (middle - half) / (1 + pull)), min(1.0, (middle + half) / (1 + pull))
 
 
-def to_truth(labels: Sequence[Any], task: Task, classes: Sequence[Label]) -> np.ndarray:
+def to_truth(labels: Sequence, task: Task, classes: Sequence[Label]) -> np.ndarray:
     """A row of indicators, or one value, for each label."""
     if task == "regression":
         return np.array(labels, dtype=np.float64).reshape(-1, 1)

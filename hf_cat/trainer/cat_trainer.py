@@ -35,9 +35,9 @@ from hf_cat.trainer.uploads import UploadingTrainer
 from hf_cat.training.building import target_scaling, thin_layers
 from hf_cat.training.checks import check_class_weight
 from hf_cat.training.encoder.arguments import CatTrainingArguments
-from hf_cat.training.encoder.calibration import validation_losses
 from hf_cat.training.encoder.fine_tuning import trainer_rows
-from hf_cat.training.encoder.trainer import EncoderTrainer
+from hf_cat.training.encoder.trainer import EncoderTrainer, summarise_loop
+from hf_cat.training.encoder.validation import validation_losses
 from hf_cat.training.examples import Examples
 from hf_cat.training.job import Job
 from hf_cat.training.pipeline import make_job, run_job
@@ -117,7 +117,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
             with other_form(), self._looping_over(train, validation):
                 with seeded(self.args.seed), fast_linear_layers(model.device):
                     outputs.append(loop())
-                return self.summary(outputs[0], start_competes=False)
+                return summarise_loop(self, outputs[0], start_competes=False)
 
         def run() -> TrainingResult:
             with other_form():

@@ -27,9 +27,9 @@ class Examples:
     rows: Tensor  # the source's rows that are in these examples
     of_row: Tensor  # and the example of each
     rows_cut: int
-    class_weights: Tensor | None
-    target_mean: float  # with which values were standardised
-    target_scale: float
+    class_weights: Tensor | None = None
+    target_mean: float = 0.0  # with which values were standardised
+    target_scale: float = 1.0
 
     @classmethod
     def of(

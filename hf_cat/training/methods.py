@@ -5,10 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.training.encoder.averaging import average_with_start, weights_of
-from hf_cat.training.encoder.calibration import fit_temperature
+from hf_cat.errors import CatError
+from hf_cat.model.pooling import LEARNED_POOLINGS
+from hf_cat.training.cnn import fit_cnn_on_dev, fit_cnn_out_of_fold
 from hf_cat.training.encoder.contrastive import scale_temperature, train_contrastive
-from hf_cat.training.frozen import frozen
+from hf_cat.training.encoder.validation import average_with_start, fit_temperature, weights_of
+from hf_cat.training.head.learned_pooling import train_pooling
+from hf_cat.training.head.on_dev import fit_head_on_dev
+from hf_cat.training.head.out_of_fold import fit_head_out_of_fold
 from hf_cat.training.job import Job
 from hf_cat.training.label_names import with_label_names
 from hf_cat.training.results import Fit
@@ -17,6 +21,43 @@ from hf_cat.training.settings import Settings
 MAX_CONTRASTIVE_ROWS = 400
 MAX_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on two cores
 MIN_EXAMPLES_FOR_THRESHOLDS = 200
+
+
+def frozen(job: Job) -> Fit:
+    """Fit everything except the encoder."""
+    if len(job.train) < 2:
+        raise CatError("Training needs at least two texts that the tokenizer can tell apart.")
+    model = job.model
+    learns_pooling = model.encoder is not None and model.config.pooling in LEARNED_POOLINGS
+    if learns_pooling or job.settings.head == "dev":
+        return _on_validation(job, learns_pooling)
+    return _out_of_fold(job)
+
+
+def _out_of_fold(job: Job) -> Fit:
+    model, examples, settings, cnn = job.model, job.train, job.settings, None
+    if model.cnn is not None:
+        cnn = job.cnn or fit_cnn_out_of_fold(model, examples, settings)
+        cnn.load_into(model)
+    head, diagnostics = fit_head_out_of_fold(
+        job.encoder_features(examples), cnn, examples, model.config, settings.seed
+    )
+    head.load_into(model)
+    return Fit(head.held_out, cnn, head, diagnostics)
+
+
+def _on_validation(job: Job, learns_pooling: bool) -> Fit:
+    model, (train, dev), settings, cnn = job.model, job.split(), job.settings, None
+    if model.cnn is not None:
+        cnn = job.cnn or fit_cnn_on_dev(model, train, dev, settings)
+        cnn.load_into(model)
+    if learns_pooling:
+        head = train_pooling(model, train, dev, settings)
+    else:
+        features = job.features(train), job.features(dev)
+        head = fit_head_on_dev(*features, train, dev, model.config.task, settings.alpha)
+    head.load_into(model)
+    return Fit(head.held_out, cnn, head)
 
 
 def contrastive(job: Job) -> Fit:

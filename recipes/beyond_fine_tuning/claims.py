@@ -9,8 +9,8 @@ from recipes.beyond_fine_tuning.saved import Row, Saved, on_same_terms, paper_fi
 from recipes.tables import markdown
 
 CLAIMS = [
-    *(("joint", rival) for rival in ("finetune", "frozen")),
-    *(("frozen", rival) for rival in ("finetune", "cca", "kcca", "probe")),
+    *(("joint", baseline) for baseline in ("finetune", "frozen")),
+    *(("frozen", baseline) for baseline in ("finetune", "cca", "kcca", "probe")),
 ]
 TABLES = ("2", "6")  # which between them have every method of the claims
 DOMAIN = "cnn-ns"  # the paper's best, and its only one on the larger sets

@@ -12,12 +12,13 @@ from hf_cat.data.labelled import Splits
 from hf_cat.data.splits import complete
 from hf_cat.errors import CatError
 from hf_cat.evaluation.baselines import BASELINES, Baseline
-from hf_cat.evaluation.cca import Candidates, cca_residuals
+from hf_cat.evaluation.cca import Candidates
 from hf_cat.evaluation.trial import Outcome, Trial
 from hf_cat.training.head.on_dev import ALPHAS
 from hf_cat.training.methods import end_to_end
 from hf_cat.training.settings import Settings
 from recipes.beyond_fine_tuning.methods import DOMAINS, KNOWN, identity_of
+from recipes.beyond_fine_tuning.residuals import cca_residuals
 from recipes.beyond_fine_tuning.word_vectors import excerpt
 from recipes.recipe import Cell, Recipe
 

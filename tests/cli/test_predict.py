@@ -31,7 +31,7 @@ def read_back(path):
 
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet", ".xlsx"])
 def test_keeps_every_row_and_column_in_order(cli, saved, trained, tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr("hf_cat.inference.answers.CHUNK", 2)
+    monkeypatch.setattr("hf_cat.inference.predictions.CHUNK", 2)
     texts = [CLEAR[2], "", CLEAR[0], 'a "goal",\ntennis coach', CLEAR[2]]
     given = [[f"00{i}", text, "mine"] for i, text in enumerate(texts)]
     source = write_csv(tmp_path / "in.csv", [["id", "text", "score"], *given])

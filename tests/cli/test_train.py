@@ -296,7 +296,7 @@ def test_a_run_killed_while_it_saves_leaves_the_earlier_model(train, encoder, tm
         process.kill()
         err = process.stderr.read()
     assert (first_line, process.returncode) == ("saving\n", -signal.SIGKILL), err
-    assert list(tmp_path.glob(".*/**/model.safetensors"))
+    assert list(tmp_path.glob("**/.*/**/model.safetensors"))
     assert contents(tmp_path / "model") == before
     assert CatClassifier.from_pretrained(tmp_path / "model").predict(CLEAR).tolist() == list(TOPICS)
 

@@ -8,8 +8,8 @@ import torch
 from diskcache.core import MODE_PICKLE
 
 from hf_cat import BertWithDomainCNN
+from hf_cat.compute.branches import encode
 from hf_cat.compute.cache import VectorCache
-from hf_cat.inference.predictor import encode
 
 DATABASE = "encoder-vectors/cache.db"
 

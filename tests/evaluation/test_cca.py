@@ -6,7 +6,8 @@ from scipy.linalg import fractional_matrix_power
 from scipy.spatial.distance import pdist
 
 from hf_cat.errors import CatError
-from hf_cat.evaluation.cca import MAX_KCCA_ROWS, cca_candidates, cca_residuals, kcca_candidates
+from hf_cat.evaluation.cca import MAX_KCCA_ROWS, cca_candidates, kcca_candidates
+from recipes.beyond_fine_tuning.residuals import cca_residuals
 
 kernel_models = pytest.importorskip("cca_zoo.nonparametric")
 

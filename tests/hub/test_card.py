@@ -40,7 +40,7 @@ def test_the_card_states_the_facts_of_training(trained):
     ):
         assert fact in written.text
     assert f"{run.result.estimate.interval()[0]:.4f} to" in written.text
-    assert not any(text in written.content for text in run.data.texts)
+    assert not any(text in written.content for text in run.result.data.labelled.texts)
 
 
 @pytest.mark.parametrize(

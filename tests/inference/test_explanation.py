@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import logit
@@ -96,10 +98,10 @@ def test_deleting_leaves_natural_text(text, word, left):
 
 
 def test_a_long_text_costs_few_passes_and_still_finds_its_word(trained, monkeypatch):
-    predictor = torch_predictor(trained(method="cnn").model)
-    monkeypatch.setattr(predictor.spec, "max_tokens", 256)
-    scores, passes = predictor.scores, []
-    predictor.scores = lambda inputs: passes.extend(inputs) or scores(inputs)
+    model, passes = trained(method="cnn").model, []
+    monkeypatch.setattr(model.config, "max_tokens", 256)
+    plain = torch_predictor(model)
+    predictor = replace(plain, backend=lambda rows: passes.extend(rows) or plain.backend(rows))
     explanation = explain(predictor, "the " * 130 + "pizza " + "the " * 5000 + "rain", "food")
     assert strongest(explanation) == "pizza"
     assert len(explanation.words) == 254

@@ -1,9 +1,8 @@
 import pytest
 import torch
 
-from hf_cat.training.encoder.averaging import average_with_start, weights_of
-from hf_cat.training.encoder.calibration import calibrated_losses
-from hf_cat.training.frozen import frozen
+from hf_cat.training.encoder.validation import average_with_start, calibrated_losses, weights_of
+from hf_cat.training.methods import frozen
 from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows
 from tests.helpers import untrained

@@ -96,7 +96,7 @@ def test_with_two_rows_the_blend_stays_near_its_prior():
 def test_a_rare_label_that_never_scores_a_half_gets_a_lower_threshold():
     truth = torch.stack([torch.arange(200) < 100, torch.arange(200) < 30], dim=1).float()
     probabilities = torch.tensor([0.1, 0.02]) + truth * torch.tensor([0.8, 0.3])
-    assert choose_thresholds(probabilities.logit(), examples_of(truth)) == [0.5, 0.3]
+    assert choose_thresholds(probabilities.logit(), examples_of(truth), "multi_label") == [0.5, 0.3]
 
 
 def test_folds_share_out_each_class():

@@ -19,9 +19,9 @@ from hf_cat.errors import CatError
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.building import seeded
 from hf_cat.training.encoder.arguments import CatTrainingArguments
-from hf_cat.training.encoder.calibration import calibrated_losses
 from hf_cat.training.encoder.callbacks import QuietProgress
-from hf_cat.training.encoder.trainer import EncoderTrainer
+from hf_cat.training.encoder.trainer import EncoderTrainer, summarise_loop
+from hf_cat.training.encoder.validation import calibrated_losses
 from hf_cat.training.examples import Examples
 from hf_cat.training.results import FineTuning
 from hf_cat.training.settings import Settings
@@ -60,7 +60,7 @@ def fine_tune(
         with fast_linear_layers(model.device):
             output = trainer.train(resume_from_checkpoint=last)
         trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
-        return trainer.summary(output, start_competes)
+        return summarise_loop(trainer, output, start_competes)
 
 
 def trainer_rows(examples: Examples, config: BertWithDomainCNNConfig) -> list[TrainerRow]:

@@ -47,16 +47,6 @@ class EncoderTrainer(Trainer):
             self.args = copy(self.args)
             self.args.eval_strategy = IntervalStrategy.EPOCH
 
-    def summary(self, output: TrainOutput, start_competes: bool) -> FineTuning:
-        costs, epochs = evaluation_costs(self.args, self.state), self.state.epoch
-        return FineTuning(
-            trained_parameters=sum(p.numel() for p in self.model.parameters() if p.requires_grad),
-            epochs=round(epochs),
-            epoch_seconds=round(output.metrics["train_runtime"] / max(1, epochs), 3),
-            best_epoch=costs.index(min(costs)) + (not start_competes) if costs else round(epochs),
-            validation_loss=min(costs, default=None),
-        )
-
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
             model = self.model if model is None else model
@@ -123,3 +113,14 @@ class EncoderTrainer(Trainer):
         super()._save_optimizer_and_scheduler(output_dir)
         if self.keep_best.best and self.args.should_save:
             save_file(self.keep_best.best, Path(output_dir, BEST_WEIGHTS))
+
+
+def summarise_loop(trainer: Trainer, output: TrainOutput, start_competes: bool) -> FineTuning:
+    costs, epochs = evaluation_costs(trainer.args, trainer.state), trainer.state.epoch
+    return FineTuning(
+        trained_parameters=sum(p.numel() for p in trainer.model.parameters() if p.requires_grad),
+        epochs=round(epochs),
+        epoch_seconds=round(output.metrics["train_runtime"] / max(1, epochs), 3),
+        best_epoch=costs.index(min(costs)) + (not start_competes) if costs else round(epochs),
+        validation_loss=min(costs, default=None),
+    )

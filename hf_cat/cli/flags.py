@@ -13,6 +13,7 @@ from hf_cat.data.labelled import Input
 from hf_cat.errors import CatError
 from hf_cat.training.settings import CHOICES, Settings
 
+_LISTED = {name: ", ".join(choices) for name, choices in CHOICES.items()}
 Command = Callable[..., None]
 Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub data set id, or - for stdin.")]
 Model = Annotated[str, typer.Argument(help="A model's folder or Hub id.")]
@@ -35,17 +36,7 @@ def _training(text: str, *names: str) -> OptionInfo:
     return typer.Option(*names, help=text, rich_help_panel="Training")
 
 
-def _one_of(name: str) -> str:
-    return ", ".join(CHOICES[name])
-
-
-Encoder = Annotated[str | None, _training("A Hub id or folder. By default it suits the language.")]
-Seed = Annotated[int, _training("The same seed gives the same result.")]
-MaxLength = Annotated[int | None, _training("Tokens kept of each text; 256 by default.")]
-Cache = Annotated[bool, _training("Keep the encoder's vectors on disk for later runs.")]
-
-
-def read_options(
+def reading(
     text_column: Annotated[
         list[str] | None, _reading("A name or number. Repeat it to join columns.")
     ] = None,
@@ -64,16 +55,25 @@ def read_options(
     """The flags for reading data."""
 
 
-def model_settings(
-    encoder: Encoder = None,
+def encoder(
+    encoder: Annotated[
+        str | None, _training("A Hub id or folder. By default it suits the language.")
+    ] = None,
+    seed: Annotated[int, _training("The same seed gives the same result.")] = 0,
+    max_length: Annotated[
+        int | None, _training("Tokens kept of each text; 256 by default.")
+    ] = None,
+    cache: Annotated[bool, _training("Keep the encoder's vectors on disk for later runs.")] = True,
+) -> None:
+    """The flags that decide the encoder's vectors."""
+
+
+def model(
     preset: Annotated[str | None, _training("paper: the settings of 'Beyond Fine-tuning'.")] = None,
-    seed: Seed = 0,
-    max_length: MaxLength = None,
     class_weight: Annotated[str | None, _training("balanced: every class weighs the same.")] = None,
-    cache: Cache = True,
-    pooling: Annotated[str | None, _training(f"{_one_of('pooling')}.")] = None,
-    pair_encoding: Annotated[str, _training(f"{_one_of('pair_encoding')}.")] = "separate",
-    pair_features: Annotated[str, _training(f"Any of {_one_of('pair_features')}.")] = ",".join(
+    pooling: Annotated[str | None, _training(f"{_LISTED['pooling']}.")] = None,
+    pair_encoding: Annotated[str, _training(f"{_LISTED['pair_encoding']}.")] = "separate",
+    pair_features: Annotated[str, _training(f"Any of {_LISTED['pair_features']}.")] = ",".join(
         Settings.pair_features
     ),
     use_cnn: Annotated[bool, _training("Without it, training is faster.", "--cnn/--no-cnn")] = True,
@@ -90,7 +90,7 @@ def model_settings(
     """The flags that shape and train a model."""
 
 
-def with_flags(*groups: Command, without: str = "") -> Callable[[Command], Command]:
+def including(*groups: Command, without: str = "") -> Callable[[Command], Command]:
     """Show Typer each group's parameters in place of a command's `**options`, which gets them."""
 
     def decorate(command: Command) -> Command:
