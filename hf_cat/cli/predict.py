@@ -44,7 +44,9 @@ def predict(
     if output and as_json:
         printing.say_json({"rows": count, "output": str(output), "undecided": rows.undecided})
     elif output:
-        undecided = f", {rows.undecided:,} of them undecided," if min_confidence else ""
+        undecided = (
+            f", {rows.undecided:,} of them undecided," if rows.undecided or min_confidence else ""
+        )
         printing.say(
             f"Wrote {count:,} rows{undecided} to {output}, adding {', '.join(rows.added)}."
         )

@@ -71,11 +71,28 @@ def say_scores(title: str, scored: "Scored") -> None:
     say("  " + ", ".join(f"{METRICS[key].name} {figure(x, key)}" for key, x in metrics.items()))
 
 
-def scores_as_json(scored: "Scored") -> dict[str, object]:
+def scores_as_json(scored: "Scored | None") -> dict[str, object]:
+    if scored is None:
+        return {
+            "rows": 0,
+            "metrics": {},
+            "interval": {},
+            "scored": None,
+            "unseen_labels": [],
+            "classes": {},
+        }
+    from hf_cat.metrics.classes import class_scores
+    from hf_cat.metrics.scored import HEADLINE
+
+    classes = [] if scored.task == "regression" else class_scores(scored)
+    figures = ("rows", "precision", "recall", "f1")
     return {
         "rows": len(scored.data),
         "metrics": scored.metrics,
-        "interval": {scored.headline: scored.interval()},
+        "interval": {
+            name: scored.interval(name) for name in (scored.headline, HEADLINE[scored.task])
+        },
         "scored": scored.how,
         "unseen_labels": scored.unseen,
+        "classes": {str(x.label): {name: getattr(x, name) for name in figures} for x in classes},
     }

@@ -87,7 +87,7 @@ def _as_json(result: "TrainingResult") -> dict[str, object]:
         "seconds": sum(result.timings.values()),
         **printing.scores_as_json(result.test or result.estimate),
         "train_rows": len(result.data.labelled),
-        "estimate": printing.scores_as_json(result.estimate),
+        "estimate": result.estimate and printing.scores_as_json(result.estimate),
         "test_overlap": result.test_overlap,
         "notes": result.notes,
     }
@@ -96,7 +96,8 @@ def _as_json(result: "TrainingResult") -> dict[str, object]:
 def _show(result: "TrainingResult", output: Path | None) -> None:
     seconds = sum(result.timings.values())
     say(f"Trained in {seconds:.0f} s with the {result.method} method on {result.encoder}.")
-    printing.say_scores("Estimated", result.estimate)
+    if result.estimate:
+        printing.say_scores("Estimated", result.estimate)
     if result.test:
         printing.say_scores("Test", result.test)
     for line in result.notes:

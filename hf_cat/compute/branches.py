@@ -11,6 +11,7 @@ from hf_cat.compute.batching import Ids, batches_by_length
 from hf_cat.compute.cache import VectorCache
 from hf_cat.compute.processes import distributed_map
 from hf_cat.compute.sequences import to_tokens
+from hf_cat.errors import CatError
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.cnn import TextCNN
 from hf_cat.model.tokens import Tokens
@@ -44,6 +45,12 @@ def convolve(
     cnn = cnn or model.cnn
     assert cnn is not None
     return _in_batches(model, lambda x: cnn(x.ids, x.mask), sequences, "Running the CNN")
+
+
+def check_finite(model: BertWithDomainCNN, cause: str) -> None:
+    for name, tensor in model.state_dict().items():
+        if tensor.is_floating_point() and not tensor.float().sum().isfinite():
+            raise CatError(f"The weights hold NaN or infinity, in {name}. {cause}")
 
 
 def batches_for(model: BertWithDomainCNN, sequences: Sequence[Ids]) -> list[list[int]]:

@@ -72,8 +72,8 @@ class Audit:
 def audit_labels(data: LabelledTexts, settings: Settings) -> Audit:
     """Judge every row by a model that did not train on it."""
     result = train(TrainingData(data), replace(settings, method="frozen")).result
-    suspects, repeated = mistakes(result.estimate), repeats(data)
-    if data.task == "regression":  # where every prediction is a little off
+    suspects, repeated = mistakes(result.estimate) if result.estimate else [], repeats(data)
+    if result.estimate and data.task == "regression":  # where every prediction is a little off
         usual = UNUSUAL_ERROR * result.estimate.metrics["rmse"]
         suspects = [suspect for suspect in suspects if suspect.doubt > usual]
     return Audit(

@@ -68,21 +68,23 @@ def compare_methods(
         for method in track(methods, "Methods"):
             outcomes[method].append(trial.outcome(method))
     baseline = outcomes[methods[0]]
-    results = [_result(method, runs, baseline) for method, runs in outcomes.items()]
-    task, metric = splits.train.task, baseline[0].test.headline
-    found = Comparison(encoder, metric, seeds_run, test_rows, overlap, results, task, [])
+    metric = baseline[0].test.headline
+    results = [_result(method, runs, baseline, metric) for method, runs in outcomes.items()]
+    found = Comparison(
+        encoder, metric, seeds_run, test_rows, overlap, results, splits.train.task, []
+    )
     return replace(found, notes=_notes(found, settings))
 
 
-def _result(method: str, runs: list[Outcome], baseline: list[Outcome]) -> MethodScores:
+def _result(method: str, runs: list[Outcome], baseline: list[Outcome], metric: str) -> MethodScores:
     tests = [run.test for run in runs]
-    scores = [test.metrics[test.headline] for test in tests]
+    scores = [test.metrics[metric] for test in tests]
     return MethodScores(
         method,
         scores,
         mean(scores),
         stdev(scores) if len(scores) > 1 else None,
-        None if runs is baseline else paired_gap(tests, [run.test for run in baseline]),
+        None if runs is baseline else paired_gap(tests, [run.test for run in baseline], metric),
         median(run.seconds for run in runs),
         round(mean(run.trained_parameters for run in runs)),
     )
@@ -119,6 +121,7 @@ def _notes(found: Comparison, settings: Settings) -> list[str]:
     notes.append(timing)
     if found.test_overlap:
         notes.append(
-            f"Left out {found.test_overlap:,} test rows that are also training or validation rows."
+            f"Left out {found.test_overlap:,} test rows that are training or validation rows, "
+            "or near-twins of them."
         )
     return notes

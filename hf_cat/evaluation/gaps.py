@@ -17,7 +17,7 @@ from hf_cat.metrics.scored import Scored
 
 @dataclass(frozen=True)
 class Gap:
-    """A mean difference in the headline metric, and its 95% interval."""
+    """A mean difference in a metric, and its 95% interval."""
 
     mean: float
     low: float
@@ -25,7 +25,9 @@ class Gap:
     is_real: bool  # whether that excludes zero
 
 
-def paired_gap(method: Sequence[Scored], baseline: Sequence[Scored]) -> Gap:
+def paired_gap(
+    method: Sequence[Scored], baseline: Sequence[Scored], metric: str = "accuracy"
+) -> Gap:
     """Each sequence has one `Scored` a seed, and a seed's two have the same rows."""
     numbers: dict[object, int] = {}
     texts = [
@@ -36,7 +38,7 @@ def paired_gap(method: Sequence[Scored], baseline: Sequence[Scored]) -> Gap:
     gaps, without_text = np.zeros(seeds), np.zeros((seeds, count))
     for sign, runs in ((1, method), (-1, baseline)):
         for seed, run in enumerate(runs):
-            terms = _terms(run)
+            terms = _terms(run, by_class=metric == "f1_macro")
             by_text = np.zeros((count, terms.shape[1]))
             np.add.at(by_text, texts[seed], terms)
             gaps[seed] += sign * _headline(terms.sum(0), run.task)
@@ -57,20 +59,22 @@ def paired_gap(method: Sequence[Scored], baseline: Sequence[Scored]) -> Gap:
     return Gap(mean, max(-widest, mean - half), min(widest, mean + half), abs(mean) > half)
 
 
-def _terms(run: Scored) -> np.ndarray:
+def _terms(run: Scored, by_class: bool) -> np.ndarray:
     """Numbers for each row, whose sums give the headline metric."""
     if run.task == "regression":
         x, y = (column[:, 0] - column.mean() for column in (run.scores, run.truth))
         return np.stack([np.ones_like(x), x, y, x * x, y * y, x * y], axis=1)
     # With one label a row, micro-F1 is accuracy.
-    hits = (run.chosen * run.truth).sum(1)
-    return np.stack([2 * hits, run.chosen.sum(1) + run.truth.sum(1)], axis=1).astype(float)
+    terms = 2 * run.chosen * run.truth, run.chosen + run.truth
+    return np.hstack([x if by_class else x.sum(1, keepdims=True) for x in terms]).astype(float)
 
 
 def _headline(sums: np.ndarray, task: str) -> np.ndarray:
     if task != "regression":
-        hits, total = sums.T
-        return np.where(total > 0, hits / np.maximum(total, 1), 1.0)
+        hits, totals = np.split(sums, 2, axis=-1)
+        classes = (totals > 0).sum(-1)
+        f1 = (hits / np.maximum(totals, 1)).sum(-1) / np.maximum(classes, 1)
+        return np.where(classes > 0, f1, 1.0)
     rows, x, y, xx, yy, xy = sums.T
     spread = np.sqrt(np.maximum((rows * xx - x * x) * (rows * yy - y * y), 0))
     return np.clip((rows * xy - x * y) / np.where(spread > 0, spread, np.inf), -1, 1)

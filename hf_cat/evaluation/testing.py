@@ -1,8 +1,11 @@
 from dataclasses import replace
 
-from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.labelled import Input, LabelledTexts
 from hf_cat.data.splits import without_overlap
+from hf_cat.data.twins import has_twin_in
+from hf_cat.inference.tokenization import tokenize
 from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.metrics.classes import remarks_on
 from hf_cat.metrics.scored import score
 from hf_cat.training.methods import uses_validation
 from hf_cat.training.results import Trained
@@ -20,8 +23,31 @@ def with_test_score(trained: Trained, test: LabelledTexts) -> Trained:
             f"{overlap:,} test rows are also training rows, which flatters the test score."
         )
         how += f", {overlap:,} of which are also training rows"
+    if result.settings.group_twins and (twins := _near_twins(fresh, trained)):
+        notes.append(
+            f"{twins:,} test rows are near-twins of training rows, which flatters the "
+            "score unless new texts will be too."
+        )
     scored = score(torch_predictor(model), test, how)
-    notes = [*result.notes, *notes, *scored.unseen_notes]
+    is_balanced = bool(
+        result.settings.class_weight
+    )  # the test rows' remarks replace the estimate's
+    earlier = remarks_on(result.estimate, is_balanced) if result.estimate else []
+    notes = [
+        *(x for x in result.notes if x not in earlier),
+        *notes,
+        *remarks_on(scored, is_balanced),
+    ]
     result = replace(result, test=scored, test_overlap=overlap, notes=notes)
     model.config.training_summary = summarise(result)
     return trained._replace(result=result)
+
+
+def _near_twins(test: LabelledTexts, trained: Trained) -> int:
+    model, tokenizer, result = trained
+
+    def as_read(rows: LabelledTexts) -> list[Input]:
+        token_ids = tokenize(rows.inputs, tokenizer, model.config)
+        return [tokenizer.decode(list(ids), skip_special_tokens=True) for ids in token_ids]
+
+    return int(has_twin_in(as_read(test), as_read(result.data.labelled)).sum())

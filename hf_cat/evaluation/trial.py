@@ -6,6 +6,7 @@ Each method is still timed as if it had run alone: it is charged in full for wha
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from hf_cat.compute.batching import Ids
 from hf_cat.compute.branches import batches_for, encode, encode_cached
 from hf_cat.compute.processes import state
 from hf_cat.data.labelled import Splits
-from hf_cat.data.splits import complete, identity, without_overlap
+from hf_cat.data.splits import complete, identity, repeat_groups
 from hf_cat.data.training_data import TrainingData
+from hf_cat.data.twins import MAX_CHARACTERS, has_twin_in, twin_groups
 from hf_cat.errors import CatError
 from hf_cat.evaluation.baselines import BASELINES, Baseline, FittedBaseline
 from hf_cat.evaluation.cca import cca_candidates, check_installed, check_kcca_rows, kcca_candidates
@@ -51,12 +53,17 @@ class Trial:
 
     def __init__(self, splits: Splits, settings: Settings) -> None:
         self.settings = settings
-        whole = complete(splits, settings.seed)
+        # No tokenizer is loaded yet, and a token is seldom shorter than three characters.
+        characters = min(3 * (settings.max_length or 256), MAX_CHARACTERS)
+        twins = partial(twin_groups, max_characters=characters)
+        group = twins if settings.group_twins else repeat_groups
+        whole = complete(splits, settings.seed, group)
         assert whole.validation is not None and whole.test is not None
         self.data = TrainingData(whole.train, whole.validation).with_usable_validation()
         if self.data.validation is None:
             raise CatError("Every validation row has a training text or a new label.")
-        self.test = without_overlap(without_overlap(whole.test, whole.train), whole.validation)
+        seen = has_twin_in(whole.test.inputs, whole.train.inputs + whole.validation.inputs, group)
+        self.test = whole.test.select(np.flatnonzero(~seen).tolist())
         self.overlap = len(whole.test) - len(self.test)
         if len(set(map(identity, self.test.inputs))) < 2:
             raise CatError(

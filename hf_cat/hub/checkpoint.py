@@ -9,6 +9,7 @@ from typing import Any
 
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
+from hf_cat.compute.branches import check_finite
 from hf_cat.compute.processes import state
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_folder, check_output
@@ -46,6 +47,7 @@ def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
     with _plain_errors(name, offline):
         tokenizer = load_tokenizer(name, **hub_options)
         model = BertWithDomainCNN.from_pretrained(str(name), **hub_options)
+    check_finite(model, f"The model '{name}' is damaged. Train it again.")
     model.tokenizer = tokenizer
     return model.to(state().device)
 

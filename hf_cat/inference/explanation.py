@@ -12,7 +12,7 @@ import numpy as np
 from hf_cat.data.labelled import Input, Label, halves
 from hf_cat.errors import CatError
 from hf_cat.inference.predictor import Predictor
-from hf_cat.inference.tokenization import Tokenizer
+from hf_cat.inference.tokenization import Tokenizer, opening
 
 # With these, no text costs a hundred predictions.
 MAX_RUNS, HALVED_A_ROUND, ROUNDS = 48, 8, 3
@@ -44,6 +44,8 @@ class Explanation:
 def explain(predictor: Predictor, item: Input, label: Label | None = None) -> Explanation:
     """Explain the score of `label`, which by default is the likeliest one."""
     task, labels = predictor.spec.task, predictor.spec.labels
+    cut = [opening(x, predictor.tokenizer, predictor.spec.max_tokens) for x in halves(item)]
+    item = cut[0] if len(cut) == 1 else (cut[0], cut[1])
     scores = predictor.scores([item])
     column = int(scores.argmax()) if label is None else _column(label, task, labels)
     rooms = zip(halves(item), _rooms(item, predictor), strict=True)

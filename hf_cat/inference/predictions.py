@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hf_cat.compute.launch import is_main_process
-from hf_cat.data.labelled import Input
+from hf_cat.data.labelled import Input, halves
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.table import Record, free_name
@@ -55,8 +55,11 @@ class Predictions:
         remaining = iter(track(self._rows, "Predicting"))
         while chunk := list(islice(remaining, CHUNK)):
             scores = self._predictor.scores([item for _, item in chunk])
-            for (record, _), row in zip(chunk, scores, strict=True):
-                yield record | dict(zip(self.added, self._answer(row), strict=False))
+            for (record, item), row in zip(chunk, scores, strict=True):
+                has_text = all(text.strip() for text in halves(item))
+                answer = self._answer(row) if has_text else [None] * len(self.added)
+                self.undecided += answer[0] is None
+                yield record | dict(zip(self.added, answer, strict=False))
 
     def save(self, output: str | Path | None, *, overwrite: bool = False) -> int:
         """Write the rows to a file, or with None to stdout as JSON Lines, and count them."""
@@ -80,6 +83,5 @@ class Predictions:
             ]
             answer += [[self._labels[i] for i in best], scores[best].tolist()]
         if answer[1] < self._min_confidence:
-            self.undecided += 1
             answer[0] = None
         return answer

@@ -31,8 +31,12 @@ class Predictor:
 
     def scores(self, inputs: Sequence[Input]) -> np.ndarray:
         """Probabilities, or one regression value, for each input."""
-        logits = np.concatenate([chunk.logits for chunk in self._outputs(inputs)])
-        return to_scores(logits, self.spec.task)
+        scores = np.concatenate(
+            [to_scores(x.logits, self.spec.task) for x in self._outputs(inputs)]
+        )
+        if np.isnan(scores).any():
+            raise CatError("The model answers NaN, so its weights are damaged. Train it again.")
+        return scores
 
     def embeddings(self, inputs: Sequence[Input]) -> np.ndarray:
         return np.concatenate([chunk.embeddings for chunk in self._outputs(inputs)])

@@ -22,6 +22,7 @@ class ModelSpec:
     labels: list[Label]
     thresholds: list[float] | None
     text_columns: list[str]
+    label_columns: list[str]
     max_tokens: int
     prefix_ids: list[int]
     separator_ids: list[int]
@@ -36,6 +37,7 @@ class ModelSpec:
         named = config.get("id2label") or {0: "LABEL_0", 1: "LABEL_1"}
         names, classes = [named[key] for key in sorted(named, key=int)], config["classes"]
         values = {
+            "label_columns": [],  # which older checkpoints lack
             **config,
             "task": TASKS[config["problem_type"]],
             "labels": classes if classes and list(map(str, classes)) == names else names,

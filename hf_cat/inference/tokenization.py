@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNNConfig
 
 CHUNK = 512
+SPARE_TOKENS = 128  # the word that a cut goes through is split differently
 
 
 class Tokenizer(Protocol):
@@ -42,6 +43,17 @@ class FileTokenizer:
         return {"input_ids": [x.ids for x in rows], "offset_mapping": [x.offsets for x in rows]}
 
 
+def opening(text: str, tokenizer: Tokenizer, max_tokens: int) -> str:
+    """As much of a text as gives its first tokens, so that a huge one is never tokenized whole."""
+    size = 16 * max_tokens
+    while size < len(text):
+        [ids] = tokenizer([text[:size]], add_special_tokens=False, verbose=False)["input_ids"]
+        if len(ids) > max_tokens + SPARE_TOKENS:
+            return text[:size]
+        size *= 4
+    return text
+
+
 def tokenize(
     inputs: Sequence[Input], tokenizer: Tokenizer, spec: "ModelSpec | BertWithDomainCNNConfig"
 ) -> list[Ids]:
@@ -50,7 +62,8 @@ def tokenize(
     for start in range(0, len(inputs), CHUNK):
         chunk = [halves(item) for item in inputs[start : start + CHUNK]]
         texts = list({text for item in chunk for text in item})
-        encoded = tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
+        cut = [opening(text, tokenizer, spec.max_tokens) for text in texts]
+        encoded = tokenizer(cut, add_special_tokens=False, verbose=False)["input_ids"]
         ids = {text: full[: spec.max_tokens] for text, full in zip(texts, encoded, strict=True)}
         for first, *second in chunk:
             rest = spec.separator_ids + ids[second[0]] if second else []

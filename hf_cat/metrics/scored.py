@@ -1,51 +1,27 @@
 """A model's scores beside the true labels, and the metrics that follow from them."""
 
 import math
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
-import datasets
-import evaluate
 import numpy as np
 from scipy import stats
 
+from hf_cat.compute.limits import check_size
 from hf_cat.data.labelled import Label, LabelledTexts
-from hf_cat.data.splits import identity
-from hf_cat.files.table import listing
+from hf_cat.data.twins import twin_groups
 from hf_cat.inference.predictor import Predictor
 from hf_cat.inference.scores import Target, Thresholds, decide, to_labels
 from hf_cat.tasks import Task
 
 HEADLINE = {"classification": "accuracy", "multi_label": "f1_micro", "regression": "pearson"}
+IMBALANCED = 0.85  # of the rows, in one class
+MAX_SCORED_CELLS = 50_000_000  # rows times classes
 CALIBRATION_BINS = 10
 Z_95 = 1.959964
 BOUNDS = {"pearson": (-1, 1), "spearman": (-1, 1), "mae": (0, np.inf), "rmse": (0, np.inf)}
-
-
-class TaskMetrics(evaluate.Metric):
-    """Every metric that fits a task. It is defined here, so that scoring needs no network."""
-
-    def _info(self) -> evaluate.MetricInfo:
-        row = datasets.List(datasets.Value("float64"))
-        features = datasets.Features({"predictions": row, "references": row})
-        return evaluate.MetricInfo(description=self.__doc__, citation="", features=features)
-
-    def _compute(self, predictions: Any, references: Any, **how: Any) -> dict[str, float]:
-        return measure(np.array(list(predictions)), np.array(list(references)), **how)
-
-
-def compute(
-    scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Thresholds
-) -> dict[str, float]:
-    # A metric makes its folder even when it works in memory, and the default may be read-only.
-    with tempfile.TemporaryDirectory() as scratch:
-        metric = TaskMetrics(keep_in_memory=True, seed=0, cache_dir=scratch)
-        return metric.compute(
-            predictions=scores, references=truth, task=task, thresholds=thresholds
-        )
 
 
 def measure(
@@ -117,6 +93,7 @@ class Scored:
     thresholds: Sequence[float] | None = None
     how: str = ""  # where the scores came from, in words
     out_of_fold: bool = False  # whether each row's model trained on the other rows
+    groups: np.ndarray | None = None  # a number for each row, the same for near-twins
 
     @property
     def task(self) -> Task:
@@ -124,7 +101,15 @@ class Scored:
 
     @property
     def headline(self) -> str:
-        return HEADLINE[self.task]
+        """The metric to lead with."""
+        return "f1_macro" if self.is_imbalanced else HEADLINE[self.task]
+
+    @cached_property
+    def is_imbalanced(self) -> bool:
+        """Whether one class is so common that accuracy says little."""
+        counts = self.data.class_counts.values()
+        is_single_label = self.task == "classification" and len(counts) > 1
+        return is_single_label and max(counts) >= IMBALANCED * len(self.data)
 
     @cached_property
     def unseen(self) -> list[Label]:
@@ -153,7 +138,7 @@ class Scored:
 
     @cached_property
     def metrics(self) -> dict[str, float]:
-        return compute(self.scores, self.truth, self.task, self.thresholds)
+        return measure(self.scores, self.truth, self.task, self.thresholds)
 
     def interval(self, metric: str | None = None) -> tuple[float, float]:
         """A 95% interval, for the headline metric by default."""
@@ -164,9 +149,13 @@ class Scored:
 
     @cached_property
     def _independent_rows(self) -> int:
-        """Repeats count once. Folds share training rows, so their errors go together."""
-        distinct = len(set(map(identity, self.data.inputs)))
-        return math.ceil(distinct / 2) if self.out_of_fold else distinct
+        """Kish's effective size, since twins err together. So do folds, which share their rows."""
+        _, sizes = np.unique(self._groups, return_counts=True)
+        return math.ceil(sizes.sum() ** 2 / np.square(sizes).sum() / (2 if self.out_of_fold else 1))
+
+    @cached_property
+    def _groups(self) -> np.ndarray:
+        return twin_groups(self.data.inputs) if self.groups is None else self.groups
 
     @cached_property
     def _bootstrap_intervals(self) -> dict[str, tuple[float, float]]:
@@ -179,27 +168,32 @@ class Scored:
         intervals = {}
         for name, value in self.metrics.items():
             spread = float(np.std([sample[name] for sample in samples]))
-            half = Z_95 * spread * (size / self._independent_rows) ** 0.5
+            variance = spread**2 * size / self._independent_rows
+            if name == "f1_macro":  # resampling cannot show that a class never found might be
+                rows = np.array(list(self.data.class_counts.values()))
+                variance += np.square(1 / (rows + 1)).sum() / max(1, len(rows)) ** 2
+            half = Z_95 * float(variance) ** 0.5
             low, high = BOUNDS.get(name, (0.0, 1.0))
             intervals[name] = max(value - half, float(low)), min(value + half, float(high))
         return intervals
 
     @property
     def notes(self) -> list[str]:
-        """How the rows were read, and which of their labels the model lacks."""
-        return [*self.data.reading.remarks, *self.unseen_notes]
+        """How the rows were read, and what to know of the scores."""
+        from hf_cat.metrics.classes import remarks_on
 
-    @property
-    def unseen_notes(self) -> list[str]:
-        note = f"Labels that the model never saw count as errors: {listing(self.unseen, 20)}."
-        return [note] if self.unseen else []
+        return [*self.data.reading.remarks, *remarks_on(self)]
 
     def select(self, indices: Sequence[int]) -> Self:
-        return replace(self, data=self.data.select(indices), scores=self.scores[list(indices)])
+        kept = list(indices)
+        return replace(
+            self, data=self.data.select(kept), scores=self.scores[kept], groups=self._groups[kept]
+        )
 
 
 def score(predictor: Predictor, data: LabelledTexts, how: str = "") -> Scored:
     spec = predictor.spec
+    check_size(len(data), len(spec.labels), MAX_SCORED_CELLS)
     return Scored(data, predictor.scores(data.inputs), spec.labels, spec.thresholds, how)
 
 

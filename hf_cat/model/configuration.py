@@ -64,8 +64,9 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     target_mean: float = 0.0
     target_scale: float = 1.0
 
-    # Provenance: the columns that `predict` looks for first, and the facts for the model card.
+    # Provenance: the columns that `predict` and `evaluate` read, and the facts for the model card.
     text_columns: list[str] = field(default_factory=list)
+    label_columns: list[str] = field(default_factory=list)
     training_summary: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self, **kwargs: Any) -> None:

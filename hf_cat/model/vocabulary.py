@@ -13,8 +13,9 @@ from .cnn import PIECE_STEP, TextCNN
 from .pieces import describe_pieces
 from .words import WordSplitter
 
-MOST_WORDS = 20_000
-MOST_TOKENS = 512  # of one text
+MAX_WORDS = 20_000
+MAX_TOKENS = 512  # of one text
+MAX_CHARACTERS = 16 * MAX_TOKENS  # so that a huge text is never tokenized whole
 VECTOR_STD = 0.3
 
 WordVectors = str | Mapping[str, Any]
@@ -35,7 +36,7 @@ class Vocabulary:
                 if len(keys) == 1:
                     self.given.setdefault(keys[0], vector)
         counts = Counter(key for keys in self.split(texts) for key in keys)
-        self.keys = sorted({key for key, _ in counts.most_common(MOST_WORDS)} | self.given.keys())
+        self.keys = sorted({key for key, _ in counts.most_common(MAX_WORDS)} | self.given.keys())
 
     def config_fields(self) -> dict[str, Any]:
         fields = {
@@ -64,9 +65,9 @@ class Vocabulary:
     def split(self, texts: Sequence[str]) -> Iterator[list[int]]:
         """The keys of each text's words."""
         for start in range(0, len(texts), 256):
-            batch = list(texts[start : start + 256])
+            batch = [text[:MAX_CHARACTERS] for text in texts[start : start + 256]]
             sequences = self.tokenizer(batch, verbose=False)["input_ids"]
-            rows = [torch.tensor([*ids[:MOST_TOKENS], -1]) for ids in sequences]
+            rows = [torch.tensor([*ids[:MAX_TOKENS], -1]) for ids in sequences]
             ids = pad_sequence(rows, batch_first=True, padding_value=-1)
             words = self.splitter(ids.clamp(min=0), ids >= 0)
             for keys, count in zip(words.keys.tolist(), words.mask.sum(1).tolist(), strict=True):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from hf_cat.inference.scores import to_scores
-from hf_cat.metrics.scored import HEADLINE, measure, to_truth
+from hf_cat.metrics.scored import Scored, measure, to_truth
 from hf_cat.training.head.diagnostics import Diagnostics
 from hf_cat.training.linear import ridge
 from hf_cat.training.results import TrainingResult
@@ -16,6 +16,7 @@ from hf_cat.training.results import TrainingResult
 DRAWS = {8: 4, 4: 3, 2: 2}  # a part of the rows, such as an eighth -> how many such parts to fit
 MIN_TO_FIT = 8
 MIN_TO_JUDGE = 100
+MIN_RARE_ROWS_TO_JUDGE = 20  # of a class, where macro-F1 leads
 CLEAR_GAIN = 0.015  # in the headline metric, from four times the rows
 
 
@@ -25,23 +26,24 @@ class LearningCurve:
 
     points: list[tuple[int, float]]
     model_score: float  # the whole model's, which the ridge head's can trail
+    has_enough_rows: bool = True
 
     @classmethod
-    def of(cls, result: TrainingResult, diagnostics: Diagnostics) -> Self:
-        examples, features, task = (
-            diagnostics.examples,
-            diagnostics.features,
-            result.data.labelled.task,
-        )
+    def of(cls, result: TrainingResult, diagnostics: Diagnostics, scored: Scored) -> Self:
+        examples, features, task = diagnostics.examples, diagnostics.features, scored.task
         truth = _truth(result, diagnostics)
 
         def score(outputs: Tensor, fitted: Tensor, held_out: Tensor) -> float:
-            if task == "multi_label":  # ridge shrinks, so shift it to give labels at the usual rate
-                rate = float(examples.targets[fitted].mean())
-                outputs = outputs - float(np.quantile(outputs.numpy(), 1 - rate))
+            # Ridge shrinks, so shift it to give rare labels at their usual rate.
+            rates = examples.targets[fitted].mean(0).numpy()
+            if task == "multi_label":
+                outputs = outputs - float(np.quantile(outputs.numpy(), 1 - rates.mean()))
+            elif scored.is_imbalanced:
+                cuts = [np.quantile(x, 1 - rate) for x, rate in zip(outputs.T, rates, strict=True)]
+                outputs = outputs - torch.tensor(cuts)
             rows = held_out[examples.of_row].numpy()
             scores = to_scores(outputs[examples.of_row], task)
-            return measure(scores[rows], truth[rows], task, None)[HEADLINE[task]]
+            return measure(scores[rows], truth[rows], task, None)[scored.headline]
 
         def score_part(part: Tensor) -> float:
             head = ridge(features[part], slice(None), examples.select(part), task)
@@ -49,31 +51,39 @@ class LearningCurve:
 
         points = []
         for parts, draws in DRAWS.items():
-            if len(examples) // parts >= MIN_TO_FIT:
+            if len(examples.groups.unique()) // parts >= MIN_TO_FIT:
                 folds = examples.folds(parts, result.settings.seed)
                 mean = np.mean([score_part(folds == fold) for fold in range(draws)])
                 points.append((round(len(truth) / parts), float(mean)))
         everything = torch.ones(len(examples), dtype=torch.bool)
         points.append((len(truth), score(diagnostics.ridge, everything, everything)))
-        return cls(points, result.estimate.metrics[HEADLINE[task]])
+        is_too_rare = scored.is_imbalanced and truth.sum(0).min() < MIN_RARE_ROWS_TO_JUDGE
+        has_enough_rows = len(examples.groups.unique()) >= MIN_TO_JUDGE and not is_too_rare
+        return cls(points, scored.metrics[scored.headline], has_enough_rows)
 
     @property
-    def trend(self) -> str:
+    def verdict(self) -> str:
         """Judged on the last two doublings of the rows, since one alone is noisy."""
-        if len(self.points) < 3 or self.points[-1][0] < MIN_TO_JUDGE:
+        if len(self.points) < 3 or not self.has_enough_rows:
             return "unknown"
         if self.model_score > 1 - CLEAR_GAIN:
             return "no room"
-        return "rising" if self.points[-1][1] - self.points[-3][1] >= CLEAR_GAIN else "flat"
+        quarter, half, whole = (value for _, value in self.points[-3:])
+        if whole - min(quarter, half) < CLEAR_GAIN:
+            return "flat"
+        return (
+            "rising" if whole > max(quarter, half) and whole - half > CLEAR_GAIN / 5 else "unclear"
+        )
 
 
-def branch_scores(result: TrainingResult, diagnostics: Diagnostics) -> dict[str, float]:
-    """The headline metric of the encoder's part of the head, of the CNN's, and of both."""
-    task, truth, estimate = result.data.labelled.task, _truth(result, diagnostics), result.estimate
+def branch_scores(
+    result: TrainingResult, diagnostics: Diagnostics, metric: str
+) -> dict[str, float]:
+    """The score of the encoder's part of the head, of the CNN's, and of both."""
+    task, truth = result.config.task, _truth(result, diagnostics)
+    rows, thresholds = diagnostics.examples.of_row, result.fit.estimate.thresholds
     return {
-        name: measure(
-            to_scores(logits[diagnostics.examples.of_row], task), truth, task, estimate.thresholds
-        )[HEADLINE[task]]
+        name: measure(to_scores(logits[rows], task), truth, task, thresholds)[metric]
         for name, logits in diagnostics.branches.items()
     }
 

@@ -9,10 +9,11 @@ from hf_cat.data.labelled import halves
 from hf_cat.errors import CatError
 from hf_cat.evaluation.audit import mistakes
 from hf_cat.evaluation.comparison import Comparison
+from hf_cat.metrics.classes import class_scores
 from hf_cat.metrics.scored import Scored
 from hf_cat.metrics.wording import METRICS, figure, in_units
 from hf_cat.reporting import confidence
-from hf_cat.reporting.classes import Confusion, class_scores
+from hf_cat.reporting.confusion import Confusion
 from hf_cat.reporting.learning import LearningCurve, branch_scores
 from hf_cat.reporting.values import Values
 from hf_cat.training.results import TrainingResult
@@ -35,20 +36,24 @@ def render_report(result: TrainingResult | Scored | Comparison, title: str | Non
 
 def _training_report(result: TrainingResult, title: str) -> str:
     """A new model's report: on the test rows if there are any, and else on training's estimate."""
-    config, fit = result.config, result.fit
+    config, fit, scored = result.config, result.fit, result.test or result.estimate
+    notes = result.data.labelled.reading.remarks + result.notes
+    if scored is None:
+        return _render("page.html", title=title, notes=notes)
+    diagnostics = result.estimate and fit.diagnostics
     is_final = result.test or result.settings.cross_validate
     return _render(
         "training.html",
-        **_figures(result.test or result.estimate),
-        notes=result.data.labelled.reading.remarks + result.notes,
+        **_figures(scored),
+        notes=notes,
         title=title,
         result=result,
         has_encoder=config.encoder_config is not None,
         has_cnn=bool(config.filter_sizes),
         tuned_later=fit.estimate.before_tuning,
         provisional=fit.estimate.before_tuning and not is_final,
-        curve=fit.diagnostics and LearningCurve.of(result, fit.diagnostics),
-        branches=branch_scores(result, fit.diagnostics) if fit.diagnostics else {},
+        curve=diagnostics and LearningCurve.of(result, diagnostics, scored),
+        branches=branch_scores(result, diagnostics, scored.headline) if diagnostics else {},
         blend=fit.head and fit.head.blend,
     )
 

@@ -25,12 +25,12 @@ from hf_cat.compute.arithmetic import fast_linear_layers
 from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.inference.scores import to_scores
-from hf_cat.metrics.scored import compute
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.model.head import row_losses
 from hf_cat.trainer.peft_parts import AdapterParts
 from hf_cat.trainer.rows import Rows, as_labelled, subset, token_ids, tokenized, truth_of
+from hf_cat.trainer.task_metrics import compute
 from hf_cat.trainer.uploads import UploadingTrainer
 from hf_cat.training.building import target_scaling, thin_layers
 from hf_cat.training.checks import check_class_weight
@@ -170,7 +170,10 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
             config.update(target_scaling(data.labelled.labels))
         if not keeps_shape:
             thin_layers(model, len(data.labelled), args.seed)
-        data = data.with_usable_validation()
+        data, model.tokenizer = (
+            data.with_usable_validation(),
+            model.tokenizer or self.processing_class,
+        )
         return make_job(model, data, settings, token_ids), data
 
     @contextmanager
@@ -224,7 +227,8 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
         if self.eval_dataset is not None:
             self._evaluate(trial, None, skip_scheduler=True)
         losses = row_losses(logits, examples.targets, result.config.task)
-        metrics = {f"held_out_{name}": value for name, value in result.estimate.metrics.items()}
+        estimated = result.estimate.metrics if result.estimate else {}
+        metrics = {f"held_out_{name}": value for name, value in estimated.items()}
         metrics["train_loss"] = float(losses @ examples.weights / examples.weights.sum())
         metrics |= speed_metrics("train", started, num_samples=len(self.train_dataset))
         self.log(metrics)

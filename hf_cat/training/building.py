@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hf_cat.compute.branches import check_finite
 from hf_cat.compute.processes import state
 from hf_cat.data.labelled import Label, LabelledTexts
 from hf_cat.files.glove import read_glove
@@ -29,6 +30,7 @@ def build_model(
     fields: dict[str, Any] = {
         "problem_type": PROBLEM_TYPES[data.task],
         "text_columns": [*reading.text_columns, *filter(None, [reading.pair_column])],
+        "label_columns": list(reading.label_columns),
         "max_tokens": settings.max_length,
         "pooling": settings.pooling,
         "word_size": settings.word_size,
@@ -56,6 +58,7 @@ def build_model(
     model = BertWithDomainCNN.from_encoder(
         str(settings.encoder), data.inputs, seed=settings.seed, **chosen
     )
+    check_finite(model, f"The encoder '{settings.encoder}' is damaged.")
     thin_layers(model, len(data), settings.seed)
     if model.cnn is not None:
         model.cnn.words.requires_grad_(not settings.static_word_vectors)

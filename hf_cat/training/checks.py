@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from transformers import PreTrainedTokenizerBase
 
+from hf_cat.compute.limits import check_size
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.errors import CatError
 from hf_cat.model.pieces import UNSPACED
@@ -12,6 +13,7 @@ from hf_cat.training.examples import Examples
 from hf_cat.training.methods import METHODS, can_contrast, uses_validation
 from hf_cat.training.settings import MULTILINGUAL_ENCODER, PRESETS, Settings
 
+MAX_TRAINING_CELLS = 20_000_000  # rows times classes
 MAX_UNKNOWN = 0.05  # of tokens
 MAX_TOKENS_PER_CHARACTER = 0.75  # for words in a spaced script; English takes about 0.25
 
@@ -23,6 +25,7 @@ def check_trainable(data: LabelledTexts, settings: Settings) -> None:
     elif len(data.class_counts) < (1 if data.task == "multi_label" else 2):
         found = ", ".join(map(repr, data.class_counts)) or "none"
         raise CatError(f"Training needs at least two classes, and the data has only: {found}.")
+    check_size(len(data), len(data.class_counts), MAX_TRAINING_CELLS)
     fine_tunes = METHODS[settings.method].encoder_training == "fine-tuning"
     min_texts = 3 if fine_tunes or settings.head == "dev" or settings.cross_validate else 2
     if len(set(data.inputs)) < min_texts:
@@ -52,6 +55,11 @@ def notes_on(data: LabelledTexts, examples: Examples, max_tokens: int) -> Iterat
         yield (
             f"{examples.rows_cut:,} of {len(data):,} rows exceed {max_tokens} "
             "tokens and were cut. --max-length raises the limit, as far as the encoder allows."
+        )
+    if twins := len(data) - len(examples.groups.unique()):
+        yield (
+            f"{twins:,} of {len(data):,} rows are repeats or near-twins of another, as far as the "
+            "model reads. No estimate scores a row with a model that trained on its twin."
         )
     if lone := [label for label, count in data.class_counts.items() if count == 1]:
         names = ", ".join(map(repr, lone[:5])) + (" and more" if len(lone) > 5 else "")

@@ -7,9 +7,11 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor
+from transformers import PreTrainedTokenizerBase
 
 from hf_cat.compute.batching import Ids
 from hf_cat.compute.sequences import Sequences
+from hf_cat.data.labelled import Input
 from hf_cat.model import BertWithDomainCNNConfig
 
 
@@ -27,6 +29,7 @@ class Examples:
     rows: Tensor  # the source's rows that are in these examples
     of_row: Tensor  # and the example of each
     rows_cut: int
+    groups: Tensor  # near-twins have the same number here, and never straddle a fold either
     class_weights: Tensor | None = None
     target_mean: float = 0.0  # with which values were standardised
     target_scale: float = 1.0
@@ -53,7 +56,13 @@ class Examples:
         sums.index_add_(0, of_row, row_targets * row_weights[:, None])
         rows = torch.arange(len(of_row))
         targets = sums / weights[:, None]
-        facts = sequences.inputs_cut, class_weights, config.target_mean, config.target_scale
+        facts = (
+            sequences.inputs_cut,
+            torch.arange(len(inputs)),
+            class_weights,
+            config.target_mean,
+            config.target_scale,
+        )
         return cls(sequences.ids, inputs, targets, weights, rows, of_row, *facts)
 
     def __len__(self) -> int:
@@ -70,19 +79,40 @@ class Examples:
     def sequences_of(self, examples: Tensor) -> list[Ids]:
         return [self.sequences[i] for i in self.inputs[examples].flatten().tolist()]
 
+    def texts(self, tokenizer: PreTrainedTokenizerBase) -> list[Input]:
+        """What the model reads of each example."""
+        texts = [tokenizer.decode(list(ids), skip_special_tokens=True) for ids in self.sequences]
+        return [" ".join(texts[i] for i in sides) for sides in self.inputs.tolist()]
+
+    def twins(self) -> list[Tensor]:
+        """The examples of each group that has several."""
+        _, sizes = self.groups.unique(return_counts=True)
+        return [one for one in self.groups.argsort().split(sizes.tolist()) if len(one) > 1]
+
+    def group_targets(self) -> tuple[Tensor, Tensor]:
+        """Each group's mean target, and each example's place among those."""
+        _, group, sizes = self.groups.unique(return_inverse=True, return_counts=True)
+        sums = torch.zeros(len(sizes), self.targets.shape[1]).index_add_(0, group, self.targets)
+        return sums.div_(sizes[:, None]), group
+
+    def has_classmate(self) -> Tensor:
+        """Whether another group has each example's class. If not, no fold can predict it."""
+        return ((self.group_targets()[0] > 0).sum(0) > 1)[self.targets.argmax(1)]
+
     def folds(self, count: int, seed: int) -> Tensor:
-        """A fold for each example, dealt like cards so that the folds are stratified."""
-        shuffled = torch.randperm(len(self), generator=torch.Generator().manual_seed(seed))
-        targets = self.targets[shuffled]
+        """A fold for each example. The groups are dealt like cards, so the folds are stratified."""
+        targets, group = self.group_targets()
+        shuffled = torch.randperm(len(targets), generator=torch.Generator().manual_seed(seed))
+        targets = targets[shuffled]
         # With several labels on a row, the rarest decides.
         kind = (
-            (targets / targets.sum(0).clamp(min=1)).argmax(1)
+            targets.div_(targets.sum(0).clamp(min=1)).argmax(1)
             if targets.shape[1] > 1
             else targets[:, 0]
         )
-        folds = torch.empty(len(self), dtype=torch.long)
-        folds[shuffled[kind.argsort(stable=True)]] = torch.arange(len(self)) % count
-        return folds
+        folds = torch.empty(len(targets), dtype=torch.long)
+        folds[shuffled[kind.argsort(stable=True)]] = torch.arange(len(targets)) % count
+        return folds[group]
 
     def select(self, keep: Tensor) -> Self:
         """The examples where `keep` is true."""
@@ -94,18 +124,18 @@ class Examples:
             inputs=inputs,
             targets=self.targets[keep],
             weights=self.weights[keep],
+            groups=self.groups[keep],
             rows=self.rows[kept_rows],
             of_row=(keep.cumsum(0) - 1)[self.of_row[kept_rows]],
         )
 
     def hold_out_tenth(self, seed: int) -> tuple[Self, Self]:
-        """Split off validation examples, but never a class's last one."""
+        """Split off validation examples, but never a class's last. Failing that, all serve."""
         held = self.folds(min(10, len(self)), seed) == 0
         if self.targets.shape[1] > 1:
             lost = self.targets[~held].sum(0) == 0
-            spare = held & (self.targets[:, lost].sum(1) == 0)
-            held = spare if spare.any() else held
-        return self.select(~held), self.select(held)
+            held &= self.targets[:, lost].sum(1) == 0
+        return (self.select(~held), self.select(held)) if held.any() else (self, self)
 
 
 def balancing_weights(truth: np.ndarray) -> Tensor:

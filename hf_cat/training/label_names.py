@@ -27,6 +27,7 @@ def with_label_names(
         sequences=examples.sequences + [sequences[i] for i in new],
         inputs=torch.cat([examples.inputs, len(known) + torch.arange(len(new))[:, None]]),
         targets=torch.cat([examples.targets, torch.eye(len(names))[new]]),
+        groups=torch.cat([examples.groups, len(examples) + torch.arange(len(new))]),
         weights=torch.cat([examples.weights, torch.ones(len(new))]),
     )
 

@@ -1,4 +1,7 @@
-"""Linear models on fixed features, each with a prediction for every example made without it."""
+"""Linear models on fixed features, each with a prediction for every example made without it.
+
+"Leave one out" here leaves out an example's near-twins too.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -38,13 +41,18 @@ def ridge(features: Tensor, columns: slice, examples: Examples, task: str) -> Ca
     x, y = x.sub_(x_mean).mul_(root * unit), (targets - y_mean) * root
 
     basis, strengths = _left_singular(x)
-    projected, squared_basis = basis.T @ y, basis.square()
+    projected, squared_basis, twins = basis.T @ y, basis.square(), examples.twins()
 
     def left_out(penalty: float) -> Tensor:
         kept = strengths / (strengths + penalty)
         residuals = (y - basis @ (kept[:, None] * projected)) / root
         leverage = shares + squared_basis @ kept
-        return targets - residuals / (1 - leverage).clamp(min=1e-9)[:, None]
+        errors = residuals / (1 - leverage).clamp(min=1e-9)[:, None]
+        for rows in twins:  # the same formula, with a block of the hat matrix for the leverage
+            hat = root[rows] * root[rows].T / weights.sum() + basis[rows] * kept @ basis[rows].T
+            rest = (1 + 1e-9) * torch.eye(len(rows), dtype=hat.dtype) - hat
+            errors[rows] = torch.linalg.solve(rest, residuals[rows] * root[rows]) / root[rows]
+        return targets - errors
 
     penalty = min(
         RIDGE_PENALTIES, key=lambda p: float(shares @ (left_out(p) - targets).square().sum(1))
@@ -86,6 +94,11 @@ def class_means(features: Tensor, columns: slice, examples: Examples) -> Candida
     squares = sums.square().sum(1) - 2 * mass * dots + mass.square() * lengths
     scores = (dots - mass * lengths) / rest - squares / rest.square() / 2
     held_out = torch.where(rest > 1e-6, scores, NO_MEAN)
+    for rows in examples.twins():
+        rest = totals - mass[rows].sum(0)
+        others = (sums - mass[rows].T @ x[rows]) / rest[:, None]
+        scores = x[rows] @ others.T - others.square().sum(1) / 2
+        held_out[rows] = torch.where(rest > 1e-6, scores, NO_MEAN)
     return Candidate(columns, (unit * means.T).float(), bias.float(), held_out.float())
 
 

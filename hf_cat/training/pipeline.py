@@ -6,14 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
+from transformers import PreTrainedTokenizerBase
 
-from hf_cat.compute.branches import encode, encode_cached
+from hf_cat.compute.branches import check_finite, encode, encode_cached
 from hf_cat.data.labelled import Input, Label, LabelledTexts
 from hf_cat.data.language import is_english
 from hf_cat.data.training_data import TrainingData
+from hf_cat.data.twins import has_twin_in, twin_groups
 from hf_cat.inference.scores import to_scores
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.metrics.classes import remarks_on
 from hf_cat.metrics.scored import Scored, to_truth
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.building import build_model
@@ -21,7 +25,7 @@ from hf_cat.training.checks import check_trainable, notes_on, notes_on_unused, t
 from hf_cat.training.examples import Examples, balancing_weights
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS, choose_method
-from hf_cat.training.results import HeldOut, Trained, TrainingResult
+from hf_cat.training.results import Fit, HeldOut, Trained, TrainingResult
 from hf_cat.training.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, PRESETS, Settings
 from hf_cat.training.summary import summarise
 
@@ -40,13 +44,16 @@ def train(data: TrainingData, settings: Settings) -> Trained:
     notes = []
     if settings.encoder is None and resolved.encoder == MULTILINGUAL_ENCODER:
         notes.append("The text does not look like English, so the encoder is a multilingual one.")
-    if left_out := len(data.validation or ()) - len(usable.validation or ()):
-        notes.append(f"Left out {left_out:,} validation rows with a training text or a new label.")
+    if left_out := len(data.validation or ()) - (len(job.validation.rows) if job.validation else 0):
+        notes.append(
+            f"Left out {left_out:,} validation rows with a new label, or the text or a near-twin "
+            "of a training row."
+        )
+    notes += notes_on_unused(resolved, labelled.has_pairs, job.validation is not None)
     notes += notes_on(labelled, job.train, job.model.config.max_tokens)
-    notes += notes_on_unused(resolved, labelled.has_pairs, usable.validation is not None)
     timings = {"prepare": time.perf_counter() - started}
     result = run_job(job, usable)
-    result = replace(result, notes=notes, timings=timings | result.timings)
+    result = replace(result, notes=notes + result.notes, timings=timings | result.timings)
     return Trained(job.model, job.model.tokenizer, result)
 
 
@@ -81,31 +88,62 @@ def make_job(
         truth = to_truth(rows.labels, rows.task, config.labels)
         return Examples.of(token_ids(rows.inputs), truth, config, weights)
 
-    train, validation = (
-        examples(data.labelled),
-        examples(data.validation) if data.validation else None,
-    )
+    train, validation = examples(data.labelled), data.validation and examples(data.validation)
+    if settings.group_twins:
+        train, validation = _with_twins_grouped(train, validation or None, model.tokenizer)
     return Job(
-        model, settings, train, validation, encode=encode_cached if settings.cache else encode
+        model,
+        settings,
+        train,
+        validation or None,
+        encode=encode_cached if settings.cache else encode,
     )
+
+
+def _with_twins_grouped(
+    train: Examples, validation: Examples | None, tokenizer: PreTrainedTokenizerBase
+) -> tuple[Examples, Examples | None]:
+    """Group the training examples, and drop each validation example with a twin among them."""
+    texts = train.texts(tokenizer)
+    if len(set(groups := twin_groups(texts))) > 1:  # or there would be no folds
+        train = replace(train, groups=torch.from_numpy(groups))
+    if validation:
+        twinned = has_twin_in(validation.texts(tokenizer), texts)
+        validation = validation.select(torch.from_numpy(~twinned))
+    return train, validation
 
 
 def run_job(job: Job, data: TrainingData) -> TrainingResult:
     """Train the job's model by its method, estimate how good it is, and note that in its config."""
     started, settings, config = time.perf_counter(), job.settings, job.model.config
     fit = METHODS[settings.method].fit(job)
-    job.model.eval()
+    check_finite(job.model.eval(), "Training diverged. Try a lower learning rate.")
     fitted = time.perf_counter()
-    if settings.cross_validate:
-        estimate = _cross_validate(job, data)
+    estimate, notes = _estimate(job, data, fit), []
+    if estimate is None:
+        notes.append(
+            "There is no estimate: most rows are the only one of their class, near-twins aside. "
+            "Label a second row of each class, or score other rows with --test."
+        )
     else:
-        on_validation = fit.estimate.examples is job.validation
-        source = data.validation if data.validation and on_validation else data.labelled
-        estimate = _scored(fit.estimate, source, config.labels)
+        notes += remarks_on(estimate, is_balanced=bool(settings.class_weight))
     timings = {"fit": fitted - started, "estimate": time.perf_counter() - fitted}
-    result = TrainingResult(estimate, [], timings, settings, data, config, fit)
+    result = TrainingResult(estimate, notes, timings, settings, data, config, fit)
     config.training_summary = summarise(result)
     return result
+
+
+def _estimate(job: Job, data: TrainingData, fit: Fit) -> Scored | None:
+    held_out, config, train = fit.estimate, job.model.config, job.train
+    if data.validation and held_out.examples is job.validation and not job.settings.cross_validate:
+        return _scored(held_out, data.validation, config.labels)
+    if config.task == "classification" and train.has_classmate()[train.of_row].float().mean() < 0.5:
+        return None
+    if job.settings.cross_validate:
+        return _cross_validate(job, data)
+    if held_out.examples is train and not held_out.out_of_fold:  # no row could be held out
+        return None
+    return _scored(held_out, data.labelled, config.labels)
 
 
 def _scored(held_out: HeldOut, source: LabelledTexts, classes: list[Label]) -> Scored:
@@ -113,7 +151,8 @@ def _scored(held_out: HeldOut, source: LabelledTexts, classes: list[Label]) -> S
     logits = examples.in_label_units(held_out.logits.double()[examples.of_row])
     how = "before the encoder was tuned, " * held_out.before_tuning + held_out.how
     rows, scores = source.select(examples.rows.tolist()), to_scores(logits, source.task)
-    return Scored(rows, scores, classes, held_out.thresholds, how, held_out.out_of_fold)
+    groups = examples.groups[examples.of_row].numpy()
+    return Scored(rows, scores, classes, held_out.thresholds, how, held_out.out_of_fold, groups)
 
 
 def _cross_validate(job: Job, data: TrainingData) -> Scored:
@@ -131,4 +170,7 @@ def _cross_validate(job: Job, data: TrainingData) -> Scored:
         METHODS[settings.method].fit(part)
         scores[out] = torch_predictor(part.model).scores(rows.select(out).inputs)
     how = f"by {len(np.unique(folds))}-fold cross-validation of every stage"
-    return Scored(rows, scores, config.labels, config.thresholds, how, out_of_fold=True)
+    groups = job.train.groups[job.train.of_row].numpy()
+    return Scored(
+        rows, scores, config.labels, config.thresholds, how, out_of_fold=True, groups=groups
+    )

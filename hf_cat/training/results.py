@@ -95,7 +95,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class TrainingResult:
-    estimate: Scored
+    estimate: Scored | None  # None where the rows allow none
     notes: list[str]
     timings: dict[str, float]  # seconds to "prepare" the model and rows, to "fit" and to "estimate"
     settings: Settings  # resolved

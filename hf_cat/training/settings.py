@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -57,6 +57,8 @@ class Settings:
     class_weight: str | None = None
     cache: bool = True
     cross_validate: bool = False
+    # The papers' recipes keep only exact repeats together. Out of `repr`, which stamps checkpoints.
+    group_twins: bool = field(default=True, repr=False)
 
     # The model.
     pooling: str | None = None
@@ -126,7 +128,7 @@ class Settings:
         return replace(self, **changes)
 
     def changed(self) -> dict[str, object]:
-        values = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
+        values = {one.name: (getattr(self, one.name), one.default) for one in fields(self)}
         return {name: value for name, (value, default) in values.items() if value != default}
 
 

@@ -1,6 +1,6 @@
 """The facts that a checkpoint keeps for its card: no text of the user's, and no path."""
 
-from hf_cat.metrics.scored import Scored
+from hf_cat.metrics.scored import HEADLINE, Scored
 from hf_cat.training.checks import unused_settings
 from hf_cat.training.results import TrainingResult
 
@@ -8,7 +8,7 @@ from hf_cat.training.results import TrainingResult
 def summarise(result: TrainingResult) -> dict[str, object]:
     rows, settings = result.data.labelled, result.settings.changed()
     unused = unused_settings(result.settings, rows.has_pairs)
-    for name in ("method", "encoder", "cache", "checkpoints", *unused):
+    for name in ("method", "encoder", "cache", "checkpoints", "group_twins", *unused):
         settings.pop(name, None)
     if settings.get("word_vectors", "random") != "random":
         settings["word_vectors"] = "glove"
@@ -22,10 +22,12 @@ def summarise(result: TrainingResult) -> dict[str, object]:
     }
 
 
-def summarise_scores(scored: Scored) -> dict[str, object]:
+def summarise_scores(scored: Scored | None) -> dict[str, object]:
+    if scored is None:
+        return {}
     return {
         "metrics": scored.metrics,
-        "interval": list(scored.interval()),
+        "interval": list(scored.interval(HEADLINE[scored.task])),
         "scored_rows": len(scored.data),
         "scored": scored.how,
     }

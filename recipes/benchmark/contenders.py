@@ -15,14 +15,17 @@ def ours(texts: list[str], labels: list[str], encoder: str, seed: int, **setting
     from hf_cat.data.arrays import from_python
     from hf_cat.data.training_data import TrainingData
     from hf_cat.inference.torch_backend import torch_predictor
+    from hf_cat.metrics.scored import HEADLINE
     from hf_cat.training.pipeline import train
     from hf_cat.training.settings import Settings
 
     chosen = Settings(encoder=encoder, seed=seed, cache=False, **settings)
     model, _, result = train(TrainingData(from_python(texts, labels)), chosen)
+    assert result.estimate is not None
+    metric = HEADLINE[result.estimate.task]
     details = {
-        "estimate": result.estimate.metrics[result.estimate.headline],
-        "interval": result.estimate.interval(),
+        "estimate": result.estimate.metrics[metric],
+        "interval": result.estimate.interval(metric),
         "stages": result.method,
         **result.fit.findings,
     }

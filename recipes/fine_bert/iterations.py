@@ -29,7 +29,9 @@ def cells(recipe: Recipe) -> Iterator[Cell]:
             for seed in range(recipe.seeds):
                 cell = {"system": name, "data": tasks, "rows": recipe.options["rows"]}
                 cell |= {"seed": seed, "settings": recipe.settings, "definition": asdict(system)}
-                settings = Settings(seed=seed, **system.settings | recipe.settings)
+                settings = Settings(
+                    seed=seed, group_twins=False, **system.settings | recipe.settings
+                )
                 yield Cell(cell, partial(_measure, recipe, system, tasks, settings))
 
 

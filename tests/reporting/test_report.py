@@ -12,10 +12,11 @@ from hf_cat import predict, report
 from hf_cat.data.labelled import LabelledTexts, Reading
 from hf_cat.evaluation.comparison import Comparison, MethodScores
 from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.metrics.classes import class_scores
 from hf_cat.metrics.scored import Scored, score
 from hf_cat.reporting import charts
-from hf_cat.reporting.classes import MAX_IN_MATRIX, Confusion, class_scores
 from hf_cat.reporting.confidence import cuts, reliability
+from hf_cat.reporting.confusion import MAX_IN_MATRIX, Confusion
 from hf_cat.reporting.learning import LearningCurve, branch_scores
 from hf_cat.training.head import diagnostics
 from hf_cat.training.settings import Settings

@@ -16,7 +16,9 @@ def examples_of(targets, weights=None):
     count = len(targets)
     rows = torch.arange(count)
     weights = torch.ones(count) if weights is None else weights
-    return Examples([(i,) for i in range(count)], rows[:, None], targets, weights, rows, rows, 0)
+    return Examples(
+        [(i,) for i in range(count)], rows[:, None], targets, weights, rows, rows, 0, rows
+    )
 
 
 @pytest.fixture(autouse=True)

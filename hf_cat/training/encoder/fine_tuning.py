@@ -1,8 +1,11 @@
 """The stage that trains the encoder end to end: in full, through LoRA or through adapters."""
 
 import hashlib
+import json
+import re
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,8 +19,10 @@ from hf_cat.compute.arithmetic import fast_linear_layers
 from hf_cat.compute.batching import Ids, pad
 from hf_cat.compute.processes import has_bf16, state
 from hf_cat.errors import CatError
+from hf_cat.files.atomic import atomic_file
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.building import seeded
+from hf_cat.model.encoders import first_line
 from hf_cat.training.encoder.arguments import CatTrainingArguments
 from hf_cat.training.encoder.callbacks import QuietProgress
 from hf_cat.training.encoder.trainer import EncoderTrainer, summarise_loop
@@ -57,7 +62,7 @@ def fine_tune(
         )
         trainer.class_weights = train.class_weights
         trainer.remove_callback(PrinterCallback)
-        with fast_linear_layers(model.device):
+        with fast_linear_layers(model.device), _saving_to(folder):
             output = trainer.train(resume_from_checkpoint=last)
         trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
         return summarise_loop(trainer, output, start_competes)
@@ -78,17 +83,42 @@ def _calibrated_loss(examples: Examples, task: str, output: EvalPrediction) -> d
     return {"calibrated_loss": float(loss) / examples.target_scale**2}
 
 
+@contextmanager
+def _saving_to(folder: str | None) -> Iterator[None]:
+    """On a full disk, clear the half-written checkpoint, and say that earlier ones still serve."""
+    try:
+        yield
+    except Exception as error:  # torch and safetensors each have their own types for these
+        is_write_error = re.search(r"os error|inline_container|PytorchStreamWriter", str(error))
+        if folder is None or not (isinstance(error, OSError) or is_write_error):
+            raise
+        for path in Path(folder).glob("checkpoint-*"):
+            if not _is_whole(path):
+                shutil.rmtree(path, ignore_errors=True)
+        raise CatError(
+            f"Cannot write a checkpoint to {folder}. ({first_line(error)}) Make room, and run the "
+            "same command again: it resumes from the last whole one."
+        ) from error
+
+
+def _is_whole(checkpoint: Path) -> bool:
+    with suppress(OSError, ValueError):  # Trainer writes this file last
+        return bool(json.loads((checkpoint / "trainer_state.json").read_bytes()))
+    return False
+
+
 def _last_checkpoint(folder: Path, settings: Settings, *parts: Examples) -> str | None:
     """The last whole checkpoint in the folder, provided that this very run left it there."""
     made_from = (settings, [(part.sequences, part.targets.tolist()) for part in parts])
     stamp, expected = folder / "run.sha256", hashlib.sha256(repr(made_from).encode()).hexdigest()
-    states = folder.glob("checkpoint-*/trainer_state.json")  # which Trainer writes last
-    saved = sorted((path.parent for path in states), key=lambda p: int(p.name.partition("-")[2]))
+    saved = sorted(
+        filter(_is_whole, folder.glob("checkpoint-*")), key=lambda p: int(p.name.partition("-")[2])
+    )
     if saved and not (stamp.exists() and stamp.read_text() == expected):
         raise CatError(f"{folder} holds checkpoints of other data or settings. Choose another.")
     if not saved and state().is_main_process:
-        folder.mkdir(parents=True, exist_ok=True)
-        stamp.write_text(expected)
+        with atomic_file(stamp) as draft:
+            draft.write_text(expected)
     return str(saved[-1]) if saved else None
 
 

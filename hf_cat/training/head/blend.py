@@ -25,6 +25,8 @@ class Blend:
 
 def fit_blend(outputs: Tensor, prior: Tensor, targets: Tensor, weights: Tensor, task: str) -> Blend:
     """The likeliest positive weights, under a log-normal prior that prevails when rows are few."""
+    if not weights.any():
+        return Blend(prior, torch.zeros(targets.shape[1]))
     change = torch.zeros(len(prior), requires_grad=True)
     overall = torch.zeros((), requires_grad=True)
     bias = torch.zeros(targets.shape[1], requires_grad=True)

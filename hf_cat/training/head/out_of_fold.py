@@ -5,6 +5,7 @@ classes, and a CNN that has memorised its rows would mislead a head that was fit
 """
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -50,14 +51,17 @@ def fit_head_out_of_fold(
 
     outputs = torch.stack([candidate.held_out for candidate in candidates.values()], dim=2)
     prior = prior_weights(list(candidates), task, examples.targets.shape[1])
-    blend = fit_blend(outputs, prior, examples.targets, examples.weights, task)
+    judges = examples
+    if task == "classification":  # a class's only example is always missed, and would flatten all
+        judges = replace(examples, weights=examples.weights * examples.has_classmate())
+    blend = fit_blend(outputs, prior, judges.targets, judges.weights, task)
     weight, bias = torch.zeros(len(mean), outputs.shape[1]), blend.bias.clone()
     for factor, candidate in zip(blend.weights, candidates.values(), strict=True):
         weight[candidate.columns] += factor * candidate.weight
         bias += factor * candidate.bias
     weights = {"mean": mean, "scale": scale, "linear.weight": weight.T, "linear.bias": bias}
 
-    logits = from_main(cross_fitted(outputs, prior, examples, task, seed))
+    logits = from_main(cross_fitted(outputs, prior, judges, task, seed))
     thresholds, how = choose_thresholds(logits, examples, task), "out of fold on the training rows"
     spread = (outputs - outputs.mean(0)).std(dim=(0, 1)) * blend.weights
     parts = (spread / spread.sum().clamp(min=1e-9)).tolist()

@@ -1,4 +1,4 @@
-"""How each class fares, and what it is taken for."""
+"""What each class is taken for."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,42 +10,6 @@ from hf_cat.metrics.scored import Scored
 
 MAX_IN_MATRIX = 80
 MAX_MIX_UPS = 10
-
-
-@dataclass(frozen=True)
-class ClassScore:
-    label: Label
-    found: int
-    missed: int
-    wrongly_given: int
-
-    @property
-    def rows(self) -> int:
-        return self.found + self.missed
-
-    @property
-    def recall(self) -> float | None:
-        return self.found / self.rows if self.rows else None
-
-    @property
-    def precision(self) -> float | None:
-        given = self.found + self.wrongly_given
-        return self.found / given if given else None
-
-    @property
-    def f1(self) -> float:
-        return 2 * self.found / (2 * self.found + self.missed + self.wrongly_given)
-
-
-def class_scores(scored: Scored) -> list[ClassScore]:
-    """Every class that the rows have or were given, weakest first."""
-    true, given = scored.truth > 0, scored.chosen
-    counts = np.stack([true & given, true & ~given, given & ~true]).sum(1).T.tolist()
-    labels = [*scored.classes, *scored.unseen]
-    scores = [
-        ClassScore(label, *row) for label, row in zip(labels, counts, strict=True) if any(row)
-    ]
-    return sorted(scores, key=lambda score: (score.f1, -score.rows))
 
 
 @dataclass(frozen=True)
