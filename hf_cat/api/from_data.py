@@ -2,19 +2,19 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hf_cat.api.options import ENCODING, MODEL, TRAINING, Option, Source, parse_options
+from hf_cat.api.options import ENCODING, MODEL, TRAINING, Option, parse_options
 from hf_cat.api.reports import report
 from hf_cat.compute.launch import is_main_process
-from hf_cat.data.labelled import LabelledTexts, Splits, as_record
+from hf_cat.data.labelled import LabelledTexts, Reading, Splits
 from hf_cat.data.read import read_labelled, read_splits
+from hf_cat.data.rows import Source
 from hf_cat.data.training_data import TrainingData
-from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.options import ReadOptions
+from hf_cat.files.table import listing
 from hf_cat.files.write import check_format, write_rows
 
 if TYPE_CHECKING:
@@ -46,7 +46,9 @@ def train(
     from hf_cat.hub.checkpoint import save_checkpoint
     from hf_cat.training import pipeline
 
-    trained = pipeline.train(TrainingData(splits.train, splits.validation), settings)
+    trained = pipeline.train(
+        TrainingData(splits.train, splits.validation, splits.unlabelled), settings
+    )
     if splits.test:
         trained = with_test_score(trained, splits.test)
     if output:
@@ -82,14 +84,12 @@ def audit(
         check_format(Path(output))
         check_output(output, overwrite=overwrite, folder=False)
     rows = read_labelled(data, reading)
-    logger.info("Auditing %s.", describe(rows))
+    logger.info("Auditing %s, %s.", describe(rows), _columns(rows.reading))
     from hf_cat.evaluation.audit import audit_labels
 
     found = audit_labels(rows, settings)
     if output and is_main_process():
-        texts = list(as_record(rows.inputs[0]))
-        columns = ["problem", "row", *texts, "label", "suggested_label", "doubt", "first_row"]
-        write_rows(Path(output), columns, found.records(), overwrite)
+        write_rows(Path(output), found.columns, found.records(), overwrite)
     return found
 
 
@@ -99,20 +99,18 @@ def describe(rows: LabelledTexts) -> str:
     return f"{len(rows):,} {'pairs' if rows.has_pairs else 'rows'} ({kind}{classes})"
 
 
+def _columns(reading: Reading) -> str:
+    paired = f" paired with {reading.pair_column!r}," if reading.pair_column else ""
+    return f"with text from {listing(reading.text_columns)}{paired} and labels from {listing(reading.label_columns)}"
+
+
 def _read(
     doing: str, data: Source, reading: ReadOptions, validation: Source, test: Source
 ) -> Splits:
-    splits = read_splits(data, reading)
-    like = replace(reading, task=splits.train.task)
-    for name, source in (("validation", validation), ("test", test)):
-        if source is not None:
-            rows = read_labelled(source, like, split=name, like=list(splits.train.class_counts))
-            if rows.has_pairs != splits.train.has_pairs:
-                raise CatError(f"{source} and {data} must both hold pairs, or neither.")
-            splits = replace(splits, **{name: rows})
+    splits = read_splits(data, reading, validation, test)
     parts = {"": splits.train, "Validation: ": splits.validation, "Test: ": splits.test}
     for name, part in parts.items():
         for line in part.reading.remarks if part else []:
             logger.warning("%s%s", name, line)
-    logger.info("%s %s.", doing, describe(splits.train))
+    logger.info("%s %s, %s.", doing, describe(splits.train), _columns(splits.train.reading))
     return splits

@@ -1,14 +1,14 @@
 """The calls that start from a model: a folder, a Hub id, a fitted estimator or the model itself."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hf_cat.api.options import Option, Source, parse_options
+from hf_cat.api.options import Option, parse_options
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.labelled import as_record
 from hf_cat.data.read import read_for_model
+from hf_cat.data.rows import Source
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.hub.loading import ModelSource, load_model, load_predictor
 from hf_cat.inference.predictions import Predictions
@@ -24,14 +24,7 @@ def evaluate(model: ModelSource, data: Source, **options: Option) -> "Scored":
     """Score a model on labelled texts: a file, or a data set's test split."""
     reading, _ = parse_options(options)
     predictor = load_predictor(model)
-    spec = predictor.spec
-    rows = read_for_model(
-        data,
-        replace(reading, task=spec.task),
-        like=[] if spec.task == "regression" else spec.labels,
-        trained_columns=tuple(spec.text_columns),
-        pairs=spec.pair_encoding is not None,
-    )
+    rows = read_for_model(data, reading, predictor.spec.columns)
     from hf_cat.metrics.scored import score
 
     return score(predictor, rows, "on the given rows")
@@ -48,12 +41,10 @@ def predict(
     """Each row of a source, or each text or pair of a list, as a dict with its answer added."""
     reading, _ = parse_options(options)
     predictor = load_predictor(model)
-    spec = predictor.spec
     if isinstance(data, list) and data and all(isinstance(item, str | tuple) for item in data):
         listed = [(as_record(item), item) for item in as_inputs(data)]
         return Predictions(predictor, list(listed[0][0]), listed, top_k, min_confidence)
-    pairs = spec.pair_encoding is not None
-    rows = open_inputs(data, reading, pairs=pairs, trained_columns=tuple(spec.text_columns))
+    rows = open_inputs(data, reading, predictor.spec.columns)
     for line in rows.notes:
         logger.warning("%s", line)
     return Predictions(predictor, rows.columns, rows, top_k, min_confidence)

@@ -10,7 +10,6 @@ from hf_cat.files.options import ReadOptions
 from hf_cat.training.settings import Settings
 
 Option = Any  # `ReadOptions` and `Settings` check each value
-Source = object  # a path, a Hub id, or rows in a Python object: see docs/input-files.md
 
 COLUMN_LISTS = {"text_column": "text_columns", "label_column": "label_columns"}
 READING = {one.name for one in fields(ReadOptions)} - {*COLUMN_LISTS.values()} | {*COLUMN_LISTS}

@@ -26,7 +26,7 @@ def audit(
         printing.say_json(
             {
                 "rows": found.rows,
-                "suspects": [suspect.record for suspect in found.suspects],
+                "suspects": [x.record | found.ids_of(x.row) for x in found.suspects],
                 "duplicates": list(map(_repeat, found.duplicates)),
                 "conflicts": list(map(_repeat, found.conflicts)),
                 "notes": found.notes,

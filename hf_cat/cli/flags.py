@@ -38,7 +38,7 @@ def _training(text: str, *names: str) -> OptionInfo:
 
 def reading(
     text_column: Annotated[
-        list[str] | None, _reading("A name or number. Repeat it to join columns.")
+        list[str] | None, _reading("A name, number or dotted path. Repeat it to join columns.")
     ] = None,
     pair_column: Annotated[str | None, _reading("The second text of a pair.")] = None,
     label_column: Annotated[
@@ -51,6 +51,7 @@ def reading(
     header: Annotated[
         bool | None, _reading("Whether a row names the columns.", "--header/--no-header")
     ] = None,
+    blank: Annotated[str | None, _reading("What a blank label means: unlabelled or none.")] = None,
 ) -> None:
     """The flags for reading data."""
 

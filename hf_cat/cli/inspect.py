@@ -11,7 +11,7 @@ MAX_CLASSES_SHOWN = 30
 @flags.including(flags.reading)
 def inspect(data: flags.Data, as_json: flags.Json = False, **options: Option) -> None:
     """Show how a file is read, without loading a model."""
-    splits = read_splits(data, parse_options(options)[0])
+    splits = read_splits(data, parse_options(options)[0], require_labels=False)
     rows, reading = splits.train, splits.train.reading
     counts = rows.class_counts
     others = {name: len(part) for name in ("validation", "test") if (part := getattr(splits, name))}
@@ -19,10 +19,11 @@ def inspect(data: flags.Data, as_json: flags.Json = False, **options: Option) ->
         say_json(
             {
                 "rows": len(rows),
-                "task": rows.task,
-                "text_column": _one_or_all(reading.text_columns),
+                "unlabelled": reading.unlabelled,
+                "task": rows.task if rows else options["task"],
+                "text_column": reading.text_column,
                 "pair_column": reading.pair_column,
-                "label_column": _one_or_all(reading.label_columns),
+                "label_column": reading.label_column,
                 "labels": {str(label): count for label, count in counts.items()},
                 "dropped": reading.dropped,
                 "other_splits": others,
@@ -31,14 +32,16 @@ def inspect(data: flags.Data, as_json: flags.Json = False, **options: Option) ->
         )
         return
 
-    say(describe(rows) + "".join(f", and {count:,} {name} rows" for name, count in others.items()))
+    others |= {"unlabelled": reading.unlabelled} if reading.unlabelled else {}
+    summary = describe(rows) if rows else "No labelled rows"
+    say(summary + "".join(f", and {count:,} {name} rows" for name, count in others.items()))
     say(f"Text: {' + '.join(reading.text_columns)}")
     if reading.pair_column:
         say(f"Paired with: {reading.pair_column}")
     span = ""
-    if rows.task == "regression":
+    if rows and rows.task == "regression":
         span = f", from {min(rows.labels):g} to {max(rows.labels):g}"
-    say(f"Label: {', '.join(reading.label_columns)}{span}")
+    say(f"Label: {', '.join(reading.label_columns) or 'no column'}{span}")
     for line in rows.reading.remarks:
         say(line)
     if counts:
@@ -47,11 +50,8 @@ def inspect(data: flags.Data, as_json: flags.Json = False, **options: Option) ->
         more = [(f"and {len(counts) - len(shown):,} more", "")] * (len(counts) > len(shown))
         say_table(["Label", "Rows"], shown + more)
     say()
-    first = list(zip(rows.rows, rows.inputs, rows.labels, strict=True))[:3]
+    labelled = zip(map(str, rows.rows), rows.inputs, rows.labels, strict=True)
+    first = [*labelled][:3] or [("", item, "") for item in splits.unlabelled[:3]]
     say_table(
         ["Row", "Text", "Label"], [(n, "\n".join(map(shorten, halves(x))), y) for n, x, y in first]
     )
-
-
-def _one_or_all(columns: tuple[str, ...]) -> str | list[str]:
-    return columns[0] if len(columns) == 1 else list(columns)

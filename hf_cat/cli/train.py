@@ -80,10 +80,13 @@ def demo(
 
 
 def _as_json(result: "TrainingResult") -> dict[str, object]:
+    reading = result.data.labelled.reading
     return {
         "method": result.method,
         "encoder": result.encoder,
         "task": result.config.task,
+        "text_column": reading.text_column,
+        "label_column": reading.label_column,
         "seconds": sum(result.timings.values()),
         **printing.scores_as_json(result.test or result.estimate),
         "train_rows": len(result.data.labelled),

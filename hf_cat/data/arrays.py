@@ -1,9 +1,11 @@
 """An estimator's `X` and `y`, checked, as labelled texts."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
-from hf_cat.data.label_cells import check_class_count, is_indicator_matrix, numeric_task
+from hf_cat.data.label_cells import check_class_count, numeric_task
+from hf_cat.data.label_lists import as_vectors, parse_list
 from hf_cat.data.labelled import Input, LabelledTexts
 from hf_cat.errors import CatError
 from hf_cat.files.python_objects import as_list, native
@@ -22,11 +24,17 @@ def from_python(inputs: Any, labels: Any, task: Task | None = None) -> LabelledT
     if is_matrix and labels.shape[1] == 1 and task != "multi_label":
         values, is_matrix = [row[0] for row in values], False
     declared: tuple[Any, ...] = ()
-    if is_matrix or (task in (None, "multi_label") and is_indicator_matrix(values)):
-        if task not in (None, "multi_label") or not is_indicator_matrix(values, least_width=1):
-            raise CatError("A matrix of labels is for multi-label tasks, and holds only 0 and 1.")
-        declared = tuple(native(list(getattr(labels, "columns", range(len(values[0]))))))
-        values = [[c for c, on in zip(declared, row, strict=True) if on] for row in values]
+    parsed = list(map(parse_list, values)) if task in (None, "multi_label") else []
+    has_rows = set(map(type, parsed)) == {list} and all(parsed)
+    vectors = as_vectors(parsed, min_width=1 if is_matrix else 2) if has_rows else None
+    if is_matrix or vectors:
+        if not vectors or any(set(row.values()) - {0, 1} for row in vectors):
+            raise CatError(
+                "A matrix of labels is for multi-label tasks, and holds only 0 and 1. "
+                "For scores, pass each row's likeliest class."
+            )
+        declared = tuple(native(list(getattr(labels, "columns", vectors[0]))))
+        values = [list(compress(declared, row.values())) for row in vectors]
     if task is None:
         task = "multi_label" if any(isinstance(value, list) for value in values) else None
         numeric = all(type(value) in (int, float) for value in values)
@@ -76,7 +84,7 @@ def _checked_label(value: Any, task: Task, position: int) -> Any:
     for part in parts:
         if is_blank(part) and not isinstance(part, str):
             raise CatError(f"Label {position} is missing. Leave out the rows that have none.")
-        if not isinstance(part, kinds) or part in (float("inf"), float("-inf")):
+        if not isinstance(part, kinds) or (not isinstance(part, str) and abs(part) > 1e308):
             raise CatError(f"Label {position} is {listing([value])}, which does not suit {task}.")
     if task == "multi_label":
         return list(dict.fromkeys(parts))

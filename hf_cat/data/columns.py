@@ -1,200 +1,221 @@
-"""Which columns hold the text and the label: by flag, else by name, else by content."""
+"""Which columns hold the text and the label: by flag, as in training, by name, or by content."""
 
 import re
-from dataclasses import dataclass
-from itertools import islice, pairwise
-from statistics import mean
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from statistics import fmean
 
-from hf_cat.data.label_cells import as_flag
-from hf_cat.data.labelled import Input
+from hf_cat.data.column import Column
+from hf_cat.data.label_lists import are_slots, is_flag
+from hf_cat.data.labelled import Cell, TrainedColumns
+from hf_cat.data.paths import leaves
+from hf_cat.data.spelling import class_key
 from hf_cat.errors import CatError
 from hf_cat.files import names
-from hf_cat.files.decoding import too_long
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.table import (
-    MAX_CELL_CHARACTERS,
-    SAMPLE_ROWS,
-    Record,
-    Table,
-    is_blank,
-    is_number,
-    listing,
-    whole_characters,
-)
+from hf_cat.files.table import Record, Table, is_blank, is_number, listing
+from hf_cat.tasks import Task
 
-_DATE = re.compile(
-    r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|(\d\d?\W+[^\W\d]+|[^\W\d]+\W+\d\d?)\W+\d{4})([ T,]+\d.{,25})?"
-)
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-
-
-@dataclass(frozen=True)
-class TextColumns:
-    texts: tuple[str, ...]
-    pair: str | None = None
-
-    @property
-    def all(self) -> tuple[str, ...]:
-        return (*self.texts, self.pair) if self.pair else self.texts
-
-    def input(self, record: Record, source: str, row: int) -> Input:
-        cells = [_as_text(record.get(column), source, row) for column in self.all]
-        text = "\n".join(filter(None, cells[: len(self.texts)]))
-        return (text, cells[-1]) if self.pair else text
+Names = tuple[str, ...]
+_MAX_TINY_TABLE_ROWS = 20  # too few for labels to show themselves by recurring
+_STAND_IN = "{} is read for {}, which training used."
+_CHOOSE_LABEL = "Choose with --label-column; repeat it for labels in several columns."
 
 
 class Columns:
-    """The columns of a table, with a sample of the cells of each."""
+    """Chooses among the columns of a table, and adds to its notes what a person should check."""
 
-    def __init__(self, table: Table, limit: int | None = None) -> None:
-        self.table = table
-        rows = [record for _, record in islice(table.rows(), limit)]
-        self._cells: dict[str, list[Any]] = {}
-        for column in table.columns:
-            cells = [row[column] for row in rows if not is_blank(row.get(column))]
-            # From end to end, since files are often sorted by label.
-            self._cells[column] = cells[:: 1 + len(cells) // SAMPLE_ROWS]
+    def __init__(self, table: Table, records: list[Record], trained: TrainedColumns) -> None:
+        filled: dict[str, list[Cell]] = {name: [] for name in table.columns}
+        for record in records:
+            for name, cell in record.items():
+                if name in filled and not is_blank(cell) and cell != []:
+                    filled[name].append(cell)
+        self.all = {name: Column(name, filled[name], len(records), len(filled)) for name in filled}
+        self._aliases = {str(number): name for number, name in enumerate(self.all, 1)}
+        self._aliases |= {column.key: column.name for column in reversed(self.all.values())}
+        # Any column may hold a 0 or a 1, so only classes that are words point to the label.
+        self._words = {class_key(x) for x in trained.classes if not (is_number(x) or is_flag(x))}
+        self._predicted = names.predicted(table.columns)
+        # Where there was no header, a column's place is all that is known, and it may have moved.
+        placed = [self.all.get(name) for name in trained.texts if names.is_made_up(name)]
+        if not all(column and column.is_prose for column in placed):
+            trained = replace(trained, texts=(), labels=())
+        self._table, self._records, self._trained = table, records, trained
+        self._note = table.notes.append
 
-    def find(self, wanted: str) -> str | None:
-        columns, wanted = self.table.columns, str(wanted)
-        if wanted in columns:
-            return wanted
-        alike = [column for column in columns if names.plain(column) == names.plain(wanted)]
-        if len(alike) == 1:
-            return alike[0]
-        by_number = {str(number): column for number, column in enumerate(columns, 1)}
-        return by_number.get(wanted)
+    def texts(self, options: ReadOptions) -> tuple[Names, str | None]:
+        """The columns to join as the text, and that of the pair's second text."""
+        trained, pairs = self._trained.texts, self._trained.pairs
+        if options.pair_column and pairs is False:
+            raise CatError("This model reads one text a row, so leave out --pair-column.")
+        joined, second = (trained[:-1], trained[-1:]) if pairs else (trained, ())
+        texts = self._flagged(options.text_columns, "--text-column")
+        pair = self._flagged([options.pair_column] if options.pair_column else [], "--pair-column")
+        labels = tuple(filter(None, map(self._find, options.label_columns)))
+        texts = texts or self._remembered(joined, "--text-column", {*pair, *labels})
+        pair = pair or self._remembered(second, "--pair-column", {*texts, *labels})
+        if texts and (pair or not pairs):
+            return texts, next(iter(pair), None)
 
-    def has(self, options: ReadOptions) -> bool:
-        return all(map(self.find, options.named_columns))
+        free = self._free({*texts, *pair, *labels, *self._trained.labels})
+        if not (texts or pair or pairs is False) and (named := self._named_pair(free)):
+            texts, pair = named[:1], named[1:]
+        elif pairs and not pair:
+            prose = tuple(column.name for column in free if column.is_prose)
+            if len(prose) != (1 if texts else 2):
+                raise self.error("needs two texts a row", "Pass --text-column and --pair-column.")
+            texts, pair = texts or prose[:1], prose[-1:]
+        else:
+            texts = (self._text(free, has_labels=bool(labels)),)
+        if len(joined) > 1 and len(texts) == 1 and texts[0].lower() not in ("text", "column_1"):
+            raise self._lacks(joined, "--text-column")
+        if trained:
+            self._note(_STAND_IN.format(listing(texts + pair), listing(trained)))
+        return texts, next(iter(pair), None)
 
-    def require(self, wanted: str, flag: str) -> str:
-        if (column := self.find(wanted)) is None:
-            raise self._ask(f"has no column {wanted!r}", f"Give {flag} one of them.")
-        return column
-
-    def texts(self, options: ReadOptions, *, pairs: bool | None = None) -> TextColumns:
-        """The text columns. `pairs` says whether a pair is needed, where that is known."""
-        texts = tuple(self.require(column, "--text-column") for column in options.text_columns)
-        pair = self.require(options.pair_column, "--pair-column") if options.pair_column else None
-        labels = [self.find(column) for column in options.label_columns]
-        free = [column for column in self.table.columns if column not in (*texts, pair, *labels)]
-        if not texts and not pair and pairs is not False and (named := names.find_pair(free)):
-            return TextColumns(named[:1], named[1])
-        if pairs and not pair:
-            prose = [*texts, *filter(self._is_prose, free)]
-            if len(prose) != 2:
-                raise self._ask("needs two texts a row", "Pass --text-column and --pair-column.")
-            return TextColumns((prose[0],), prose[1])
-        return TextColumns(texts or (self._text(free),), pair)
-
-    def labels(self, options: ReadOptions, texts: TextColumns) -> tuple[str, ...]:
-        if options.label_columns:
-            given = [self.require(column, "--label-column") for column in options.label_columns]
-            if both := set(given) & set(texts.all):
+    def labels(self, options: ReadOptions, texts: Names) -> Names:
+        """The label columns, of which there may be none."""
+        if flagged := self._flagged(options.label_columns, "--label-column"):
+            if both := set(flagged) & set(texts):
                 raise CatError(f"Column {listing(both)} cannot be both the text and the label.")
-            return tuple(dict.fromkeys(given))
-        free = [column for column in self.table.columns if column not in texts.all]
-        usable = [c for c in free if self._cells[c] and not self._is_bookkeeping(c)]
-        flags = [c for c in usable if all(as_flag(cell) is not None for cell in self._cells[c])]
-        for rank in names.LABELS_BY_RANK:
-            named = [
-                c for c in free if names.plain(c) in rank and (self._cells[c] or "label" in rank)
-            ]
-            if named and rank is not names.QUANTITIES:
-                # Among several 0/1 columns, "sentiment" is just one more label.
-                if "label" in rank or len(flags) < 2 or not set(named) <= set(flags):
-                    return self._only_label(named)
-            elif named and not [c for c in usable if c not in named and self._is_categorical(c)]:
-                return self._only_label(named)
-        if declared := [column for column in free if column in self.table.class_names]:
-            return self._only_label(declared)
-        candidates = [c for c in usable if not self._is_prose(c)] or usable
-        candidates = [c for c in candidates if self._could_be_label(c)] or candidates
-        if len(flags) > 1 and (set(candidates) <= set(flags) or options.task == "multi_label"):
-            return tuple(flags)
-        return self._only_label(candidates)
-
-    def _only_label(self, candidates: list[str]) -> tuple[str, ...]:
-        if not candidates:
-            advice = "Name it with --label-column, or pass --separator if columns ran together."
-            raise self._ask("has no label column", advice)
-        if len(candidates) > 1 or f"{candidates[0]}_2" in self.table.columns:
-            rivals = candidates if len(candidates) > 1 else [candidates[0], f"{candidates[0]}_2"]
-            advice = "Choose with --label-column; repeat it for one 0/1 column per label."
-            raise self._ask(f"could have its labels in {listing(rivals)}", advice)
-        return (candidates[0],)
-
-    def _text(self, free: list[str]) -> str:
-        not_labels = [c for c in free if not any(names.plain(c) in r for r in names.LABELS_BY_RANK)]
-        prose = list(filter(self._is_prose, not_labels))
-        named = [c for c in not_labels if names.plain(c).rstrip("2") in names.TEXT]
-        exact = [c for c in named if names.plain(c).rstrip("2") == "text"]
-        varied = [c for c in named if self._cells[c] and not self._is_categorical(c)]
-        usable = [c for c in not_labels if self._cells[c] and not self._is_bookkeeping(c)]
-        longest = sorted(usable, key=self._length)[-1:]
-        lone = free if len(free) == 1 else []
-        candidates = exact or varied or prose or named or longest or lone
-        if not candidates:
-            raise self._ask("has no text column", "Name it with --text-column.")
-        if len(candidates) > 1:
-            first, second = candidates[:2]
-            raise self._ask(
-                f"has text in {listing(candidates)}",
-                f"Pass --text-column {first!r} for one, repeat --text-column to join several, "
-                f"or add --pair-column {second!r} for a pair.",
+            return flagged
+        trained = self._trained.labels
+        if remembered := self._remembered(trained, "--label-column", {*texts, *self._predicted}):
+            return remembered
+        if self._predicted:
+            written = f"{listing(self._predicted)} look like the output of predict"
+            self._note(f"{written}, so only --label-column makes them labels.")
+        free = self._free(set(texts))
+        familiar = self._with_trained_classes(free)
+        chosen, *rest = self._label_candidates(familiar or free, options.task) or [()]
+        if rest:
+            choices = listing(chain(chosen, *rest), 30)
+            raise self.error(f"could have its labels in {choices}", _CHOOSE_LABEL)
+        is_named = any(names.is_label(name) for name in chosen)
+        others = [
+            c.name
+            for c in free
+            if c.is_barely_filled or not c.cells or (c.has_content and not c.is_prose)
+        ]
+        others = [name for name in others if len(chosen) == 1 and name not in chosen]
+        if trained and chosen:
+            has_classes = familiar or not self._words.isdisjoint(map(class_key, chosen))
+            if not has_classes and (self._words or (others and not is_named)):
+                raise self._lacks(trained, "--label-column")
+            self._note(_STAND_IN.format(listing(chosen), listing(trained)))
+        elif others and not is_named:
+            self._note(
+                f"Labels come from {listing(chosen)}, not {listing(others)}; see --label-column."
             )
-        if unused := [column for column in prose if column not in candidates]:
-            self.table.notes.append(
+        return chosen
+
+    def ids(self, used: set[str]) -> list[str]:
+        return [c.name for c in self._free(used) if c.is_id or names.is_identifier(c.name)]
+
+    def error(self, problem: str, advice: str) -> CatError:
+        paths = [path for c in self.all.values() for path in leaves(c.name, (c.cells or [""])[0])]
+        columns = listing(paths, 30) or "none"
+        return CatError(f"{self._table.name} {problem}. Its columns: {columns}. {advice}")
+
+    def _find(self, name: str) -> str | None:
+        return name if name in self.all else self._aliases.get(names.plain(name) or name)
+
+    def _flagged(self, wanted: Sequence[str], flag: str) -> Names:
+        if missing := [name for name in wanted if not self._find(name)]:
+            raise self.error(f"has no column {listing(missing)}", f"Give {flag} one of them.")
+        return tuple(dict.fromkeys(filter(None, map(self._find, wanted))))
+
+    def _remembered(self, trained: Names, flag: str, taken: set[str]) -> Names:
+        """All of these columns of training, or none: a part of them would mean something else."""
+        found = {name: c for name in trained if (c := self._find(name)) and c not in taken}
+        found = {name: c for name, c in found.items() if self.all[c].key == names.plain(name)}
+        if found and (missing := [name for name in trained if name not in found]):
+            raise self._lacks(missing, flag)
+        return tuple(found.values())
+
+    def _lacks(self, trained: Sequence[str], flag: str) -> CatError:
+        advice = f"Add it, or name what to read with {flag}."
+        return self.error(f"has no column {listing(trained)}, which training used", advice)
+
+    def _free(self, taken: set[str]) -> list[Column]:
+        taken = taken | set(self._predicted)
+        return [column for name, column in self.all.items() if name not in taken]
+
+    def _named_pair(self, free: list[Column]) -> Names:
+        pair = names.find_pair(column.name for column in free) or ()
+        # A survey numbers its questions too, and some are answered by a number or a choice.
+        for column in (self.all[name] for name in pair):
+            is_choice = column.key[0] == "q" and column.is_categorical and 0 < column.length < 20
+            if column.is_numeric or is_choice:
+                self._note(f"{listing(pair)} are not read as a pair; see --pair-column.")
+                return ()
+        return pair
+
+    def _text(self, free: list[Column], *, has_labels: bool) -> str:
+        is_trained = bool(self._trained.task)
+        pool = [c for c in free if not names.is_label(c.name)]
+        prose = [c for c in pool if c.is_prose]
+        named = [c for c in pool if c.key.rstrip("2") in names.TEXT]
+        exact = [c for c in named if c.key.rstrip("2") == "text"]
+        varied = [c for c in named if not c.is_categorical]
+        # Short texts under an unknown name will do for training, but not in place of its columns.
+        short = [c for c in pool if c.has_content and (not is_trained or names.is_made_up(c.name))]
+        lone = [c for c in free if len(free) == 1 and not c.is_id]
+        longest = sorted(short, key=lambda column: column.length)[-1:]
+        found = [c.name for c in exact or varied or prose or named or longest or lone]
+        if not found:
+            raise self.error("has no text column", "Name it with --text-column.")
+        if len(found) > 1:
+            advice = (
+                f"Pass --text-column {found[0]!r} for one, repeat --text-column to join several, "
+                f"or add --pair-column {found[1]!r} for a pair."
+            )
+            labels = self._label_candidates(self._free(set(found)), None)
+            if len(labels) > 1 and not has_labels and not is_trained:
+                advice += f" Its labels could be in {listing(chain(*labels), 30)}. {_CHOOSE_LABEL}"
+            raise self.error(f"has text in {listing(found)}", advice)
+        if unused := [column.name for column in prose if column.name != found[0]]:
+            self._note(
                 f"The text in {listing(unused)} is not used; see --text-column and --pair-column."
             )
-        return candidates[0]
+        return found[0]
 
-    def _is_prose(self, column: str) -> bool:
-        texts = [cell for cell in self._cells[column] if isinstance(cell, str)]
-        if not texts or self._is_bookkeeping(column) or self._is_categorical(column):
-            return False
-        words = (len(t.split()) + len(_UNSPACED_SCRIPT.findall(t)) / 2 for t in texts)
-        return mean(words) >= 2.5
+    def _label_candidates(self, free: list[Column], task: Task | None) -> list[Names]:
+        """Each way to read the labels: one column, a column for each label, or numbered slots."""
+        usable = [c for c in free if c.has_content]
+        flags = {c.name: c for c in usable if c.has_flags}
+        fitting = [c for c in usable if c.could_be_label]
+        if len(free) == 1 or len(self._records) <= _MAX_TINY_TABLE_ROWS:
+            fitting = fitting or [c for c in usable if c.is_categorical or not c.is_prose]
+        for rank in names.LABELS_BY_RANK:
+            named = [c for c in free if c.stem in rank and (c.cells or c.key not in names.HINTS)]
+            named = [c for c in named if c.cells] or named
+            is_label = {c.key for c in named} & {"label", "labels"}
+            # Among several 0/1 columns, "sentiment" is just one more label.
+            if named and (is_label or len(flags) < 2 or any(c.name not in flags for c in named)):
+                decides = is_label or any(c.cells and c.stem not in names.HINTS for c in named)
+                others = [c for c in fitting if c.stem not in rank and not decides]
+                fitting = named + [c for c in others if c.is_categorical or not c.is_numeric]
+                break
+        else:
+            if declared := [c for c in free if c.name in self._table.class_names]:
+                fitting = declared
+            elif len(flags) > 1 and (
+                task == "multi_label" or all(c.name in flags for c in fitting)
+            ):
+                return [tuple(flags)]
+        found = tuple(column.name for column in fitting)
+        is_numbered = len({column.stem for column in fitting}) == 1
+        return [found] if is_numbered and are_slots(found, self._records) else list(zip(found))
 
-    def _is_categorical(self, column: str) -> bool:
-        cells = self._cells[column]
-        return len(set(map(str, cells))) <= len(cells) / 2 and self._length(column) < 40
+    def _with_trained_classes(self, free: list[Column]) -> list[Column]:
+        def fraction(column: Column) -> float:
+            texts = self._table.class_names.get(column.name, column.texts)
+            pieces = ([text, *re.split(r"""[][|;,#'"\n]""", text)] for text in texts)
+            return fmean([not self._words.isdisjoint(map(class_key, x)) for x in pieces] or [0])
 
-    def _could_be_label(self, column: str) -> bool:
-        cells = self._cells[column]
-        distinct = len(set(map(str, cells)))
-        return distinct > 1 and (distinct < 0.9 * len(cells) or all(map(is_number, cells)))
-
-    def _is_bookkeeping(self, column: str) -> bool:
-        """Whether this is an id, a row number or a date."""
-        cells = [str(cell).strip() for cell in self._cells[column]]
-        if names.is_identifier(column) or column.startswith("__index"):
-            return not self._is_categorical(column)
-        if len(cells) > 2 and all(cell.isdecimal() and len(cell) < 19 for cell in cells):
-            steps = {int(b) - int(a) for a, b in pairwise(cells)}
-            shuffled_index = column == "column_1" and len(set(cells)) == len(cells)
-            counts_up = len(steps) == 1 and min(steps) > 0
-            return len(self.table.columns) > 2 and (counts_up or shuffled_index)
-        return bool(cells) and all(map(_DATE.fullmatch, cells))
-
-    def _length(self, column: str) -> float:
-        lengths = [0 if is_number(cell) else len(str(cell)) for cell in self._cells[column]]
-        return mean(lengths or [0])
-
-    def _ask(self, problem: str, advice: str) -> CatError:
-        columns = listing(self.table.columns, 20) or "none"
-        return CatError(f"{self.table.name} {problem}. Its columns: {columns}. {advice}")
-
-
-def _as_text(cell: Any, source: str, row: int) -> str:
-    if isinstance(cell, list) and all(isinstance(word, str) for word in cell):
-        cell = " ".join(cell)
-    if isinstance(cell, list | dict | bytes):
-        problem = f"the text is {listing([cell])}"
-        raise CatError(f"{source}, row {row}: {problem}. Name a column of text with --text-column.")
-    text = "" if is_blank(cell) else str(cell)
-    if len(text) > MAX_CELL_CHARACTERS:
-        raise too_long(source, row)
-    return whole_characters(text).replace("\r\n", "\n").replace("\r", "\n").strip()
+        found = {c: fraction(c) for c in free if self._words and c.length < 200}
+        best = max(found.values(), default=0)
+        return [column for column in found if found[column] > best / 2]

@@ -9,6 +9,7 @@ from hf_cat.tasks import Task
 
 Label = str | int | float | bool
 Input = str | tuple[str, str]
+Cell = Any  # as a source gives it
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,26 @@ class Reading:
     label_columns: tuple[str, ...] = ()
     dropped: dict[str, int] = field(default_factory=dict)  # reason -> rows
     notes: tuple[str, ...] = ()
+    unlabelled: int = 0  # rows with a text and no label yet, which `dropped` counts too
+    ids: dict[str, dict[int, Cell]] = field(default_factory=dict, repr=False)  # column -> row -> id
+
+    @property
+    def text_column(self) -> str | list[str] | None:
+        return _one_or_all(self.text_columns)
+
+    @property
+    def label_column(self) -> str | list[str] | None:
+        return _one_or_all(self.label_columns)
 
     @property
     def remarks(self) -> list[str]:
         """The notes, and a sentence for each kind of dropped row."""
-        dropped = [f"Rows dropped for {why}: {count:,}." for why, count in self.dropped.items()]
+        dropped = [
+            f"Rows not yet labelled, and so left out: {count:,}."
+            if why == "no label"
+            else f"Rows dropped for {why}: {count:,}."
+            for why, count in self.dropped.items()
+        ]
         return [*self.notes, *dropped]
 
 
@@ -77,6 +93,25 @@ class Splits:
     train: LabelledTexts
     validation: LabelledTexts | None = None
     test: LabelledTexts | None = None
+    unlabelled: list[Input] = field(default_factory=list)  # of the training split
+
+
+@dataclass(frozen=True)
+class TrainedColumns:
+    """What training read, so that later files are read alike. What is left unset is inferred."""
+
+    texts: tuple[str, ...] = ()  # the pair column last
+    labels: tuple[str, ...] = ()
+    pairs: bool | None = None
+    task: Task | None = None
+    classes: tuple[Label, ...] = ()
+
+    @classmethod
+    def of(cls, data: LabelledTexts) -> Self:
+        reading = data.reading
+        texts = (*reading.text_columns, *filter(None, [reading.pair_column]))
+        pairs = data.has_pairs or bool(reading.pair_column)
+        return cls(texts, reading.label_columns, pairs, data.task, tuple(data.class_counts))
 
 
 def halves(item: Input) -> tuple[str, ...]:
@@ -85,3 +120,7 @@ def halves(item: Input) -> tuple[str, ...]:
 
 def as_record(item: Input) -> dict[str, str]:
     return dict(zip(("text", "text_pair"), halves(item), strict=False))
+
+
+def _one_or_all(columns: tuple[str, ...]) -> str | list[str] | None:
+    return list(columns) if len(columns) > 1 else next(iter(columns), None)

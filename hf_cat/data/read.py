@@ -1,82 +1,73 @@
 """The one reader of labelled data, behind `read_dataset` and every command."""
 
 import warnings
-from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from hf_cat.data.columns import Columns
-from hf_cat.data.labelled import Label, LabelledTexts, Reading, Splits, halves
-from hf_cat.data.labels import read_labels
+from hf_cat.data.labelled import Label, LabelledTexts, Splits, TrainedColumns, halves
+from hf_cat.data.paths import with_paths
+from hf_cat.data.rows import NoUsableRows, Source, open_splits, read_rows
 from hf_cat.errors import CatError
-from hf_cat.files.names import SPLIT_NAMES, plain
-from hf_cat.files.options import ReadOptions
-from hf_cat.files.sources import open_tables
-from hf_cat.files.table import SAMPLE_ROWS, Table, is_blank, listing
+from hf_cat.files.names import SPLIT_NAMES, find_pair, is_made_up, plain
+from hf_cat.files.options import Blank, ReadOptions
+from hf_cat.files.table import Table, listing
 from hf_cat.tasks import Task
 
 if TYPE_CHECKING:
     import datasets
 
+Tables = dict[str, Table]  # by split
 _INFER_ALL = ReadOptions()
-_STAND_INS = {
-    "train": ("train",),
-    "validation": ("validation",),
-    "test": ("test", "validation"),
-}
+_UNTRAINED = TrainedColumns()
 
 
-class _NoUsableRows(CatError):
-    pass
-
-
-def read_splits(source: Any, options: ReadOptions = _INFER_ALL) -> Splits:
-    """Read every split that a source has, with the columns, task and classes of its first."""
-    tables = open_tables(source, options)
+def read_splits(
+    source: Source,
+    options: ReadOptions = _INFER_ALL,
+    validation: Source | None = None,
+    test: Source | None = None,
+    *,
+    require_labels: bool = True,
+) -> Splits:
+    """Read a source's splits, and any given apart, with the columns and classes of the first."""
+    tables = open_splits(source, options, _UNTRAINED)
     first = tables.pop(_candidates(tables, "train")[0])
-    train = _labelled(first, options)
+    train, unlabelled = read_rows(first, options, _UNTRAINED, require_labels=require_labels)
+    trained = TrainedColumns.of(train)
     others, notes = {}, list(train.reading.notes)
-    for split, table in tables.items():
-        if data := _labelled_like(table, first, train, options):
-            others[split] = data
-        else:
-            notes.append(f"The {split} split has no labels and is left out.")
-    return Splits(replace(train, reading=replace(train.reading, notes=tuple(notes))), **others)
+    for split, given in (("validation", validation), ("test", test)):
+        if given is not None:
+            apart = open_splits(given, options, trained)
+            others[split] = _read_other(apart, split, first, options, trained)[0]
+        elif split in tables:
+            try:
+                others[split] = _read_like(tables[split], first, options, trained)
+            except NoUsableRows:
+                notes.append(f"The {split} split has no labels and is left out.")
+    train = replace(train, reading=replace(train.reading, notes=tuple(notes)))
+    return Splits(train, others.get("validation"), others.get("test"), unlabelled)
 
 
 def read_labelled(
-    source: Any,
+    source: Source,
     options: ReadOptions = _INFER_ALL,
     *,
     split: str = "train",
     like: Sequence[Label] | None = None,
 ) -> LabelledTexts:
     """Read one split. Labels that differ from one in `like` only in spelling become that one."""
-    return _read_split(open_tables(source, options), options, split, like or ())[0]
+    return _read_split(source, options, split, TrainedColumns(classes=tuple(like or ())))[0]
 
 
-def read_for_model(
-    source: Any,
-    options: ReadOptions,
-    *,
-    pairs: bool,
-    trained_columns: tuple[str, ...],
-    like: Sequence[Label],
-) -> LabelledTexts:
-    """Read a test split, from the columns that a model trained on if the source has them."""
-    trained = options.preferring(trained_columns, pairs=pairs)
-    tables = open_tables(source, trained)
-    columns = Columns(next(iter(tables.values())), SAMPLE_ROWS)
-    chosen = trained if columns.has(trained) else options
-    if pairs and not chosen.pair_column:
-        texts = columns.texts(chosen, pairs=True)
-        chosen = replace(chosen, text_columns=texts.texts, pair_column=texts.pair)
-    return _read_split(tables, chosen, "test", like)[0]
+def read_for_model(source: Source, options: ReadOptions, trained: TrainedColumns) -> LabelledTexts:
+    """Read a test split, with the columns, task and classes that a model trained on."""
+    return _read_split(source, options, "test", trained)[0]
 
 
 def read_dataset(
-    source: Any,
+    source: Source,
     *,
     split: str = "train",
     text_column: str | Sequence[str] | None = None,
@@ -87,6 +78,7 @@ def read_dataset(
     encoding: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
+    blank: Blank | None = None,
 ) -> "datasets.Dataset":
     """Read a path, a Hub id or a Python object as a `Dataset` of text, [text_pair] and label.
 
@@ -97,7 +89,7 @@ def read_dataset(
 
     texts, labels = several(text_column), several(label_column)
     options = ReadOptions(texts, pair_column, labels, task, sheet, encoding, separator, header)
-    data, table = _read_split(open_tables(source, options), options, split, ())
+    data, table = _read_split(source, replace(options, blank=blank), split, _UNTRAINED)
     if remarks := data.reading.remarks:
         warnings.warn(" ".join(remarks), stacklevel=2)
     parts = zip(*map(halves, data.inputs), strict=True)
@@ -114,96 +106,63 @@ def read_dataset(
 
 
 def _read_split(
-    tables: dict[str, Table], options: ReadOptions, split: str, like: Sequence[Label]
+    source: Source, options: ReadOptions, split: str, trained: TrainedColumns
 ) -> tuple[LabelledTexts, Table]:
-    candidates = [tables[name] for name in _candidates(tables, split)]
-    if SPLIT_NAMES.get(split) == "test" and "test" not in tables and "validation" in tables:
-        candidates[0].notes.append(f"There is no test split, so {candidates[0].name} is read.")
-    first = tables.get("train", candidates[0])
-    reference = _labelled(first, options, like)
-    if candidates[0] is first:
-        return reference, first
-    for table in candidates:
-        if table is not candidates[0]:
-            table.notes.append(f"{candidates[0].name} has no labels, so {table.name} is read.")
-        if data := _labelled_like(table, first, reference, options, like):
-            return data, table
-    raise CatError(f"{candidates[0].name} has no labelled rows.")
+    tables = open_splits(source, options, trained)
+    first = tables.get("train")
+    if first is tables[_candidates(tables, split)[0]]:
+        return read_rows(first, options, trained)[0], first
+    if first and (options.named_columns or not trained.labels):
+        learnt = TrainedColumns.of(read_rows(first, options, trained)[0])
+        texts = trained.texts if trained.texts and not options.named_columns else learnt.texts
+        trained = replace(learnt, texts=texts, classes=trained.classes or learnt.classes)
+    return _read_other(tables, SPLIT_NAMES[split], first, options, trained)
 
 
-def _candidates(tables: dict[str, Table], split: str) -> list[str]:
-    wanted = _STAND_INS.get(SPLIT_NAMES.get(split, ""), ())
-    if found := [name for name in wanted if name in tables]:
+def _read_other(
+    tables: Tables, split: str, first: Table | None, options: ReadOptions, trained: TrainedColumns
+) -> tuple[LabelledTexts, Table]:
+    """A split, or the validation split in place of a test split that is absent or withheld."""
+    *preferred, last = (tables[name] for name in _candidates(tables, split))
+    for table in preferred:
+        with suppress(NoUsableRows):
+            return _read_like(table, first, options, trained), table
+    if split == "test" and last is tables.get("validation"):
+        why = f"{preferred[0].name} has no labels" if preferred else "There is no test split"
+        last.notes.append(f"{why}, so {last.name} is read.")
+    return _read_like(last, first, options, trained), last
+
+
+def _read_like(
+    table: Table, first: Table | None, options: ReadOptions, trained: TrainedColumns
+) -> LabelledTexts:
+    """Read a table as training read `first`."""
+    withheld = NoUsableRows(f"{table.name} has no labelled rows.")
+    present = set(map(plain, with_paths(table, options, trained).columns))
+    if first:
+        columns, labels = set(map(plain, first.columns)), set(map(plain, trained.labels))
+        if labels <= columns and present <= columns - labels:
+            raise withheld
+        if not trained.pairs and find_pair(table.columns) and not find_pair(first.columns):
+            raise CatError(f"{table.name} and {first.name} must both hold pairs, or neither.")
+        # Flags were given for the first table, and may count or name columns that this one lacks.
+        has_flagged = present >= set(map(plain, options.named_columns))
+        if not has_flagged and not all(map(is_made_up, table.columns)):
+            options = replace(options, text_columns=(), pair_column=None, label_columns=())
+    data = read_rows(table, options, trained)[0]
+    if set(data.class_counts) == {-1} and -1 not in trained.classes:
+        raise withheld
+    return data
+
+
+def _candidates(tables: Tables, split: str) -> list[str]:
+    name = SPLIT_NAMES.get(split)
+    wanted = ("test", "validation") if name == "test" else (name,)
+    if found := [other for other in wanted if other in tables]:
         return found
-    if wanted and len(tables) == 1:
+    if name and len(tables) == 1:
         return list(tables)
     raise CatError(f"There is no {split!r} split. The data has {listing(tables)}.")
-
-
-def _labelled_like(
-    table: Table,
-    train_table: Table,
-    train: LabelledTexts,
-    given: ReadOptions,
-    like: Sequence[Label] = (),
-) -> LabelledTexts | None:
-    """Another split, read as `train` was. None if its labels are withheld."""
-    reading, present = train.reading, set(map(plain, table.columns))
-    if present <= set(map(plain, train_table.columns)) - set(map(plain, reading.label_columns)):
-        return None
-    same = replace(
-        given,
-        text_columns=reading.text_columns,
-        pair_column=reading.pair_column,
-        label_columns=reading.label_columns,
-        task=train.task,
-    )
-    has_same = present >= set(map(plain, same.named_columns))
-    options = same if has_same else replace(given, task=train.task)
-    try:
-        data = _labelled(table, options, like or list(train.class_counts))
-    except _NoUsableRows:
-        return None
-    if data.has_pairs != train.has_pairs:
-        raise CatError(f"{table.name} and the training split must both hold pairs, or neither.")
-    withheld = set(data.class_counts) == {-1} and -1 not in train.class_counts
-    return None if withheld else data
-
-
-def _labelled(table: Table, options: ReadOptions, like: Sequence[Label] = ()) -> LabelledTexts:
-    records = list(table.rows())
-    if not any(record for _, record in records):
-        raise _NoUsableRows(f"{table.name} has no rows.")
-    columns = Columns(replace(table, rows=lambda: iter(records)))
-    texts = columns.texts(options)
-    label_columns = columns.labels(options, texts)
-
-    dropped: Counter[str] = Counter()
-    inputs, cells, rows = [], [], []
-    for row, record in records:
-        item = texts.input(record, table.name, row)
-        if all(map(is_blank, record.values())):
-            dropped["blank row"] += 1
-        elif all(str(record.get(c)).strip() == c for c in (*texts.all, *label_columns)):
-            dropped["repeated header"] += 1
-        elif not all(halves(item)):
-            dropped["no text"] += 1
-        else:
-            inputs.append(item)
-            cells.append([record.get(column) for column in label_columns])
-            rows.append(row)
-
-    task, labels, declared = read_labels(table, label_columns, cells, rows, options.task, like)
-    kept = [position for position, label in enumerate(labels) if label is not None]
-    dropped += Counter({"no label": len(labels) - len(kept)})
-    if not kept:
-        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in dropped.items())
-        raise _NoUsableRows(
-            f"{table.name} has no usable rows ({reasons}), with text from {listing(texts.all)} and "
-            f"labels from {listing(label_columns)}. See --text-column and --label-column."
-        )
-    reading = Reading(texts.texts, texts.pair, label_columns, dict(dropped), tuple(table.notes))
-    return LabelledTexts(inputs, labels, task, rows, reading, declared).select(kept)
 
 
 def several(columns: str | Sequence[str] | None) -> tuple[str, ...]:

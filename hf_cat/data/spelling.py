@@ -4,25 +4,27 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from math import inf
 
-from hf_cat.data.labelled import Label
+from hf_cat.data.labelled import Cell, Label
 from hf_cat.files.table import listing
 
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d{0,17}))(?:[.,]0{1,2}|\.0*)?")
+_MAX_TYPO_CHARACTERS = 64
+_MAX_TYPO_NOTES = 10
 
 
 class Spelling:
     """Maps each label to its class: the one in `like`, else its commonest spelling."""
 
-    def __init__(self, labels: Iterable[Any], like: Sequence[Label], *, typed: bool) -> None:
+    def __init__(self, labels: Iterable[Cell], like: Sequence[Label], *, typed: bool) -> None:
         # With its type, because Python takes 1, 1.0 and True for one key.
         counts = Counter((type(label), label) for label in labels)
-        groups: dict[str, list[Any]] = {}
+        groups: dict[str, list[Cell]] = {}
         for (_, label), _ in counts.most_common():
-            groups.setdefault(_key(label), []).append(label)
+            groups.setdefault(class_key(label), []).append(label)
 
-        known = {_key(label): label for label in like}
+        known = {class_key(label): label for label in like}
         for word, digit in (("true", "1"), ("false", "0")):
             for missing, present in ((word, digit), (digit, word)):
                 if present in known:
@@ -31,7 +33,7 @@ class Spelling:
         whole = all(map(_WHOLE.fullmatch, groups)) and not (typed and kinds == {str})
         uniform = len(kinds) == 1 and str not in kinds
 
-        def spell(key: str, commonest: Any) -> Label:
+        def spell(key: str, commonest: Cell) -> Label:
             if key in known:
                 return known[key]
             if whole:
@@ -42,7 +44,7 @@ class Spelling:
 
         classes = {key: spell(key, group[0]) for key, group in groups.items()}
         exact = {(type(label), label): label for label in like}
-        self._classes = {seen: exact.get(seen, classes[_key(seen[1])]) for seen in counts}
+        self._classes = {seen: exact.get(seen, classes[class_key(seen[1])]) for seen in counts}
         self.count = len(classes)
         self.notes = [
             f"Labels {listing(group)} are merged as {classes[key]!r}."
@@ -50,16 +52,41 @@ class Spelling:
             if len(group) > 1 and len({self(label) for label in group}) == 1
         ]
 
-    def __call__(self, label: Any) -> Label:
+    def __call__(self, label: Cell) -> Label:
         return self._classes[type(label), label]
 
 
-def _tidy(label: Any) -> str:
+def typo_notes(labels: list[tuple[Label, int]], known: Sequence[Label]) -> list[str]:
+    """Ask about each rare class that is one slip of the finger away from a common or known one."""
+    counts = {**Counter(label for label, _ in labels), **dict.fromkeys(known, inf)}
+    first_rows, notes = dict(reversed(labels)), []
+    commonest: dict[str, Label] = {}
+    for label in sorted(counts, key=counts.__getitem__, reverse=True):
+        twins = [commonest.setdefault(slip, label) for slip in _slips(str(label))]
+        twin = max(twins, key=counts.__getitem__, default=label)
+        if counts[label] < counts[twin] and counts[label] <= max(1, counts[twin] / 5):
+            rare = f"The label {label!r} (row {first_rows[label]}) is rare"
+            notes.append(f"{rare}: did you mean {twin!r}?")
+    return notes[:_MAX_TYPO_NOTES]
+
+
+def _slips(label: str) -> list[str]:
+    """The name, and the name less one letter of a long word. Near-twins have one in common."""
+    name = re.sub(r"(?<=[^\W\d_])[ _-]", " ", label.casefold())
+    if len(name) > _MAX_TYPO_CHARACTERS:
+        return []
+    # One more letter at the end of a short word often makes another word: time, timer.
+    words = [word.span() for word in re.finditer(r"[^\W\d_]{4,}", name)]
+    places = (i for a, b in words for i in range(a, b - (b - a < 6 and name[b - 1] != "s")))
+    return [name, *(name[:i] + name[i + 1 :] for i in places)]
+
+
+def _tidy(label: Cell) -> str:
     visible = re.sub("[\u200b\ufeff]", "", str(label))
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
-def _key(label: Any) -> str:
+def class_key(label: Cell) -> str:
     text = unicodedata.normalize("NFKC", _tidy(label)).casefold().replace("−", "-")
     text = re.sub(r"(?<=[^\W\d]{2})\.$", "", text)  # phones add a full stop
     whole = _WHOLE.fullmatch(text)

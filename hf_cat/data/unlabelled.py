@@ -2,42 +2,34 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import islice
 
-from hf_cat.data.columns import Columns, TextColumns
-from hf_cat.data.labelled import Input
+from hf_cat.data.columns import Columns
+from hf_cat.data.labelled import Input, TrainedColumns
+from hf_cat.data.paths import with_paths
+from hf_cat.data.rows import Source, as_input, open_splits
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.sources import open_tables
 from hf_cat.files.table import SAMPLE_ROWS, Record, Table
 
 
 class InputRows:
-    """Each row of a source, in order, with the text or pair in it."""
+    """Each row of a table, in order, with the text or pair in it."""
 
-    def __init__(self, table: Table, texts: TextColumns) -> None:
-        self._table, self._texts = table, texts
-        self.columns = table.columns
-        self.notes = table.notes
+    def __init__(self, table: Table, options: ReadOptions, trained: TrainedColumns) -> None:
+        self.columns, self.notes = table.columns or ["text"], table.notes
+        self._table = with_paths(replace(table, columns=self.columns), options, trained)
+        sample = [record for _, record in islice(self._table.rows(), SAMPLE_ROWS)]
+        self._texts, self._pair = Columns(self._table, sample, trained).texts(options)
 
     def __iter__(self) -> Iterator[tuple[Record, Input]]:
         for row, record in self._table.rows():
             if record or self._table.typed:  # an empty line between rows is not a row
-                complete = {column: record.get(column) for column in self.columns}
-                yield complete, self._texts.input(record, self._table.name, row)
+                item = as_input(record, self._texts, self._pair, self._table.name, row)
+                yield {column: record.get(column) for column in self.columns}, item
 
 
-def open_inputs(
-    source: Any, options: ReadOptions, *, pairs: bool, trained_columns: tuple[str, ...] = ()
-) -> InputRows:
-    """Open a source for prediction: its test split, if it has several.
-
-    `trained_columns` are the model's text columns, the pair column last. They are used when
-    `options` names none and the source has them.
-    """
-    trained = replace(options, label_columns=()).preferring(trained_columns, pairs=pairs)
-    tables = open_tables(source, trained)
+def open_inputs(source: Source, options: ReadOptions, trained: TrainedColumns) -> InputRows:
+    """Open a source for prediction: its test split, if it has several."""
+    tables = open_splits(source, options, trained)
     table = next(tables[split] for split in ("test", "validation", "train") if split in tables)
-    table.columns = table.columns or ["text"]
-    columns = Columns(table, SAMPLE_ROWS)
-    chosen = trained if columns.has(trained) else options
-    return InputRows(table, columns.texts(chosen, pairs=pairs))
+    return InputRows(table, options, trained)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_cat.data.labelled import Input, LabelledTexts, as_record, halves
+from hf_cat.data.labelled import Cell, Input, LabelledTexts, as_record, halves
 from hf_cat.data.splits import identity
 from hf_cat.data.training_data import TrainingData
-from hf_cat.files.table import Record
+from hf_cat.files.table import Record, free_name
 from hf_cat.inference.scores import Target
 from hf_cat.metrics.scored import Scored
 from hf_cat.tasks import Task
@@ -56,16 +56,22 @@ class Audit:
     duplicates: list[Repeat]  # whose labels agree
     conflicts: list[Repeat]
     notes: list[str]
+    columns: list[str]  # of `records`
+    ids: dict[str, dict[int, Cell]]  # the file's id columns, by row
+
+    def ids_of(self, row: int) -> Record:
+        return {name: by_row.get(row) for name, by_row in self.ids.items()}
 
     def records(self) -> Iterator[Record]:
         """A line for each row in any of the lists."""
         for suspect in self.suspects:
-            yield {"problem": "suspect", **suspect.record}
+            yield {"problem": "suspect", **suspect.record, **self.ids_of(suspect.row)}
         for problem, repeats in (("conflict", self.conflicts), ("duplicate", self.duplicates)):
             for item, rows, labels in repeats:
                 shared = {"problem": problem, **as_record(item), "first_row": rows[0]}
                 yield from (
-                    shared | {"row": n, "label": y} for n, y in zip(rows, labels, strict=True)
+                    shared | {"row": n, "label": y, **self.ids_of(n)}
+                    for n, y in zip(rows, labels, strict=True)
                 )
 
 
@@ -76,6 +82,16 @@ def audit_labels(data: LabelledTexts, settings: Settings) -> Audit:
     if result.estimate and data.task == "regression":  # where every prediction is a little off
         usual = UNUSUAL_ERROR * result.estimate.metrics["rmse"]
         suspects = [suspect for suspect in suspects if suspect.doubt > usual]
+    columns = [
+        "problem",
+        "row",
+        *as_record(data.inputs[0]),
+        "label",
+        "suggested_label",
+        "doubt",
+        "first_row",
+    ]
+    ids = {free_name(name, columns): by_row for name, by_row in data.reading.ids.items()}
     return Audit(
         len(data),
         data.task,
@@ -83,6 +99,8 @@ def audit_labels(data: LabelledTexts, settings: Settings) -> Audit:
         duplicates=[repeat for repeat in repeated if not repeat.conflicts],
         conflicts=[repeat for repeat in repeated if repeat.conflicts],
         notes=data.reading.remarks + result.notes,
+        columns=[*columns, *ids],
+        ids=ids,
     )
 
 

@@ -15,6 +15,7 @@ CLASSES = {
     *("kategorie", "klasse", "classe", "catégorie", "categoria", "categoría", "etiqueta", "标签"),
 }
 QUANTITIES = {"score", "rating", "stars", "similarity", "relatedness", "value", "price"}
+HINTS = {*QUANTITIES, "tag", "tags"}  # often there beside the label, so these outrank nothing
 LABELS_BY_RANK = ({"label"}, {"labels"}, CLASSES, QUANTITIES)
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -25,8 +26,9 @@ SPLIT_NAMES = {
 _PAIRS = (("text", "textpair"), ("premise", "hypothesis"))
 _FIRST_OF_TWO = re.compile(r"(text|sentence|sent|s|question|q|string|phrase)(1|a)")
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|idx|index|uuid)|row|no\.?|#|unnamed: \d+)|.*[a-z]I[dD]"
+    r"(?i:(.*[\W_])?(id|idx|index|uuid)|row|no\.?|#|unnamed: \d+|__index.*)|.*[a-z]I[dD]"
 )
+_PREDICTED = re.compile(r"(choice_\d+(_score)?|top_labels|top_scores|familiarity)(_\d+)?")
 
 
 def plain(name: object) -> str:
@@ -36,6 +38,28 @@ def plain(name: object) -> str:
 
 def is_identifier(name: str) -> bool:
     return bool(_IDENTIFIER.fullmatch(name)) and not plain(name).startswith(("label", "class"))
+
+
+def is_made_up(name: str) -> bool:
+    """Whether this stands for a name that the file does not give."""
+    return bool(re.fullmatch(r"column_\d+", name))
+
+
+def is_label(name: str) -> bool:
+    return any(plain(name).rstrip("0123456789") in rank for rank in LABELS_BY_RANK)
+
+
+def predicted(columns: Iterable[str]) -> list[str]:
+    """The columns that `predict` wrote: each prediction, the next score, and their extras."""
+    found, awaits_score = [], False
+    for name in columns:
+        kind = re.sub(r"_\d+$", "", name.casefold())
+        if kind == "prediction" or (awaits_score and kind == "score"):
+            found.append(name)
+            awaits_score = kind == "prediction"
+        elif found and _PREDICTED.fullmatch(name):
+            found.append(name)
+    return found
 
 
 def is_familiar(name: object) -> bool:

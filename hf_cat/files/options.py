@@ -1,16 +1,18 @@
 """What the user can say about a source. Each field is a command-line flag."""
 
 import codecs
-from dataclasses import dataclass, replace
-from typing import Self, get_args
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 from hf_cat.errors import CatError
 from hf_cat.tasks import Task
 
+Blank = Literal["none", "unlabelled"]
+
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Whatever is left unset is inferred. Columns go by name in any case, or by number from 1."""
+    """Whatever is left unset is inferred. A column goes by name, number from 1 or dotted path."""
 
     text_columns: tuple[str, ...] = ()
     pair_column: str | None = None
@@ -20,10 +22,13 @@ class ReadOptions:
     encoding: str | None = None
     separator: str | None = None  # one character, "tab", or "none" for one text per line
     header: bool | None = None
+    blank: Blank | None = None  # what a blank label means
 
     def __post_init__(self) -> None:
         if self.task not in (None, *get_args(Task)):
             raise CatError(f"Unknown task {self.task!r}. Choose from {', '.join(get_args(Task))}.")
+        if self.blank not in (None, *get_args(Blank)):
+            raise CatError(f"--blank takes none or unlabelled, not {self.blank!r}.")
         if self.delimiter and (len(self.delimiter) > 1 or self.delimiter in "\"'\r\n"):
             raise CatError(f"--separator takes a character, tab or none, not {self.separator!r}.")
         try:
@@ -35,18 +40,6 @@ class ReadOptions:
     def delimiter(self) -> str | None:
         """The separator itself: empty if lines are not to be split, None if it is not given."""
         return {"tab": "\t", "\\t": "\t", "none": ""}.get(self.separator or "", self.separator)
-
-    def preferring(self, trained_columns: tuple[str, ...], *, pairs: bool) -> Self:
-        """With a model's text columns, the pair column last, unless the user has named some."""
-        if self.pair_column and not pairs:
-            raise CatError("This model reads one text a row, so leave out --pair-column.")
-        # Names made up for a file with no header say nothing about another file.
-        made_up = any(name.startswith("column_") for name in trained_columns)
-        if made_up or not trained_columns or self.text_columns or self.pair_column:
-            return self
-        if pairs:
-            return replace(self, text_columns=trained_columns[:-1], pair_column=trained_columns[-1])
-        return replace(self, text_columns=trained_columns)
 
     @property
     def named_columns(self) -> tuple[str, ...]:

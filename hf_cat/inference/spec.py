@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from hf_cat.data.labelled import Label
+from hf_cat.data.labelled import Label, TrainedColumns
 from hf_cat.tasks import Task
 
 TASKS: dict[str, Task] = {
@@ -43,3 +43,9 @@ class ModelSpec:
             "labels": classes if classes and list(map(str, classes)) == names else names,
         }
         return cls(**{one.name: values[one.name] for one in fields(cls)})
+
+    @property
+    def columns(self) -> TrainedColumns:
+        classes = () if self.task == "regression" else tuple(self.labels)
+        names = tuple(self.text_columns), tuple(self.label_columns)
+        return TrainedColumns(*names, self.pair_encoding is not None, self.task, classes)

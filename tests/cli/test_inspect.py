@@ -15,6 +15,7 @@ def test_json_says_how_the_file_was_read(cli, tmp_path):
     flags = ["--text-column", "subject", "--text-column", "body", "--json"]
     expected = {
         "rows": 3,
+        "unlabelled": 1,
         "task": "classification",
         "text_column": ["Subject", "Body"],
         "label_column": "Category",
@@ -34,6 +35,23 @@ def test_json_says_how_the_file_was_read(cli, tmp_path):
 )
 def test_the_summary_names_the_task(cli, write_rows, task, pairs, expected):
     assert expected in cli("inspect", write_rows(toy_rows(12, task, pairs=pairs))).out
+
+
+@pytest.mark.parametrize(
+    ("header", "end", "label"), [("id,text", "", None), ("id,text,label", ",", "label")]
+)
+def test_a_file_with_no_labels(cli, tmp_path, header, end, label):
+    path = tmp_path / "in.csv"
+    path.write_text(f"{header}\n1,It broke again{end}\n2,Please add this{end}\n")
+    expected = {"rows": 0, "unlabelled": 2, "task": None, "label_column": label, "labels": {}}
+    assert cli("inspect", path, "--json").json().items() >= expected.items()
+    assert "It broke again" in cli("inspect", path).out
+
+
+def test_blank_settles_what_an_empty_label_means(cli, tmp_path):
+    (tmp_path / "in.csv").write_text(SHEET)
+    result = cli("inspect", tmp_path / "in.csv", "--text-column", 3, "--blank", "none", "--json")
+    assert result.json().items() >= {"rows": 4, "unlabelled": 0, "task": "multi_label"}.items()
 
 
 def test_texts_and_labels_cannot_steer_the_terminal(cli, write_rows):

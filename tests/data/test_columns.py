@@ -36,7 +36,7 @@ def test_label_wins_over_score(read):
     assert read("text,score,label\nfine,0.3,up\npoor,-1,down\n").labels == ["up", "down"]
 
 
-def test_rival_label_columns_are_not_guessed(read):
+def test_two_possible_label_columns_are_not_guessed(read):
     with pytest.raises(CatError, match=r"'team', 'mood'.*--label-column"):
         read("text,team,mood\n" + "one thing,x,up\nanother thing,z,down\n" * 2)
 
@@ -45,3 +45,48 @@ def test_a_long_file_sorted_by_label(read):
     rows = (f"{i},says number {i},en,{'up' if i < 2500 else 'down'}\n" for i in range(5000))
     data = read("n,said,language,verdict\n" + "".join(rows))
     assert data.class_counts == {"down": 2500, "up": 2500}
+
+
+def rows(header, *columns):
+    lines = (
+        ",".join([f"this is text {i}", *(cells[i % len(cells)] for cells in columns)])
+        for i in range(30)
+    )
+    return "\n".join([header, *lines])
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("text,tags,group", ["vip", "eu"], ["a", "b", "c"]),
+        ("text,rating,team", ["1", "5"], ["a"] + [""] * 29),
+        ("text,category,channel", [""], ["chat", "email"]),
+        ("text,label1,label2", ["a", "b"], ["a", "b", "b"]),  # two annotators
+        ("text,topic1,topic2", ["a", "b"], ["x", "y", "z"]),  # two levels
+    ],
+)
+def test_a_toss_up_between_label_columns(read, header, first, second):
+    _, one, other = header.split(",")
+    with pytest.raises(CatError, match=f"labels in '{one}', '{other}'.*--label-column"):
+        read(rows(header, first, second))
+
+
+def test_a_label_chosen_by_content_names_what_was_passed_over(read):
+    reading = read(rows("text,channel,team", ["chat", "email"], [""])).reading
+    assert "come from 'channel', not 'team'" in reading.notes[0]
+
+
+def test_slots_that_start_with_a_bare_name(read):
+    data = read(rows("text,Tag,Tag 2", ["a", "b"], ["b", "", "-", "a"]))
+    assert data.labels[:4] == [["a", "b"], ["b"], ["a"], ["b", "a"]]
+    assert data.reading.label_column == ["Tag", "Tag 2"]
+
+
+def test_a_choice_is_no_half_of_a_pair(read):
+    data = read(rows("Q2,Q1,label", ["Yes", "No"], ["a", "b"]))
+    assert data.inputs[0] == "this is text 0"
+
+
+def test_ids_are_kept_by_row(read):
+    data = read("Ticket ID,text,label\nT-7,a good one,up\n\nT-9,a bad one,down\n")
+    assert data.reading.ids == {"Ticket ID": {2: "T-7", 4: "T-9"}}

@@ -2,16 +2,20 @@ import tracemalloc
 
 import pytest
 
+from hf_cat.data.labelled import TrainedColumns
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.files.options import ReadOptions
 
+MODEL = TrainedColumns(pairs=False, task="classification")
 
-def inputs(path, pairs=False, **settings):
-    return [item for _, item in open_inputs(path, ReadOptions(), pairs=pairs, **settings)]
+
+def inputs(path, pairs=False, trained_columns=()):
+    trained = TrainedColumns(trained_columns, (), pairs, "classification")
+    return [item for _, item in open_inputs(path, ReadOptions(), trained)]
 
 
 def test_every_row_and_cell_is_kept(save):
-    rows = open_inputs(save("id,text\n007, hi there \n008,\n,\n"), ReadOptions(), pairs=False)
+    rows = open_inputs(save("id,text\n007, hi there \n008,\n,\n"), ReadOptions(), MODEL)
     assert list(rows) == [
         ({"id": "007", "text": " hi there "}, "hi there"),
         ({"id": "008", "text": ""}, ""),
@@ -48,7 +52,7 @@ def test_trained_columns_are_used_if_present(save):
 
 def test_keys_that_appear_late(save):
     path = save('{"text": "a"}\n' * 3000 + '{"text": "b", "late": 1}\n', "data.jsonl")
-    rows = open_inputs(path, ReadOptions(), pairs=False)
+    rows = open_inputs(path, ReadOptions(), MODEL)
     assert rows.columns == ["text", "late"]
     assert list(rows)[-1] == ({"text": "b", "late": 1}, "b")
 
@@ -61,7 +65,7 @@ def test_memory_does_not_grow_with_rows(save, name, line):
         path = save("".join(map(line.format, range(count))), name)
         tracemalloc.start()
         try:
-            assert sum(1 for _ in open_inputs(path, ReadOptions(), pairs=False)) == count
+            assert sum(1 for _ in open_inputs(path, ReadOptions(), MODEL)) == count
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

@@ -1,0 +1,128 @@
+"""Several labels in a row: lists, delimited text, vectors, and a column for each label."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from hf_cat.data.label_cells import is_no_value
+from hf_cat.data.labelled import Cell, Label
+from hf_cat.errors import CatError
+from hf_cat.files.table import Record, as_number, is_blank, is_number
+
+Lists = list[list[Cell] | None]  # None where a row has no label, and [] where that is in doubt
+Vector = dict[Label, float]  # each label's weight in a row; empty for a blank
+Delimiters = dict[str, str]  # a cell, and the mark to split it at
+_WORD_FLAGS = dict.fromkeys(("true", "yes", "y", "x", "✓"), 1) | {"false": 0, "no": 0, "n": 0}
+# The closing quote is optional, so that no match fails and is tried again further on.
+_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*+)'?|"((?:[^"\\]|\\.)*+)"?""")
+_BARE_FLAGS = re.compile(r"\(?[01](?:\.0?)?+(?:[ ,;|]++[01](?:\.0?)?+){2,}+\)?")
+
+
+def is_flag(cell: Cell) -> bool:
+    return _weight(cell) in (0, 1)
+
+
+def parse_list(cell: Cell) -> Cell:
+    """A list, if the cell is one as JSON, Python or NumPy prints it, and else the cell."""
+    text = cell.strip() if isinstance(cell, str) else ""
+    if _BARE_FLAGS.fullmatch(text):
+        return re.findall(r"[\d.]+", text)
+    brackets, inner = text[:1] + text[-1:], text[1:-1]
+    if brackets == "[]" and inner[:1] != "[":
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    if brackets in ("[]", "()") and inner.rstrip(", )").endswith(("'", '"')):
+        return [re.sub(r"\\(.)", r"\1", a or b) for a, b in _QUOTED.findall(inner)]
+    if brackets != "[]" or "[" in inner:
+        return cell
+    is_spaced = all(map(_is_numeral, inner.split())) and "," not in text
+    return inner.split() if is_spaced else inner.split(",") if "," in inner else cell
+
+
+def split(cells: list[Cell], marks: Delimiters) -> Lists:
+    def pieces(cell: Cell) -> list[Cell]:
+        if isinstance(cell, str) and cell in marks:
+            return [piece.strip() for piece in cell.split(marks[cell])]
+        return cell if isinstance(cell, list) else [cell]
+
+    return [None if x is None else [p for p in pieces(x) if not is_blank(p)] for x in cells]
+
+
+def as_vectors(cells: list[Cell], min_width: int = 2) -> list[Vector]:
+    """Each row's weights, if the cells are maps, or equally long lists, of numbers from 0 to 1."""
+    filled = [cell for cell in cells if not is_blank(cell) and cell != []]
+    widths = {len(x) if isinstance(x, list) and all(map(_is_numeral, x)) else 0 for x in filled}
+    if set(map(type, filled)) != {dict} and (len(widths) != 1 or min(widths) < min_width):
+        return []
+    maps = (dict(enumerate(x)) if isinstance(x, list) else {} if is_blank(x) else x for x in cells)
+    vectors = [{key: _weight(item) for key, item in row.items()} for row in maps]
+    return vectors if all(0 <= w <= 1 for row in vectors for w in row.values()) else []
+
+
+def refuse_broken_vectors(cells: list[Cell], column: str) -> None:
+    """Numbers that repeat in a list, or have fractions, are not the ids of labels."""
+    lists = [cell for cell in cells if isinstance(cell, list) and len(cell) > 1]
+    numeric = [list(map(_weight, x)) for x in lists if all(map(_is_numeral, x))]
+    if sum(len(set(x)) < len(x) or any(n % 1 for n in x) for x in numeric) > len(lists) / 2:
+        raise CatError(
+            f"Column {column!r} seems to hold flags or scores, but not equally many from 0 to 1 in "
+            "every row. Correct that, or pass --task multi_label if the numbers are labels."
+        )
+
+
+def likeliest(vector: Vector) -> list[Label]:
+    highest = max(vector.values(), default=0)
+    return [label for label, weight in vector.items() if weight == highest > 0]
+
+
+def delimiters(cells: list[Cell], classes: Sequence[Label]) -> tuple[Delimiters, Delimiters]:
+    """The texts that could be lists, and those that are: their pieces combine freely."""
+    names = {str(label).casefold() for label in classes}
+    texts = dict.fromkeys(str(x) for x in cells if not is_blank(x) and not isinstance(x, list))
+    marks = {
+        text: mark
+        for text in texts
+        if text.strip().casefold() not in names
+        and (mark := next((mark for mark in "|;\n," if mark in text.strip()), None))
+    }
+    parts = {x: x.split(marks[x]) if x in marks else [x] for x in [*texts, *names]}
+    pieces = {x: tuple(filter(None, (p.strip().casefold() for p in parts[x]))) for x in parts}
+    lists = set(filter(None, pieces.values()))
+    firsts = {row[0] for row in lists}
+    uses = Counter(piece for row in lists for piece in set(row))
+    places = Counter(p for p, *_ in {(p, i, len(row)) for row in lists for i, p in enumerate(row)})
+    has_words = not all(map(is_number, uses))
+
+    def is_list(text: str, row: tuple[str, ...]) -> bool:
+        # "Yes, probably" is a name, unless "probably" also leads and both are used apart.
+        if has_words and marks[text] == "," and ", " in text:
+            return all(uses[piece] > 1 for piece in row) and not firsts.isdisjoint(row[1:])
+        return any(places[piece] > 1 for piece in row) and not (has_words and is_number(text))
+
+    return marks, {text: mark for text, mark in marks.items() if is_list(text, pieces[text])}
+
+
+def filled_cells(columns: Sequence[str], records: list[Record]) -> list[Record]:
+    wanted = set(columns)
+    return [{c: x for c, x in row.items() if c in wanted and not is_no_value(x)} for row in records]
+
+
+def are_slots(columns: Sequence[str], records: list[Record]) -> bool:
+    """Slots share their labels, as levels do not, and repeat none in a row, as annotators do."""
+    rows = filled_cells(columns, records)
+    uses = {(column, str(cell)) for row in rows for column, cell in row.items()}
+    labels = {label for _, label in uses}
+    repeats = any(len(set(map(str, row.values()))) < len(row) for row in rows)
+    return len(labels) < len(uses) and not repeats and not all(map(is_number, labels))
+
+
+def _is_numeral(item: Cell) -> bool:
+    return is_number(item) or str(item).strip() in ("True", "False")
+
+
+def _weight(item: Cell) -> float:
+    if type(item) in (int, float):
+        return item
+    return as_number(item) if is_number(item) else _WORD_FLAGS.get(str(item).strip().lower(), -1)

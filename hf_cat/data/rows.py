@@ -1,0 +1,145 @@
+"""From the rows of one table to labelled texts."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from hf_cat.data.columns import Columns, Names
+from hf_cat.data.labelled import Cell, Input, LabelledTexts, Reading, TrainedColumns, halves
+from hf_cat.data.labels import LabelReader
+from hf_cat.data.paths import with_paths
+from hf_cat.errors import CatError
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.sources import open_tables
+from hf_cat.files.table import (
+    MAX_CELL_CHARACTERS,
+    Record,
+    Row,
+    Table,
+    is_blank,
+    listing,
+    whole_characters,
+)
+
+Source = Any  # a path, a Hub id or a Python object
+Dropped = dict[str, list[int]]  # reason -> rows
+_TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(total[se]?|sum|summe|gesamt|average|mean) ?:?")
+_FIGURE = re.compile(r"\W*+\d[\d\WeE]*+")
+_NOTES = {
+    "repeated header": "The header is repeated in row {}, which is left out.",
+    "total row": "A Total row is left out: row {}.",
+    "several labels": "Left out for several labels: row {}. --task classification splits no text.",
+}
+
+
+class NoUsableRows(CatError):
+    pass
+
+
+def open_splits(source: Source, options: ReadOptions, trained: TrainedColumns) -> dict[str, Table]:
+    """The names of training help to find the header, as flagged ones do."""
+    texts, labels = options.text_columns or trained.texts, options.label_columns or trained.labels
+    task = trained.task or options.task
+    return open_tables(
+        source, replace(options, text_columns=texts, label_columns=labels, task=task)
+    )
+
+
+def read_rows(
+    table: Table, options: ReadOptions, trained: TrainedColumns, *, require_labels: bool = True
+) -> tuple[LabelledTexts, list[Input]]:
+    """The labelled rows, and the texts that have no label yet."""
+    options = replace(options, task=trained.task or options.task)
+    table = with_paths(table, options, trained)
+    rows, dropped = _data_rows(table)
+    if not rows:
+        raise NoUsableRows(f"{table.name} has no rows.")
+    columns = Columns(table, [record for _, record in rows], trained)
+    texts, pair = columns.texts(options)
+    used = (*texts, pair) if pair else texts
+    label_columns = columns.labels(options, used)
+    if require_labels and not label_columns:
+        advice = "Name it with --label-column, or pass --separator if columns ran together."
+        error = columns.error("has no label column", " ".join([advice, *table.notes]))
+        raise NoUsableRows(str(error))
+
+    items, records, numbers = [], [], []
+    ids: dict[str, dict[int, Cell]] = {name: {} for name in columns.ids({*used, *label_columns})}
+    for row, record in rows:
+        if not all(halves(item := as_input(record, texts, pair, table.name, row))):
+            dropped["no text"].append(row)
+            continue
+        items.append(item)
+        records.append(record)
+        numbers.append(row)
+        for name in filter(ids.__contains__, record):
+            ids[name][row] = record[name]
+    reader = LabelReader(table, options, trained.classes)
+    labels = reader.read(label_columns, records, numbers) if label_columns else [None] * len(items)
+    task = reader.task or "classification"
+    if options.blank == "none" and task != "multi_label" and label_columns:
+        raise CatError(f"--blank none is for multi-label tasks, not {task}. See --task.")
+    kept = []
+    for i, label in enumerate(labels):
+        if label is None or (task == "classification" and isinstance(label, list)):
+            dropped["several labels" if label else "no label"].append(numbers[i])
+        else:
+            kept.append(i)
+    unlabelled = [item for item, label in zip(items, labels, strict=True) if label is None]
+    counts = {reason: len(found) for reason, found in dropped.items()}
+    if not kept and (require_labels or not unlabelled):
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in counts.items())
+        raise NoUsableRows(
+            f"{table.name} has no usable rows ({reasons}), with text from {listing(used)} and "
+            f"labels from {listing(label_columns)}. See --text-column and --label-column."
+        )
+    table.notes += [_NOTES[why].format(listing(dropped[why])) for why in dropped if why in _NOTES]
+    reading = Reading(texts, pair, label_columns, counts, tuple(table.notes), len(unlabelled), ids)
+    data = LabelledTexts(items, labels, task, numbers, reading, tuple(reader.declared))
+    return data.select(kept), unlabelled
+
+
+def as_input(record: Record, texts: Names, pair: str | None, source: str, row: int) -> Input:
+    def text(column: str) -> str:
+        cell = record.get(column)
+        if isinstance(cell, list) and all(isinstance(word, str) for word in cell):
+            cell = " ".join(cell)
+        if isinstance(cell, list | dict | bytes):
+            problem = f"{source}, row {row}: the text is {listing([cell])}"
+            raise CatError(f"{problem}. Give --text-column a column, or a path such as column.key.")
+        whole = "" if is_blank(cell) else whole_characters(str(cell))
+        if len(whole) > MAX_CELL_CHARACTERS:
+            limit = f"the limit of {MAX_CELL_CHARACTERS:,} characters"
+            raise CatError(f"{source}, row {row} has a text over {limit}. Shorten or remove it.")
+        return whole.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+    joined = "\n".join(filter(None, map(text, texts)))
+    return (joined, text(pair)) if pair else joined
+
+
+def _data_rows(table: Table) -> tuple[list[Row], Dropped]:
+    """The rows, less those that would mislead every guess: blanks, repeated headers and totals."""
+    rows: list[Row] = []
+    totals, dropped = {}, defaultdict(list)
+    for row, record in table.rows():
+        cells = [(name, str(cell).strip()) for name, cell in record.items() if not is_blank(cell)]
+        same = sum(cell.lstrip("\ufeff").casefold() == name.casefold() for name, cell in cells)
+        if not cells or same > max(len(cells), min(len(record), 2)) / 2:
+            dropped["repeated header" if cells else "blank row"].append(row)
+            continue
+        words = [cell for _, cell in cells if not _FIGURE.fullmatch(cell)]
+        if words and _TOTAL.fullmatch(words[0]):
+            # Any two of these tell it from a text or a class that happens to be such a word.
+            signs = ("total" in words[0].lower(), len(words) == 1, len(words) < len(cells))
+            if sum(signs) > 1:
+                totals[len(rows)] = [item for item in cells if _FIGURE.fullmatch(item[1])]
+        rows.append((row, record))
+    # A review that says "Average" has a rating that other rows have too, and a class recurs.
+    others = (record for i, (_, record) in enumerate(rows) if totals and i not in totals)
+    usual = {(name, str(cell).strip()) for record in others for name, cell in record.items()}
+    found = {i: rows[i][0] for i, figures in totals.items() if usual.isdisjoint(figures)}
+    if not found or len(found) > max(2, len(rows) / 5):
+        return rows, dropped
+    dropped["total row"] = list(found.values())
+    return [row for i, row in enumerate(rows) if i not in found], dropped
