@@ -1,10 +1,11 @@
-"""CSV, TSV and plain lines: find the dialect that makes the most regular table."""
+"""CSV, TSV and plain lines, in the dialect that makes the most regular table."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from statistics import mode
 
 from hf_cat.errors import CatError
 from hf_cat.files.decoding import TextFile
@@ -12,136 +13,133 @@ from hf_cat.files.dialect import NO_SEPARATOR, Dialect
 from hf_cat.files.grid import find_named_header, grid_table
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import SAMPLE_ROWS, Table, is_number
+from hf_cat.files.write import defused, undefused
 
-_SEPARATORS = "\t,;|"
-_SAMPLE_CHARACTERS = 1_000_000
+
+class _Fit:
+    """The table that a dialect makes of a file's first lines."""
+
+    def __init__(self, dialect: Dialect, sample: list[str], options: ReadOptions) -> None:
+        mark, quote, _, spaced = dialect
+        parsed = [row for row in islice(dialect.parse(sample), SAMPLE_ROWS) if row.cells]
+        self.dialect, self.header = dialect, find_named_header([r.cells for r in parsed], options)
+        body = parsed[self.header :]
+        widths = [len(row.cells) for row in body] or [1]
+        self.width = mode(widths) if self.header is None else widths[0]
+        self.header_line = 0 if self.header is None else body[0].number
+        self.rows = [row.cells for row in body if len(row.cells) == self.width]
+        self.columns = [Counter(column) for column in zip(*self.rows, strict=True)]
+        self.regularity = len(self.rows) / len(widths)
+        opening = re.compile(f"(^|{re.escape(mark)}){' *+' * spaced}{quote}")
+        valid = [0 if row.broken else len(opening.findall(row.lines[0])) for row in body]
+        self.quoted = sum(valid)
+        self.stray = sum(quote in row.lines[0] for row in body) - sum(map(bool, valid))
 
 
 def delimited_table(text: TextFile, options: ReadOptions) -> Table:
-    sample = _sample(text)
+    sample, tabular = text.first_lines(), text.file.suffix in (".csv", ".tsv")
     # Excel names the separator in a first line of its own.
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', sample[0]) if sample else None
-    separator = declared[1] if declared and options.delimiter is None else options.delimiter
-    dialect = _sniff(sample, separator, text.file.suffix, options)
-    if dialect.literal and dialect.width == 1 and options.header is None:
-        options = replace(options, header=find_named_header(_rows(dialect, sample), options) == 0)
+    declared = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', "".join(sample[:1]))
+    given = declared[1] if declared and options.delimiter is None else options.delimiter
+    # On a tie the comma comes last, since decimal commas split a file as regularly as the rest.
+    found = [mark for mark in "\t;|," if any(mark in line for line in sample)]
+    marks = [*found, NO_SEPARATOR] if given is None else [given or NO_SEPARATOR]
+    fit = max((_fit(mark, sample, options) for mark in marks), key=lambda f: _rank(f, tabular))
 
-    rows = _rows(dialect, sample)
-    header = find_named_header(rows, options) or 0
-    first_line = [row.line for row in dialect.parse(sample) if row.cells][header] if rows else 0
-    width = dialect.width or 1
-    regular = [row for row in rows[header:] if len(row) == width]
-    prose = max(range(width), key=lambda i: sum(row[i].count(" ") + len(row[i]) for row in regular))
-    notes = text.notes
+    dialect, width, notes = fit.dialect, fit.width, list[str]()
+    plain_lines = width == 1 and not tabular and fit.header != 0
+    literal = plain_lines or fit.stray > fit.quoted or _quotes_join_rows(fit, sample)
+    if literal and width == 1 and options.header is None:
+        options = replace(options, header=fit.header == 0)
+    prose = max(range(width), key=lambda i: sum(len(r[i]) + r[i].count(" ") for r in fit.rows))
+    # A writer that puts an apostrophe before formulas, as ours does, leaves none without.
+    guarded = all(defused(cell) == cell for column in fit.columns for cell in column)
+
+    def note(line: int, what: str) -> None:
+        if not any(what in earlier for earlier in notes):
+            notes.append(f"Line {line}, and any like it: {what}.")
 
     def grid() -> Iterator[tuple[int, list[str]]]:
-        for line, cells, *_ in dialect.parse(text.lines()):
-            if declared and line == 1:
-                continue
+        rows = dialect.parse(text.lines(), width if literal else 0)
+        for line, lines, cells, broken in islice(rows, bool(declared), None):
             while len(cells) > width and not cells[-1].strip():
                 cells.pop()
-            if len(cells) > width and line > first_line:
-                cells = _rejoin(cells, prose, dialect, f"{text.name}, line {line}")
-                note = f"Unquoted {dialect.separator!r} in column {prose + 1} is read as text."
-                if note not in notes:
-                    notes.append(note)
+            if len(cells) > width and line > fit.header_line:
+                cells = _rejoin(cells, prose, fit, f"{text.name}, line {line}")
+                note(line, f"an unquoted {dialect.delimiter!r} in column {prose + 1} is text")
+            if broken and len(cells) < width and fit.quoted and line > fit.header_line:
+                raise CatError(f"{text.name}, line {line} has a stray quote. Close or delete it.")
+            if (
+                lines[1:]
+                and width > 1
+                and (literal or {len(dialect.split(x)) for x in lines} - {0} == {width})
+            ):
+                note(line, "quotes make one row of several lines; delete them if they are stray")
+            if guarded and (bare := list(map(undefused, cells))) != cells:
+                cells = bare
+                note(line, "the apostrophe that guards a formula is removed")
             yield line, cells
 
     return grid_table(text.name, grid, options, notes)
 
 
-def _sample(text: TextFile) -> list[str]:
-    lines, size = [], 0
-    for line in islice(text.lines(), SAMPLE_ROWS):
-        lines.append(line)
-        if (size := size + len(line)) > _SAMPLE_CHARACTERS:
-            break
-    return lines
+def _fit(mark: str, sample: list[str], options: ReadOptions) -> _Fit:
+    """Standard quoting, unless the lines break its rules and another kind suits them better."""
+    standard, whole = _Fit(Dialect(mark), sample, options), "".join(sample)
+    unusual = whole.startswith("'") or f"'{mark}'" in whole or f'"{mark} "' in whole
+    if standard.regularity == 1 and not standard.stray and not unusual:
+        return standard
+    dialects = [Dialect(mark, "'")] * ("'" in whole)
+    dialects += [Dialect(mark, q, escapechar="\\") for q in "\"'" if f"\\{q}" in whole]
+    dialects += [Dialect(mark, q, skipinitialspace=True) for q in "\"'" if f"{mark} {q}" in whole]
+    others = (_Fit(dialect, sample, options) for dialect in dialects)
+    fits = [standard, *(fit for fit in others if fit.quoted > fit.stray)]
+    return max(fits, key=lambda fit: (fit.width > 1, fit.regularity, fit.quoted - fit.stray))
 
 
-def _sniff(sample: list[str], separator: str | None, suffix: str, options: ReadOptions) -> Dialect:
-    whole = "".join(sample)
-    quoting: list[tuple[str, str | None]] = [('"', None)]
-    quoting += [("'", None)] * ("'" in whole)
-    quoting += [(quote, "\\") for quote in "\"'" if f"\\{quote}" in whole]
-    if separator is None:
-        separators = [*(mark for mark in _SEPARATORS if mark in whole), NO_SEPARATOR]
-    else:
-        separators = [separator or NO_SEPARATOR]
-    dialects = (Dialect(mark, *quotes) for mark in separators for quotes in quoting)
-    judged = (_judge(dialect, sample, suffix, options) for dialect in dialects)
-    return max(judged, key=lambda verdict: verdict[0])[1]
+def _rank(fit: _Fit, tabular: bool) -> tuple[float, ...]:
+    """Known column names come first, then regular columns, then one text a line."""
+    mark = fit.dialect.delimiter
+    if fit.width == 1:
+        return (-1 if mark != NO_SEPARATOR else 2 if fit.header == 0 else 0,)
+    if fit.header is not None and len(fit.rows) > fit.header / 3:
+        return 3, fit.regularity
+    # The comma of prose has a space after it, and leaves no column of labels, numbers or ids.
+    unspaced = sum(row[1].startswith(" ") for row in fit.rows) <= len(fit.rows) / 2
+    columnar = any(
+        sum(n for cell, n in column.items() if n > 1 and len(cell.split()) < 4)
+        > 0.7 * len(fit.rows)
+        or all(is_number(cell) or (unspaced and " " not in cell) for cell in column)
+        for column in fit.columns
+    )
+    regular = fit.regularity >= (0.5 if tabular or mark == "\t" else 0.8)
+    is_table = regular and (columnar or mark == "\t" or (unspaced and tabular))
+    return 1 if is_table else -1, fit.regularity, fit.quoted
 
 
-def _judge(
-    dialect: Dialect, sample: list[str], suffix: str, options: ReadOptions
-) -> tuple[tuple[float, ...], Dialect]:
-    """How well a dialect fits, and the dialect completed with what it shows of the table."""
-    parsed = [row for row in dialect.parse(sample) if row.cells]
-    rows = [row.cells for row in parsed] or [[""]]
-    header = find_named_header(rows, options)
-    body = rows[header or 0 :]
-    width = len(body[0]) if header is not None else Counter(map(len, body)).most_common(1)[0][0]
-    regular = [row for row in body if len(row) == width]
-    counts = Counter(cell for row in regular for cell in enumerate(row) if cell[1].strip())
-    repeated = frozenset(cell for cell, times in counts.items() if times > 1)
-    quoted, stray = sum(row.quoted for row in parsed), sum(row.stray for row in parsed)
-
-    regularity = len(regular) / len(body)
-    tabular = suffix in (".csv", ".tsv")
-    if width == 1:
-        named = header == 0 and dialect.separator == NO_SEPARATOR
-        regularity = 1 if dialect.separator == NO_SEPARATOR else 0
-        evidence = 2 if named else 0
-    elif header is not None and sum(len(row) >= width for row in body) > len(rows) / 4:
-        evidence = 3
-    elif _is_punctuation(dialect.separator, regular, repeated, tabular):
-        evidence = -1
-    else:
-        evidence = 1 if regularity >= (0.5 if tabular or dialect.separator == "\t" else 0.8) else -1
-
-    plain_lines = width == 1 and not tabular and header != 0
-    literal = plain_lines or stray > quoted
-    # A decimal comma splits as regularly as the semicolon beside it, but leaves that in the cells.
-    others = [mark for mark in "\t;|" if mark != dialect.separator]
-    leftover = any(all(mark in "".join(row) for row in regular) for mark in others)
-    fit = (evidence, round(regularity, 3), not leftover, quoted - stray if quoted else 0)
-    return fit, replace(dialect, width=width, literal=literal, repeated=repeated)
-
-
-def _is_punctuation(
-    separator: str, rows: list[list[str]], repeated: frozenset[tuple[int, str]], tabular: bool
-) -> bool:
-    """Whether this is the comma of prose, which leaves no column of labels or ids."""
-    unspaced = sum(row[1].startswith(" ") for row in rows) <= len(rows) / 2
-    if separator == "\t" or (unspaced and tabular):
+def _quotes_join_rows(fit: _Fit, sample: list[str]) -> bool:
+    """Whether two stray quotes enclose lines that each have a label. Many TSV writers allow it."""
+    rows = list(filter(None, map(fit.dialect.split, sample)))
+    if len(rows) <= len(fit.rows) or not (fit.dialect.delimiter == "\t" or fit.stray):
         return False
-    for i, column in enumerate(zip(*rows, strict=True)):
-        labels = sum((i, cell) in repeated and len(cell.split()) < 4 for cell in column)
-        one_word = unspaced and not any(" " in cell for cell in column)
-        if labels > 0.7 * len(rows) or one_word or all(map(is_number, column)):
-            return False
-    return True
+    columns = zip(zip(*rows, strict=False), fit.columns, strict=False)
+    same_labels = any(set(cells) == seen.keys() for cells, seen in columns)
+    return same_labels and all(len(row) == fit.width for row in rows)
 
 
-def _rejoin(cells: list[str], prose: int, dialect: Dialect, where: str) -> list[str]:
+def _rejoin(cells: list[str], prose: int, fit: _Fit, where: str) -> list[str]:
     """Put together a text that its own separators split, unless a piece may be a label."""
-    width = dialect.width or 1
-    end = prose + len(cells) - width + 1
-    joined = [*cells[:prose], dialect.separator.join(cells[prose:end]), *cells[end:]]
-    edges = [(prose - 1, cells[prose])] * (prose > 0)
-    edges += [(prose + 1, cells[end - 1])] * (prose + 1 < width)
+    mark, end = fit.dialect.delimiter, prose + len(cells) - fit.width + 1
+    joined = [*cells[:prose], mark.join(cells[prose:end]), *cells[end:]]
+    edges = [(prose - 1, cells[prose]), (prose + 1, cells[end - 1])]
     doubtful = any(
-        (i, piece.strip()) in dialect.repeated or (piece.isdigit() and is_number(joined[i]))
+        fit.columns[i][piece.strip()] > 1 or (piece.isdigit() and is_number(joined[i]))
         for i, piece in edges
+        if 0 <= i < fit.width and piece.strip()
     )
     if doubtful or any(len(cell.split()) > 4 for i, cell in enumerate(joined) if i != prose):
         raise CatError(
-            f"{where} has {len(cells)} cells where the table has {width}. Put quotes round cells "
-            f"that hold {dialect.separator!r}, or name the right separator with --separator."
+            f"{where} has {len(cells)} cells where the table has {fit.width}. Put quotes round "
+            f"cells that hold {mark!r}, or name the right separator with --separator."
         )
     return joined
-
-
-def _rows(dialect: Dialect, sample: list[str]) -> list[list[str]]:
-    return [row.cells for row in dialect.parse(sample) if row.cells]

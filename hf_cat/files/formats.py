@@ -2,24 +2,22 @@
 
 import io
 import json
-import re
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from contextlib import contextmanager
 
 from hf_cat.errors import CatError
 from hf_cat.files.decoding import File, TextFile
 from hf_cat.files.delimited import delimited_table
+from hf_cat.files.exports import read_text_export
 from hf_cat.files.grid import grid_table
-from hf_cat.files.json_files import read_json, starts_like_json
+from hf_cat.files.json_files import json_tables, starts_like_json
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.python_objects import class_names, object_tables
-from hf_cat.files.table import Row, Table, is_blank, listing, unique_names
+from hf_cat.files.python_objects import class_names
+from hf_cat.files.table import Cell, Row, Table, is_blank, listing, unique_names
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
-_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+?),?(?:\s+,\s|\s+|$)")
 
 
 def file_tables(file: File, options: ReadOptions) -> dict[str, Table]:
@@ -36,55 +34,38 @@ def file_tables(file: File, options: ReadOptions) -> dict[str, Table]:
     head = file.head(65536).decode(text.encoding, "replace").lstrip("\ufeff")
     if not head.strip():
         raise CatError(f"{file.name} is empty.")
-    if file.suffix in JSON_SUFFIXES or (options.separator is None and starts_like_json(head)):
-        value = read_json(text)
-        if isinstance(value, Table):
-            return {"train": value}
-        tables = object_tables(value, file.name)
-        for table in tables.values():
-            table.notes += text.notes
-        return tables
-    lines = list(islice(filter(str.strip, text.lines()), 20))
-    labelled = sum(bool(_FASTTEXT_LABEL.search(line)) for line in lines)
-    if options.separator is None and labelled > len(lines) / 2 and file.suffix != ".csv":
-        return {"train": _fasttext_table(text)}
-    return {"train": delimited_table(text, options)}
-
-
-def _fasttext_table(text: TextFile) -> Table:
-    def rows() -> Iterator[Row]:
-        for number, line in enumerate(text.lines(), 1):
-            labels = _FASTTEXT_LABEL.findall(line)
-            label = labels if len(labels) > 1 else next(iter(labels), None)
-            record = {"text": _FASTTEXT_LABEL.sub("", line).strip(), "label": label}
-            yield number, record if line.strip() else {}
-
-    return Table(text.name, ["text", "label"], rows, typed=False, notes=text.notes)
+    if options.separator is None and (export := read_text_export(text, head)):
+        tables = {"train": export}
+    elif file.suffix in JSON_SUFFIXES or (options.separator is None and starts_like_json(head)):
+        tables = json_tables(text)
+    else:
+        tables = {"train": delimited_table(text, options)}
+    for table in tables.values():
+        table.notes += text.notes
+    return tables
 
 
 def _parquet_table(file: File) -> Table:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    def damaged(error: Exception) -> CatError:
-        return CatError(f"{file.name} is not a readable Parquet file: {error}")
+    @contextmanager
+    def opened() -> Iterator[pq.ParquetFile]:
+        try:
+            with file.open() as stream:
+                yield pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+        except pa.ArrowException as error:
+            raise CatError(f"{file.name} is not a readable Parquet file: {error}") from error
 
-    try:
-        with file.open() as stream:
-            schema = pq.read_schema(stream)
-    except pa.ArrowException as error:
-        raise damaged(error) from error
+    with opened() as parquet:
+        schema = parquet.schema_arrow
     columns = unique_names(schema.names)
 
     def rows() -> Iterator[Row]:
-        try:
-            with file.open() as stream:
-                parquet = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-                batches = parquet.iter_batches(1024, use_threads=False)
-                records = (row for b in batches for row in b.rename_columns(columns).to_pylist())
-                yield from enumerate(records, 1)
-        except pa.ArrowException as error:
-            raise damaged(error) from error
+        with opened() as parquet:
+            batches = parquet.iter_batches(1024, use_threads=False)
+            records = (row for b in batches for row in b.rename_columns(columns).to_pylist())
+            yield from enumerate(records, 1)
 
     described = json.loads((schema.metadata or {}).get(b"huggingface", b"{}"))
     features = described.get("info", {}).get("features", {})
@@ -98,9 +79,7 @@ def _sheet_table(file: File, options: ReadOptions) -> Table:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.head(-1)))
         if options.sheet is None:
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            chosen = [name for name in shown if book.get_sheet_by_name(name).height > 1] or shown[
-                :1
-            ]
+            chosen = [n for n in shown if book.get_sheet_by_name(n).height > 1] or shown[:1]
         else:
             chosen = [_named_sheet(book.sheet_names, str(options.sheet), file.name)]
         sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in chosen}
@@ -126,10 +105,10 @@ def _named_sheet(sheets: list[str], wanted: str, name: str) -> str:
     return known[key]
 
 
-def _is_wide(row: list[Any]) -> bool:
+def _is_wide(row: list[Cell]) -> bool:
     return sum(not is_blank(cell) for cell in row) > 1
 
 
-def _as_shown(cell: Any) -> Any:
+def _as_shown(cell: Cell) -> Cell:
     """Workbooks keep every number as a float."""
     return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, zip_longest
-from statistics import mean
-from typing import Any
+from statistics import mean, mode
 
 from hf_cat.errors import CatError
 from hf_cat.files import names
+from hf_cat.files.exports.surveys import survey_header
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import SAMPLE_ROWS, Row, Table, is_blank, is_number, listing, unique_names
 
-Cells = Sequence[Any]
+Cells = Sequence[object]
 Grid = Callable[[], Iterator[tuple[int, Cells]]]
 _MAX_TITLE_ROWS = 20
 
@@ -19,21 +19,37 @@ _MAX_TITLE_ROWS = 20
 def grid_table(name: str, grid: Grid, options: ReadOptions, notes: list[str]) -> Table:
     sample = [(number, cells) for number, cells in islice(grid(), SAMPLE_ROWS) if _filled(cells)]
     rows = [cells for _, cells in sample]
-    position = _find_header(name, rows, options) if rows and options.header is not False else None
-    if position is None:
-        start, header = 0, []
+    header: Cells = []
+    skipped, position = range(0), 0
+    if not rows or options.header is False:
+        pass
+    elif survey := survey_header(rows, options):
+        header, skipped = survey.names, range(sample[survey.height - 1][0] + 1)
+        notes.append(survey.note)
+    elif (found := _find_header(name, rows, options)) is not None:
+        header, skipped, position = rows[found], range(sample[found][0] + 1), found
+        if found:
+            notes.append(f"The header is row {skipped[-1]}; what lies above it is skipped.")
+        if options.header is None and not _known_names(header, options):
+            notes.append(
+                f"{listing(header)} is taken for a header. If it is data, pass --no-header."
+            )
     else:
-        start, header = sample[position][0], list(rows[position])
-        if position:
-            notes.append(f"The header is row {start}; what lies above it is skipped.")
-    width = max(map(len, rows[position or 0 :]), default=1)
-    columns = unique_names(header + [None] * (width - len(header)))
-    if header and options.header is None and find_named_header(rows, options) is None:
-        notes.append(f"{listing(header)} is taken for a header. If it is data, pass --no-header.")
+        # Sorting or shuffling a file moves its header, and then the rows above that are data.
+        short = (row for row in grid() if all(len(str(cell)) < 30 for cell in row[1]))
+        named = (row for row in short if _known_names(row[1], options) > 1)
+        for number, cells in islice(named, _MAX_TITLE_ROWS):
+            if not header and not _is_data(cells, rows):
+                header, skipped = cells, range(number, number + 1)
+                notes.append(
+                    f"Row {number} is taken for a header. If it is data, pass --no-header."
+                )
+    width = max(map(len, rows[position:]), default=1)
+    columns = unique_names([*header, *[None] * (width - len(header))])
 
     def records() -> Iterator[Row]:
         for number, cells in grid():
-            if number > start:
+            if number not in skipped:
                 padded = zip_longest(columns, cells[:width], fillvalue="")
                 yield number, dict(padded) if cells or width == 1 else {}
 
@@ -41,24 +57,22 @@ def grid_table(name: str, grid: Grid, options: ReadOptions, notes: list[str]) ->
 
 
 def find_named_header(rows: Sequence[Cells], options: ReadOptions) -> int | None:
-    """The position of the row near the top that has the most well-known column names."""
-    given = {names.plain(column) for column in options.named_columns if not is_number(column)}
-    best, most = None, (0, 0)
+    """The position of the row above the data that has the most well-known column names."""
+    best, most, widest = None, (0, 0), 0
     for position, row in enumerate(rows[:_MAX_TITLE_ROWS]):
-        if _shares_a_value(row, rows[position + 1 : position + 300]):
-            break  # the data has begun, and "question" may well be one of its labels
-        known = sum(names.is_familiar(cell) or names.plain(cell) in given for cell in row)
-        above = max(map(_filled, rows[:position]), default=0)
-        stands_out = known > 1 or above < _filled(row)
-        if known and stands_out and (known, _filled(row)) > most:
-            best, most = position, (known, _filled(row))
+        known, filled = _known_names(row, options), _filled(row)
+        if (position or known < 2) and _is_data(row, rows[position + 1 : position + 300]):
+            break  # "question" may well be a label
+        if known and (known > 1 or filled > widest) and (known, filled) > most:
+            best, most = position, (known, filled)
+        widest = max(widest, filled)
     return best
 
 
 def _find_header(name: str, rows: list[Cells], options: ReadOptions) -> int | None:
     if (named := find_named_header(rows, options)) is not None:
         return named
-    usual = Counter(map(_filled, rows)).most_common(1)[0][0]
+    usual = mode(map(_filled, rows))
     least = max(min(usual, 2), usual - 1)  # an index column has no name
     position = next(i for i, row in enumerate(rows) if _filled(row) >= least)
     first, rest = rows[position], rows[position + 1 :]
@@ -69,19 +83,14 @@ def _is_header(name: str, first: Cells, rest: list[Cells]) -> bool:
     filled = [str(cell).strip() for cell in first if not is_blank(cell)]
     if len(filled) > 1 and filled == [str(number) for number in range(len(filled))]:
         return True  # as pandas writes columns that have no names
-    if not rest or _shares_a_value(first, rest):
+    if not (columns := _columns(first, rest)) or _is_data(first, rest):
         return False
-    columns = [(str(cell), _column(rest, i)) for i, cell in enumerate(first) if not is_blank(cell)]
-    columns = [(cell, values) for cell, values in columns if values]
-    numeric = [cell for cell, values in columns if all(map(is_number, values))]
-    if numeric:
+    if numeric := [cell for cell, values in columns if all(map(is_number, values))]:
         return not any(map(is_number, numeric))
-    lengths = [mean(len(value.split()) for value in values) for _, values in columns]
-    name_like = all(len(cell.split()) <= 3 and cell[-1] not in ".!?。" for cell in filled)
+    words = max(mean(len(value.split()) for value in values) for _, values in columns)
     if len(filled) == 1:
-        sentences = all(len(value.split()) > 1 for _, values in columns for value in values)
-        return filled[0].isidentifier() and sentences and max(lengths, default=0) >= 4
-    if name_like and max(lengths, default=0) >= 2 * max(len(cell.split()) for cell in filled):
+        return filled[0].isidentifier() and words >= 4 and all(" " in v for v in columns[0][1])
+    if all(len(cell.split()) <= min(3, words / 2) and cell[-1] not in ".!?。" for cell in filled):
         return True
     # A value unlike all the others in its column is either a name or a class with one row.
     if any(min(Counter(values).values()) > 1 for _, values in columns):
@@ -92,18 +101,24 @@ def _is_header(name: str, first: Cells, rest: list[Cells]) -> bool:
     return False
 
 
-def _shares_a_value(row: Cells, others: Sequence[Cells]) -> bool:
-    mine = {i: str(cell).strip().casefold() for i, cell in enumerate(row) if not is_blank(cell)}
-    for other in others:
-        same = [i < len(other) and str(other[i]).strip().casefold() == v for i, v in mine.items()]
-        if any(same) and not all(same):  # joined files repeat their whole header
-            return True
-    return False
+def _is_data(row: Cells, others: Sequence[Cells]) -> bool:
+    """Whether a row shares a value with the others, or has a sentence and a fraction as they do."""
+    columns = _columns(row, [other for other in others if other != row])  # headers may repeat
+    numbers = [c for c, values in columns if is_number(c) and is_number(values[-1])]
+    scored = not all(map(str.isdigit, numbers)) and any(c.count(" ") > 2 for c, _ in columns)
+    return scored or (len(columns) > 1 and any(cell in values for cell, values in columns))
 
 
-def _column(rows: list[Cells], index: int) -> list[str]:
-    cells = (row[index] for row in rows if index < len(row))
-    return [str(cell).strip().casefold() for cell in cells if not is_blank(cell)]
+def _columns(row: Cells, others: Sequence[Cells]) -> list[tuple[str, list[str]]]:
+    """Each filled cell of a row, with the filled cells under it."""
+    columns = (c for c in islice(zip_longest(row, *others), len(row)) if not is_blank(c[0]))
+    texts = ([str(x).strip().casefold() for x in column if not is_blank(x)] for column in columns)
+    return [(cell, values) for cell, *values in texts if values]
+
+
+def _known_names(row: Cells, options: ReadOptions) -> int:
+    given = {names.plain(column) for column in options.named_columns if not is_number(column)}
+    return sum(names.is_familiar(cell) or names.plain(cell) in given for cell in row)
 
 
 def _filled(cells: Cells) -> int:

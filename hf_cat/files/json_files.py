@@ -3,75 +3,63 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from itertools import islice
 
 from hf_cat.errors import CatError
 from hf_cat.files.decoding import TextFile
-from hf_cat.files.python_objects import records_table
-from hf_cat.files.table import MAX_NESTING, Table
+from hf_cat.files.python_objects import object_tables, records_table
+from hf_cat.files.table import MAX_NESTING, Cell, Table
 
 _DECODER = json.JSONDecoder(strict=False)  # people type tabs and line breaks into strings
-_GAP = re.compile(r"[\s,]*")
+_VALUE_START = re.compile(r"[^\s,]")
 
 
 def starts_like_json(head: str) -> bool:
     return bool(re.match(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*(\{\s*"|\[\s*["\d]|"[^\n]*",))', head))
 
 
-def read_json(text: TextFile) -> Table | Any:
-    """A table that streams if there is a value on each line, and else the document's value."""
+def json_tables(text: TextFile) -> dict[str, Table]:
+    """A table that streams if there is a value on each line, and else those of the document."""
+
+    def line_values() -> Iterator[tuple[int, Cell]]:
+        for number, line in enumerate(text.lines(), 1):
+            yield from ((number, value) for value in _values(line.rstrip(), text.name, number))
+
     if text.file.suffix != ".json" and _is_lines(text):
-        return records_table(text.name, lambda: _line_values(text), text.notes)
-    document = text.read()
-    values, position = [], 0
-    while (position := _after_gap(document, position)) < len(document):
-        value, position = _decode(document, position, text.name)
-        values.append(value)
-    return values[0] if len(values) == 1 else values
+        return {"train": records_table(text.name, line_values)}
+    values = list(_values(text.read(), text.name))
+    return object_tables(values[0] if len(values) == 1 else values, text.name)
 
 
 def _is_lines(text: TextFile) -> bool:
-    first = next((line.strip() for line in text.lines() if line.strip()), "")
+    lines = list(islice(filter(str.strip, text.lines()), 2))
     try:
-        value = _DECODER.decode(first)
-    except (ValueError, RecursionError):
+        value = _DECODER.decode(lines[0])
+    except (ValueError, RecursionError, IndexError):
         return False
-    if isinstance(value, dict):
-        return not all(isinstance(item, list | dict) for item in value.values())
-    return not (isinstance(value, list) and value and isinstance(value[0], list | dict))
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [0]
+    return len(lines) > 1 or not all(isinstance(item, list | dict) for item in items)
 
 
-def _line_values(text: TextFile) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(text.lines(), 1):
-        position = 0
-        while (position := _after_gap(line, position)) < len(line):
-            value, position = _decode(line.rstrip(), position, text.name, number)
-            yield number, value
-
-
-def _after_gap(document: str, position: int) -> int:
-    gap = _GAP.match(document, position)
-    return gap.end() if gap else position
-
-
-def _decode(document: str, start: int, name: str, line: int = 1) -> tuple[Any, int]:
+def _values(document: str, name: str, line: int = 1) -> Iterator[Cell]:
     too_deep = f"{name} nests lists or objects deeper than the limit of {MAX_NESTING}."
-    try:
-        value, end = _DECODER.raw_decode(document, start)
-    except json.JSONDecodeError as error:
-        where = f"{name}, line {line + error.lineno - 1}, column {error.colno}"
-        raise CatError(f"{where} is not valid JSON: {error.msg}.") from error
-    except ValueError as error:  # a number of thousands of digits
-        raise CatError(f"{name} is not usable JSON: {error}.") from error
-    except RecursionError:
-        raise CatError(too_deep) from None
-    brackets = document.count("[", start, end) + document.count("{", start, end)
-    if brackets > MAX_NESTING and _depth(value) > MAX_NESTING:
-        raise CatError(too_deep)
-    return value, end
+    end = 0
+    while start := _VALUE_START.search(document, end):
+        try:
+            value, end = _DECODER.raw_decode(document, start.start())
+        except json.JSONDecodeError as error:
+            where = f"{name}, line {line + error.lineno - 1}, column {error.colno}"
+            raise CatError(f"{where} is not valid JSON: {error.msg}.") from error
+        except ValueError as error:  # a number of thousands of digits
+            raise CatError(f"{name} is not usable JSON: {error}.") from error
+        except RecursionError:
+            raise CatError(too_deep) from None
+        if _depth(value) > MAX_NESTING:
+            raise CatError(too_deep)
+        yield value
 
 
-def _depth(value: Any) -> int:
+def _depth(value: Cell) -> int:
     depth, level = 0, [value]
     while level := [item for item in level if isinstance(item, list | dict)]:
         depth += 1

@@ -5,36 +5,38 @@ from typing import Any
 
 from hf_cat.errors import CatError
 from hf_cat.files.names import SPLIT_NAMES
-from hf_cat.files.table import Record, Row, Table, listing, unique_names
+from hf_cat.files.table import Cell, Record, Row, Table, listing, unique_names
+
+Source = Any  # an object of a library that is not imported
 
 
-def object_tables(source: Any, name: str = "the data") -> dict[str, Table]:
+def object_tables(source: Source, name: str = "the data") -> dict[str, Table]:
     """The tables in an object, by split."""
-    if isinstance(source, Mapping):
-        splits = {SPLIT_NAMES.get(str(key).lower()): part for key, part in source.items()}
-        datasets = bool(source) and all(hasattr(part, "features") for part in source.values())
-        if datasets or (None not in splits and splits):
-            named = {split: part for split, part in splits.items() if split}
-            if not named and len(source) > 1:
-                raise CatError(f"{name} has splits {listing(source)}, and none is called train.")
-            parts = named or {"train": next(iter(source.values()))}
-            return {split: _table(part, f"{name} ({split})") for split, part in parts.items()}
-    return {"train": _table(source, name)}
+    parts = source if isinstance(source, Mapping) else {}
+    keys = {SPLIT_NAMES[str(key).lower()]: key for key in parts if str(key).lower() in SPLIT_NAMES}
+    if parts and not keys and all(hasattr(part, "features") for part in parts.values()):
+        if len(parts) > 1:
+            raise CatError(f"{name} has splits {listing(parts)}, and none is called train.")
+        keys = {"train": next(iter(parts))}
+    unused = [key for key in parts if key not in keys.values()]
+    if not keys or (unused and not all(_holds_rows(parts[key]) for key in keys.values())):
+        return {"train": _table(source, name)}
+    tables = {split: _table(parts[key], f"{name} ({split})") for split, key in keys.items()}
+    for table in tables.values() if unused else ():
+        table.notes.append(f"Only the splits are read. Left out: {listing(unused)}.")
+    return tables
 
 
-def records_table(
-    name: str, values: Callable[[], Iterator[tuple[int, Any]]], notes: list[str]
-) -> Table:
+def records_table(name: str, values: Callable[[], Iterator[tuple[int, Cell]]]) -> Table:
     """A table of dicts, sequences or texts. A first pass finds the keys that appear late."""
 
     def rows() -> Iterator[Row]:
         return ((number, _record(value)) for number, value in values())
 
-    columns = list({key: None for _, record in rows() for key in record})
-    return Table(name, columns, rows, notes=notes)
+    return Table(name, list({key: None for _, record in rows() for key in record}), rows)
 
 
-def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:
+def class_names(features: Mapping[str, Source]) -> dict[str, list[str]]:
     """The names of each ClassLabel, or list of them, in features that are given as plain dicts."""
     inner = {
         column: feature[0] if isinstance(feature, list) else feature.get("feature", feature)
@@ -43,7 +45,13 @@ def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:
     return {c: f["names"] for c, f in inner.items() if f.get("_type") == "ClassLabel"}
 
 
-def _table(source: Any, name: str) -> Table:
+def _holds_rows(part: Source) -> bool:
+    """Whether this is a split, and not a column or a cell that happens to be called "train"."""
+    items = part.values() if isinstance(part, Mapping) else part if isinstance(part, list) else [0]
+    return hasattr(part, "column_names") or all(isinstance(x, list | tuple | dict) for x in items)
+
+
+def _table(source: Source, name: str) -> Table:
     if hasattr(source, "features") and hasattr(source, "with_format"):
         dataset = source.with_format(None)
         columns = list(source.features or next(iter(dataset), {}))
@@ -54,14 +62,15 @@ def _table(source: Any, name: str) -> Table:
         items = [dict(zip(columns, row, strict=True)) for row in as_list(source, "rows")]
     else:
         items = _unwrap(source, name) if isinstance(source, Mapping) else as_list(source, "rows")
-    return records_table(name, lambda: enumerate(items, 1), [])
+    return records_table(name, lambda: enumerate(items, 1))
 
 
-def _unwrap(source: Mapping[Any, Any], name: str) -> list[Any]:
+def _unwrap(source: Mapping[Cell, Cell], name: str) -> list[Cell]:
     """The rows of a dict: of columns, of rows by key, around a list of rows, or itself a row."""
     source = {key: native(value) for key, value in source.items()}
     if isinstance(source.get("columns"), list) and isinstance(source.get("data"), list):
-        return [dict(zip(source["columns"], row, strict=False)) for row in source["data"]]
+        columns, rows = unique_names(source["columns"]), source["data"]
+        return [dict(zip(columns, r, strict=False)) if isinstance(r, list) else r for r in rows]
     lists = [value for value in source.values() if isinstance(value, list)]
     nested = [rows for rows in lists if rows and all(isinstance(row, dict) for row in rows)]
     if len(nested) == 1:
@@ -80,7 +89,7 @@ def _unwrap(source: Mapping[Any, Any], name: str) -> list[Any]:
     return [dict(zip(source, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
-def _record(value: Any) -> Record:
+def _record(value: Cell) -> Record:
     if isinstance(value, Mapping):
         return {str(key): cell for key, cell in value.items()}
     if isinstance(value, list):
@@ -88,7 +97,7 @@ def _record(value: Any) -> Record:
     return {"text": value}
 
 
-def as_list(values: Any, what: str) -> list[Any]:
+def as_list(values: Source, what: str) -> list[Cell]:
     if hasattr(values, "toarray"):
         values = values.toarray()
     elif hasattr(values, "columns") and hasattr(values, "astype"):
@@ -99,7 +108,7 @@ def as_list(values: Any, what: str) -> list[Any]:
     return [native(value) for value in values]
 
 
-def native(value: Any) -> Any:
+def native(value: Source) -> Cell:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, set | frozenset):

@@ -7,22 +7,26 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from hf_cat.errors import CatError
 from hf_cat.files.decoding import File, TextFile
+from hf_cat.files.exports import read_export
 from hf_cat.files.formats import SUFFIXES, file_tables
 from hf_cat.files.names import SPLIT_NAMES
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.python_objects import object_tables
+from hf_cat.files.python_objects import Source, object_tables
 from hf_cat.files.table import Row, Table, listing
 
 _HUB_ID = re.compile(r"(?P<repo>\w[\w.-]*(/\w[\w.-]*)?)(:(?P<config>[\w.-]+))?")
 _HUB_TIMEOUT_SECONDS = 10
 
 
-def open_tables(source: Any, options: ReadOptions) -> dict[str, Table]:
+def open_tables(source: Source, options: ReadOptions) -> dict[str, Table]:
     """Tables under "train", "validation" and "test". A lone table is under "train"."""
+    return {split: read_export(t, options) for split, t in _raw_tables(source, options).items()}
+
+
+def _raw_tables(source: Source, options: ReadOptions) -> dict[str, Table]:
     if not isinstance(source, str | os.PathLike):
         return object_tables(source)
     if str(source) == "-":
@@ -44,7 +48,7 @@ def open_tables(source: Any, options: ReadOptions) -> dict[str, Table]:
 
     hub_id = _HUB_ID.fullmatch(Path(source).as_posix())
     in_local_folder = path.parent != Path() and path.parent.is_dir()
-    if not hub_id or in_local_folder or path.suffix.lower() in (*SUFFIXES, ".gz"):
+    if not hub_id or in_local_folder or path.suffix.lower() in (*SUFFIXES, ".gz", ".yml", ".arff"):
         raise CatError(missing)
     return object_tables(_download(hub_id["repo"], hub_id["config"], missing), str(source))
 
@@ -56,7 +60,7 @@ def _missing(path: Path) -> str:
     return f"There is no file or folder {path}.{hint}"
 
 
-def _download(repo: str, config: str | None, missing: str) -> Any:
+def _download(repo: str, config: str | None, missing: str) -> Source:
     from huggingface_hub import HfApi, constants
     from huggingface_hub.errors import RepositoryNotFoundError
 
@@ -113,7 +117,7 @@ def _folder_tables(folder: Path, options: ReadOptions) -> dict[str, Table]:
 def _split_table(paths: list[Path], options: ReadOptions) -> Table:
     if len(paths) > 1 and not all(re.search(r"\d+-of-\d+", path.name) for path in paths):
         raise CatError(f"{listing(map(str, paths))} are all one split. Name the file to read.")
-    shards = [next(iter(open_tables(path, options).values())) for path in paths]
+    shards = [next(iter(_raw_tables(path, options).values())) for path in paths]
     return replace(shards[0], rows=lambda: chain.from_iterable(shard.rows() for shard in shards))
 
 
@@ -149,9 +153,5 @@ def _files_under(folder: Path) -> Iterator[Path]:
 
 def _entries(folder: Path) -> list[Path]:
     clutter = (".", "~$", "__", "readme", "license", "thumbs.db", "desktop.ini")
-    entries = sorted(folder.iterdir())
-    return [
-        entry
-        for entry in entries
-        if not entry.name.lower().startswith(clutter if entry.is_file() else clutter[:3])
-    ]
+    entries = ((e, clutter if e.is_file() else clutter[:3]) for e in sorted(folder.iterdir()))
+    return [entry for entry, skipped in entries if not entry.name.lower().startswith(skipped)]

@@ -1,6 +1,7 @@
 """The one shape that every source takes before its columns mean anything."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
@@ -11,7 +12,8 @@ MAX_NESTING = 100
 MAX_CLASSES = 10_000
 SAMPLE_ROWS = 2_000  # what dialects, headers and columns are inferred from
 
-Record = dict[str, Any]
+Cell = Any  # as its source gives it: text, a number, a date, nested lists and dicts
+Record = dict[str, Cell]
 Row = tuple[int, Record]  # with the number under which a person finds it; {} is an empty line
 
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
@@ -29,18 +31,18 @@ class Table:
     class_names: dict[str, list[str]] = field(default_factory=dict)  # of ClassLabel columns
 
 
-def is_blank(cell: Any) -> bool:
+def is_blank(cell: Cell) -> bool:
     if isinstance(cell, str):
         return not cell.strip()
     return cell is None or (isinstance(cell, float) and cell != cell)
 
 
-def is_number(cell: Any) -> bool:
+def is_number(cell: Cell) -> bool:
     text = str(cell).strip()
     return bool(_NUMBER.fullmatch(text) or _GROUPED_NUMBER.fullmatch(text))
 
 
-def as_number(cell: Any) -> float:
+def as_number(cell: Cell) -> float:
     """The value of a cell that `is_number`."""
     text = str(cell).strip()
     if grouped := _GROUPED_NUMBER.fullmatch(text):
@@ -62,17 +64,18 @@ def free_name(name: str, taken: Iterable[str]) -> str:
     return next(free for free in names if free.casefold() not in folded)
 
 
-def unique_names(header: Iterable[Any]) -> list[str]:
-    names: list[str] = []
-    seen = set()
+def unique_names(header: Iterable[object]) -> list[str]:
+    names: dict[str, None] = {}
+    suffixes: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(2))
     for number, cell in enumerate(header, 1):
-        name = f"column_{number}" if is_blank(cell) else str(cell).strip()
-        names.append(free_name(name, names) if name in seen else name)
-        seen.add(names[-1])
-    return names
+        name = stem = f"column_{number}" if is_blank(cell) else str(cell).strip()
+        while name in names:
+            name = f"{stem}_{next(suffixes[stem])}"
+        names[name] = None
+    return list(names)
 
 
-def listing(values: Iterable[Any], limit: int = 10) -> str:
+def listing(values: Iterable[object], limit: int = 10) -> str:
     """Values as a message shows them."""
     shown = [repr(value) if len(repr(value)) < 60 else f"{repr(value)[:56]}..." for value in values]
     more = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""

@@ -13,17 +13,19 @@ from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
+from unicodedata import east_asian_width
 
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file
-from hf_cat.files.table import Record, is_number
+from hf_cat.files.table import Cell, Record, is_number
 
 _TEXT_FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_576, 16_384, 32_767
+_MIN_WIDTH, _MAX_WIDTH = 8, 80  # of a column in xlsx, in characters
 _PARQUET_BATCH = 5_000
 
-Rows = Iterable[list[Any]]
+Rows = Iterable[list[Cell]]
 
 
 def check_format(path: Path) -> None:
@@ -37,7 +39,7 @@ def write_rows(
     """Write the file whole or not at all, and count its rows. None is JSON Lines on stdout."""
     count = 0
 
-    def cells() -> Iterator[list[Any]]:
+    def cells() -> Iterator[list[Cell]]:
         nonlocal count
         for row in rows:
             count += 1
@@ -60,6 +62,16 @@ def write_rows(
     return count
 
 
+def defused(cell: Cell) -> str:
+    """A cell of a CSV file, with an apostrophe before what a spreadsheet would run."""
+    text = _as_text(cell)
+    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
+
+
+def undefused(text: str) -> str:
+    return text[1:] if text.startswith("'") and defused(text[1:]) == text else text
+
+
 def _format(path: Path) -> str:
     name = path.name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix
@@ -74,8 +86,8 @@ def _format(path: Path) -> str:
 def _write_text(stream: IO[str], suffix: str, columns: list[str], rows: Rows) -> None:
     if suffix in (".csv", ".tsv"):
         writer = csv.writer(stream, delimiter="," if suffix == ".csv" else "\t")
-        writer.writerow(map(_defused, columns))
-        writer.writerows(map(_defused, row) for row in rows)
+        writer.writerow(map(defused, columns))
+        writer.writerows(map(defused, row) for row in rows)
     elif suffix == ".json":
         stream.write("[")
         for position, line in enumerate(_objects(columns, rows)):
@@ -93,30 +105,30 @@ def _objects(columns: list[str], rows: Rows, unicode: bool = True) -> Iterator[s
         yield re.sub("[\x85\u2028\u2029\ud800-\udfff]", lambda odd: json.dumps(odd[0])[1:-1], line)
 
 
-def _finite(cell: Any) -> Any:
+def _finite(cell: Cell) -> Cell:
     return None if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
-def _as_text(cell: Any) -> str:
+def _as_text(cell: Cell) -> str:
     if isinstance(cell, list | tuple | dict):
         return json.dumps(cell, ensure_ascii=False, default=str)
     return "" if _finite(cell) is None else str(cell)
-
-
-def _defused(cell: Any) -> str:
-    text = _as_text(cell)
-    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
 
 
 def _write_xlsx(path: Path, columns: list[str], rows: Rows) -> None:
     import xlsxwriter
 
     settings = {"constant_memory": True, "tmpdir": str(path.parent), "remove_timezone": True}
-    book = xlsxwriter.Workbook(path, settings | {"default_date_format": "yyyy-mm-dd"})
+    book = xlsxwriter.Workbook(path, settings)
     sheet = book.add_worksheet()
-    moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+    top = {"valign": "top"}
+    heading = book.add_format(top | {"bold": True, "bottom": 1, "text_wrap": True})
+    wrapped, plain = book.add_format(top | {"text_wrap": True}), book.add_format(top)
+    day = book.add_format(top | {"num_format": "yyyy-mm-dd"})
+    moment = book.add_format(top | {"num_format": "yyyy-mm-dd hh:mm:ss"})
+    widths = [0] * len(columns)
 
-    def write(number: int, row: list[Any]) -> None:
+    def write(number: int, row: list[Cell]) -> None:
         for position, cell in enumerate(row):
             text = _as_text(cell).encode(errors="replace").decode()
             if number >= _XLSX_ROWS or position >= _XLSX_COLUMNS or len(text) > _XLSX_CHARACTERS:
@@ -126,22 +138,35 @@ def _write_xlsx(path: Path, columns: list[str], rows: Rows) -> None:
                 )
             if not text:
                 continue
+            widths[position] = max(widths[position], _display_width(text))
             if isinstance(cell, date) and cell.year >= 1900:
-                sheet.write_datetime(number, position, cell, None if type(cell) is date else moment)
+                sheet.write_datetime(number, position, cell, day if type(cell) is date else moment)
             elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
-                sheet.write(number, position, cell)  # longer ids would lose digits as numbers
+                sheet.write(number, position, cell, plain)  # longer ids would lose digits
+            elif text.startswith("<r>") and text.endswith("</r>"):
+                # XlsxWriter would take this for its own markup and write it unescaped.
+                sheet.write_rich_string(number, position, "<", "r", text[2:], wrapped)
             else:
-                sheet.write_string(number, position, text)
+                sheet.write_string(number, position, text, wrapped if number else heading)
 
     try:
         write(0, columns)
         for number, row in enumerate(rows, 1):
             write(number, row)
+        sheet.freeze_panes(1, 0)
+        for position, width in enumerate(widths):
+            sheet.set_column(position, position, min(max(width + 2, _MIN_WIDTH), _MAX_WIDTH))
     finally:
         try:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise OSError(str(error)) from error
+
+
+def _display_width(text: str) -> int:
+    start = text[:_MAX_WIDTH]
+    wide = 0 if start.isascii() else sum(east_asian_width(letter) in "WF" for letter in start)
+    return len(start) + wide
 
 
 def _write_parquet(path: Path, columns: list[str], rows: Rows) -> None:
@@ -151,7 +176,7 @@ def _write_parquet(path: Path, columns: list[str], rows: Rows) -> None:
 
     types: list[Any] = [pa.null()] * len(columns)  # None once a column fits no one type
 
-    def widened(kind: Any, cells: tuple[Any, ...]) -> Any:
+    def widened(kind: Any, cells: tuple[Cell, ...]) -> Any:
         try:
             schemas = [pa.schema({"cell": each}) for each in (kind, pa.array(cells).type)]
             wider = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
@@ -159,7 +184,7 @@ def _write_parquet(path: Path, columns: list[str], rows: Rows) -> None:
             return None
         return None if "struct<>" in str(wider) else wider
 
-    def as_strings(cells: tuple[Any, ...]) -> list[bytes | None]:
+    def as_strings(cells: tuple[Cell, ...]) -> list[bytes | None]:
         return [None if c is None else _as_text(c).encode(errors="replace") for c in cells]
 
     with tempfile.TemporaryFile(dir=path.parent) as spool:

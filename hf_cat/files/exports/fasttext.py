@@ -1,0 +1,59 @@
+"""fastText: a text a line, with words such as `__label__spam` before or after it."""
+
+import re
+from collections.abc import Iterator
+
+from hf_cat.files import names
+from hf_cat.files.decoding import TextFile
+from hf_cat.files.table import Row, Table
+
+_PREFIX = "__label__"
+_MARKS = ",\t;|"
+_LABEL = re.compile(r"(?<![^\s,;|])__label__((?:(?![,;|]__label__)\S)++)(?:[,;|]|\s++,\s|\s*+)")
+
+
+def read(text: TextFile, lines: list[str]) -> Table | None:
+    labelled = [line.strip() for line in lines if _has_label(line)]
+    if not labelled or lines[0].lstrip().startswith(("{", "[")):
+        return None
+    mark = next((mark for mark in _MARKS if _ends_labels(mark, labelled)), None)
+    first = re.split(f"[{_MARKS}]", lines[0])
+    is_header = any(map(names.is_familiar, first)) or (mark and mark in lines[0])
+    if is_header and _PREFIX not in lines[0]:
+        return None
+
+    def rows() -> Iterator[Row]:
+        for number, line in enumerate(map(str.strip, text.lines()), 1):
+            labels, words = _parse(line, mark)
+            label = labels if len(labels) > 1 else next(iter(labels), None)
+            yield number, {"text": words, "label": label} if line else {}
+
+    note = "Read as fastText: the labels are the words that start with __label__."
+    return Table(text.name, ["text", "label"], rows, typed=False, notes=[note])
+
+
+def _has_label(line: str) -> bool:
+    words = re.split(r"[\s,;|]+", line.strip())
+    return words[0].startswith(_PREFIX) or words[-1].startswith(_PREFIX)
+
+
+def _ends_labels(mark: str, lines: list[str]) -> bool:
+    """Whether this follows the labels on every line, and is not just part of one class's name."""
+    heads = [line.partition(mark)[0] for line in lines if mark in line]
+    bare = sum(all(word.startswith(_PREFIX) for word in head.split(" ")) for head in heads)
+    return len(heads) == len(lines) and bare > len(lines) / 2
+
+
+def _parse(line: str, mark: str | None) -> tuple[list[str], str]:
+    labels = []
+    if mark and line.startswith(_PREFIX) and mark in line:
+        head, _, line = line.partition(mark)
+        labels = [label.strip() for label in head.split(_PREFIX)[1:]]
+    labels += [label.rstrip(",") for label in _LABEL.findall(line)]
+    words = _LABEL.sub("", line).strip()
+    if not mark and _PREFIX in line and not line.endswith(words):  # the labels follow the text
+        words, mark = words.rstrip(_MARKS), words[-1:] if words.endswith(tuple(_MARKS)) else None
+    inner = words[1:-1]
+    if mark and mark != "\t" and words == f'"{inner}"' and '"' not in inner.replace('""', ""):
+        words = inner.replace('""', '"')  # a spreadsheet has quoted it
+    return labels, words

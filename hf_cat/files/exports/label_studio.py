@@ -1,0 +1,150 @@
+"""Label Studio: JSON has a row for each task, and JSON-MIN and CSV one for each annotation."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
+
+from hf_cat.files import names
+from hf_cat.files.exports.common import Labels, records_in, scalars_in, single_labels, with_cells
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.table import Cell, Record, Row, Table, is_blank
+
+_KINDS = ("choices", "taxonomy", "rating", "number")  # the controls that label a whole text
+_BOOKKEEPING = {
+    *("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement")
+}
+_DISAGREEMENT = (
+    "Annotators disagree on {:,} tasks. The majority's label is taken, and a tie is unlabelled."
+)
+
+
+def read_tasks(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
+    if not {"annotations", "completions", "predictions"} & set(table.columns):
+        return None
+    if not sample or not all(isinstance(task.get("data"), dict) for task in sample):
+        return None
+    fields: dict[str, None] = {}
+    controls: dict[str, None] = {}
+    disputed = 0
+    for _, task in table.rows():
+        fields |= dict.fromkeys(_data(task))
+        votes = _votes(task)
+        controls |= dict.fromkeys(votes)
+        disputed += any(map(_differ, votes.values()))
+    # A field that was imported as "label" is no annotation. It stays under data.label.
+    free = [field for field in fields if field not in (*table.columns, "label")]
+    prose = [f for f in free if any(" " in str(_data(task).get(f)) for task in sample)]
+    column_of = {field: field for field in free}
+    if len(prose) == 1 and "text" not in (*free, *table.columns):
+        column_of = {"text": prose[0]} | column_of
+    control_of = {control: control for control in controls}
+    if len(controls) < 2:
+        control_of = {"label": next(iter(controls), "")} | control_of
+
+    def cells(task: Record) -> Record:
+        data, votes = _data(task), _votes(task)
+        labels = {column: _majority(votes.get(c, [])) for column, c in control_of.items()}
+        return {column: data.get(field) for column, field in column_of.items()} | labels
+
+    note = (
+        "Read as a Label Studio export. Predictions, drafts, cancelled annotations and marked "
+        "spans are not labels."
+    )
+    table = with_cells(table, [*column_of, *control_of], cells, note)
+    if disputed:
+        table.notes.append(_DISAGREEMENT.format(disputed))
+    return single_labels(table, list(control_of), options)
+
+
+def read_annotations(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
+    own = [column for column in table.columns if column not in _BOOKKEEPING]
+    complete = {"annotation_id", "annotator", "id"} <= set(table.columns)
+    if not complete and not any(_packed(cell) for row in sample for cell in row.values()):
+        return None
+
+    def tasks() -> Iterator[list[Row]]:
+        by_id = groupby(table.rows(), lambda row: (complete and row[1].get("id")) or row)
+        return (list(annotations) for _, annotations in by_id)
+
+    # Nothing tells a control from an imported field, but only a control is packed or disputed.
+    packed, disputed, disputes = set[str](), set[str](), 0
+    for task in tasks():
+        packed |= {column for _, row in task for column in own if _packed(row.get(column))}
+        differing = {c for c in own if _differ(_column_votes(task, c))} if task[1:] else set()
+        disputed, disputes = disputed | differing, disputes + bool(differing)
+    source = {column: column for column in own if column in packed | disputed}
+    lengths = {c: sum(len(str(row.get(c))) for row in sample) for c in own if c not in packed}
+    text = max(lengths, key=lengths.__getitem__, default=None)
+    others = [column for column in own if column != text]
+    if len(others) == 1 and not any(names.plain(others[0]) in r for r in names.LABELS_BY_RANK):
+        source["label"] = others[0]
+    kept = {f"raw_{column}": column for column in own if column in disputed}
+
+    def rows() -> Iterator[Row]:
+        for task in tasks():
+            labels = {column: _majority(_column_votes(task, c)) for column, c in source.items()}
+            for number, row in task:
+                yield number, row and row | {raw: row.get(c) for raw, c in kept.items()} | labels
+
+    table.notes.append("Read as a Label Studio export, with a row for each annotation.")
+    if disputes:
+        table.notes.append(_DISAGREEMENT.format(disputes))
+    columns = list(dict.fromkeys([*table.columns, *source, *kept]))
+    return single_labels(replace(table, columns=columns, rows=rows), list(source), options)
+
+
+def _data(task: Record) -> Record:
+    return task["data"] if isinstance(task.get("data"), dict) else {}
+
+
+def _votes(task: Record) -> dict[str, list[list[Cell]]]:
+    """For each control, what each annotation chose. Ground truth silences the others."""
+    annotations = records_in(task.get("annotations") or task.get("completions"))
+    done = [a for a in annotations if not (a.get("was_cancelled") or a.get("skipped"))]
+    votes: dict[str, list[list[Cell]]] = {}
+    for annotation in [a for a in done if a.get("ground_truth")] or done:
+        for result in records_in(annotation.get("result")):
+            if labels := _chosen(result.get("value")):
+                votes.setdefault(str(result.get("from_name", "label")), []).append(labels)
+    return votes
+
+
+def _chosen(value: Cell) -> list[Cell]:
+    if not isinstance(value, dict) or "start" in value:
+        return []
+    chosen = next((value[kind] for kind in _KINDS if kind in value), None)
+    if "taxonomy" in value and isinstance(chosen, list):
+        return [" > ".join(map(str, scalars_in(path))) for path in chosen]
+    return scalars_in(chosen)
+
+
+def _packed(cell: Cell) -> list[Cell]:
+    """The labels in a cell such as {"choices": ["a", "b"]}, which CSV holds as text."""
+    if isinstance(cell, str) and cell.startswith(('{"', '[{"')):
+        with suppress(ValueError, RecursionError):
+            cell = json.loads(cell)
+    if not isinstance(cell, list | dict):
+        return []
+    values = cell if isinstance(cell, list) else [cell]
+    return [x for v in values if isinstance(v, dict) and len(v) == 1 for x in _chosen(v)]
+
+
+def _column_votes(task: list[Row], column: str) -> list[list[Cell]]:
+    cells = [row[column] for _, row in task if not is_blank(row.get(column))]
+    return [_packed(cell) or [cell] for cell in cells]
+
+
+def _ballot(labels: list[Cell]) -> frozenset[str]:
+    return frozenset(map(str, labels))
+
+
+def _differ(votes: list[list[Cell]]) -> bool:
+    return len(set(map(_ballot, votes))) > 1
+
+
+def _majority(votes: list[list[Cell]]) -> Labels:
+    tally = Counter(map(_ballot, votes))
+    return next((labels for labels in votes if tally[_ballot(labels)] > len(votes) / 2), None)
