@@ -107,8 +107,10 @@ class TextFile:
                     sample += block
                 if len(sample) > _SAMPLE_BYTES:
                     break
+        # These would claim plain ASCII that has a "+AOk-", or a stray NUL after its first line.
+        unlikely = ["utf-7", "hz"] + ["utf-16-le", "utf-16-be"] * (0 not in sample.split(b"\n")[0])
         guess = chardet.detect(
-            sample, prefer_superset=True, compat_names=False, exclude_encodings=["utf-7", "hz"]
+            sample, prefer_superset=True, compat_names=False, exclude_encodings=unlikely
         )
         encoding, kind = guess["encoding"] or "utf-8", guess["mime_type"]
         if not guess["encoding"] and kind not in (None, "application/octet-stream"):

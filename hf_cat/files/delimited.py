@@ -30,6 +30,7 @@ class _Fit:
         self.rows = [row.cells for row in body if len(row.cells) == self.width]
         self.columns = [Counter(column) for column in zip(*self.rows, strict=True)]
         self.regularity = len(self.rows) / len(widths)
+        self.is_filled = sum(width >= self.width for width in widths) > max(1, len(widths) / 4)
         opening = re.compile(f"(^|{re.escape(mark)}){' *+' * spaced}{quote}")
         valid = [0 if row.broken else len(opening.findall(row.lines[0])) for row in body]
         self.quoted = sum(valid)
@@ -102,8 +103,8 @@ def _rank(fit: _Fit, tabular: bool) -> tuple[float, ...]:
     mark = fit.dialect.delimiter
     if fit.width == 1:
         return (-1 if mark != NO_SEPARATOR else 2 if fit.header == 0 else 0,)
-    if fit.header is not None and len(fit.rows) > fit.header / 3:
-        return 3, fit.regularity
+    if fit.header is not None and (fit.is_filled or (fit.header == 0 and tabular)):
+        return 3, fit.regularity, -fit.header
     # The comma of prose has a space after it, and leaves no column of labels, numbers or ids.
     unspaced = sum(row[1].startswith(" ") for row in fit.rows) <= len(fit.rows) / 2
     columnar = any(

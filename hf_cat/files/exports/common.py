@@ -27,13 +27,11 @@ def single_labels(table: Table, columns: Sequence[str], options: ReadOptions) ->
     """Unwrap the lists in each of these columns where no row has more than one label."""
     if options.task == "multi_label":
         return table
-    several, empty = set(), Counter[str]()
+    single, empty = set(columns), Counter[str]()
     for _, record in table.rows():
-        for column in columns:
-            if isinstance(labels := record.get(column), list):
-                empty[column] += not labels
-                several |= {column} if len(labels) > 1 else set()
-    single = [column for column in columns if column not in several]
+        lists = {c: cell for c, cell in record.items() if c in single and isinstance(cell, list)}
+        empty.update(column for column, labels in lists.items() if not labels)
+        single -= {column for column, labels in lists.items() if len(labels) > 1}
     if count := max((empty[column] for column in single), default=0):
         table.notes.append(
             f"Rows with none of the labels are left out: {count:,}. --task multi_label keeps them."
@@ -41,7 +39,7 @@ def single_labels(table: Table, columns: Sequence[str], options: ReadOptions) ->
 
     def rows() -> Iterator[Row]:
         for number, record in table.rows():
-            lists = (column for column in single if isinstance(record.get(column), list))
+            lists = (c for c, cell in record.items() if c in single and isinstance(cell, list))
             yield number, record | {column: next(iter(record[column]), None) for column in lists}
 
     return replace(table, rows=rows)

@@ -22,6 +22,11 @@ def read(text: TextFile, lines: list[str]) -> Table | None:
     if is_header and _PREFIX not in lines[0]:
         return None
 
+    if mark and len(labelled) > 2:  # as many further cells on each line make a table
+        counts = {line.count(mark) - line.count(mark + _PREFIX) for line in labelled}
+        if len(counts) == 1 and min(counts) > 1 and not any('"' in line for line in labelled):
+            return None
+
     def rows() -> Iterator[Row]:
         for number, line in enumerate(map(str.strip, text.lines()), 1):
             labels, words = _parse(line, mark)

@@ -26,37 +26,36 @@ def read_tasks(table: Table, sample: list[Record], options: ReadOptions) -> Tabl
         return None
     if not sample or not all(isinstance(task.get("data"), dict) for task in sample):
         return None
-    fields: dict[str, None] = {}
+    fields: dict[str, bool] = {}  # with whether each holds prose
     controls: dict[str, None] = {}
     disputed = 0
     for _, task in table.rows():
-        fields |= dict.fromkeys(_data(task))
+        fields |= {f: fields.get(f) or " " in str(cell) for f, cell in _data(task).items()}
         votes = _votes(task)
         controls |= dict.fromkeys(votes)
         disputed += any(map(_differ, votes.values()))
     # A field that was imported as "label" is no annotation. It stays under data.label.
-    free = [field for field in fields if field not in (*table.columns, "label")]
-    prose = [f for f in free if any(" " in str(_data(task).get(f)) for task in sample)]
-    column_of = {field: field for field in free}
-    if len(prose) == 1 and "text" not in (*free, *table.columns):
-        column_of = {"text": prose[0]} | column_of
-    control_of = {control: control for control in controls}
-    if len(controls) < 2:
-        control_of = {"label": next(iter(controls), "")} | control_of
+    taken = {*table.columns, "label"}
+    free = {field: None for field in fields if field not in taken}
+    prose = [field for field in free if fields[field]]
+    text = {"text": prose[0]} if len(prose) == 1 and "text" not in (*free, *taken) else {}
+    label = {"label": next(iter(controls), "")} if len(controls) < 2 else {}
 
     def cells(task: Record) -> Record:
-        data, votes = _data(task), _votes(task)
-        labels = {column: _majority(votes.get(c, [])) for column, c in control_of.items()}
-        return {column: data.get(field) for column, field in column_of.items()} | labels
+        added = {field: cell for field, cell in _data(task).items() if field in free}
+        added |= {column: added.get(field) for column, field in text.items()}
+        chosen = {control: _majority(votes) for control, votes in _votes(task).items()}
+        unlabelled = dict.fromkeys(controls.keys() & added.keys())  # imported under the same name
+        return added | unlabelled | chosen | {c: chosen.get(name) for c, name in label.items()}
 
     note = (
         "Read as a Label Studio export. Predictions, drafts, cancelled annotations and marked "
         "spans are not labels."
     )
-    table = with_cells(table, [*column_of, *control_of], cells, note)
+    table = with_cells(table, [*text, *label, *free, *controls], cells, note)
     if disputed:
         table.notes.append(_DISAGREEMENT.format(disputed))
-    return single_labels(table, list(control_of), options)
+    return single_labels(table, [*label, *controls], options)
 
 
 def read_annotations(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
@@ -72,12 +71,15 @@ def read_annotations(table: Table, sample: list[Record], options: ReadOptions) -
     # Nothing tells a control from an imported field, but only a control is packed or disputed.
     packed, disputed, disputes = set[str](), set[str](), 0
     for task in tasks():
-        packed |= {column for _, row in task for column in own if _packed(row.get(column))}
-        differing = {c for c in own if _differ(_column_votes(task, c))} if task[1:] else set()
-        disputed, disputes = disputed | differing, disputes + bool(differing)
-    source = {column: column for column in own if column in packed | disputed}
-    lengths = {c: sum(len(str(row.get(c))) for row in sample) for c in own if c not in packed}
-    text = max(lengths, key=lengths.__getitem__, default=None)
+        packed.update(c for _, row in task for c, cell in row.items() if _packed(cell))
+        differing = {column for column, votes in _row_votes(task).items() if _differ(votes)}
+        disputed |= differing
+        disputes += bool(differing)
+    source = {column: column for column in own if column in packed or column in disputed}
+    lengths = Counter[str]()
+    for row in sample:
+        lengths.update({c: len(str(cell)) for c, cell in row.items() if c not in packed})
+    text = max(own, key=lengths.__getitem__, default=None)
     others = [column for column in own if column != text]
     if len(others) == 1 and not any(names.plain(others[0]) in r for r in names.LABELS_BY_RANK):
         source["label"] = others[0]
@@ -85,7 +87,8 @@ def read_annotations(table: Table, sample: list[Record], options: ReadOptions) -
 
     def rows() -> Iterator[Row]:
         for task in tasks():
-            labels = {column: _majority(_column_votes(task, c)) for column, c in source.items()}
+            votes = _row_votes(task)
+            labels = {column: _majority(votes.get(c, [])) for column, c in source.items()}
             for number, row in task:
                 yield number, row and row | {raw: row.get(c) for raw, c in kept.items()} | labels
 
@@ -132,9 +135,13 @@ def _packed(cell: Cell) -> list[Cell]:
     return [x for v in values if isinstance(v, dict) and len(v) == 1 for x in _chosen(v)]
 
 
-def _column_votes(task: list[Row], column: str) -> list[list[Cell]]:
-    cells = [row[column] for _, row in task if not is_blank(row.get(column))]
-    return [_packed(cell) or [cell] for cell in cells]
+def _row_votes(task: list[Row]) -> dict[str, list[list[Cell]]]:
+    votes: dict[str, list[list[Cell]]] = {}
+    for _, row in task:
+        for column, cell in row.items():
+            if column not in _BOOKKEEPING and not is_blank(cell):
+                votes.setdefault(column, []).append(_packed(cell) or [cell])
+    return votes
 
 
 def _ballot(labels: list[Cell]) -> frozenset[str]:

@@ -1,5 +1,7 @@
 """Prodigy: a row says what was asked, and its `answer` says whether that is so."""
 
+from unicodedata import normalize
+
 from hf_cat.files.exports.common import (
     Labels,
     label_columns,
@@ -16,28 +18,30 @@ _SIGNS = {"_input_hash", "_task_hash", "label", "accept"}
 
 
 def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
-    answers = [row["answer"] for row in sample if not is_blank(row.get("answer"))]
-    if not answers or any(answer not in _ANSWERS for answer in answers):
+    answers = [_answer(row) for row in sample if not is_blank(row.get("answer"))]
+    if sum(answer in _ANSWERS for answer in answers) <= len(answers) / 2:
         return None
     # raw_label is in a file that was read this way and written again.
     if not _SIGNS & set(table.columns) or "raw_label" in table.columns:
         return None
-    asked = {label for _, row in table.rows() for label in scalars_in(row.get("label"))}
+    asked = {
+        _key(label): label for _, row in table.rows() for label in scalars_in(row.get("label"))
+    }
     binary = len(asked) < 2 and not {"accept", "options"} & set(table.columns)
-    yes = next(iter(asked), "accept")
+    yes = next(iter(asked.values()), "accept")
     no = f"not {yes}" if asked else "reject"
 
     # A text is asked about once for each label, and may be accepted under several.
     accepted: dict[str, dict[Cell, None]] = {}
     for _, row in table.rows() if len(asked) > 1 and "_input_hash" in table.columns else ():
-        if row.get("answer") == "accept" and "_input_hash" in row:
+        if _answer(row) == "accept" and "_input_hash" in row:
             so_far = accepted.setdefault(str(row["_input_hash"]), {})
             so_far |= dict.fromkeys(scalars_in(row.get("label")))
 
     def labels(row: Record) -> Labels:
         if binary:
-            return {"accept": [yes], "reject": [no]}.get(str(row.get("answer")))
-        if row.get("answer") != "accept":
+            return {"accept": [yes], "reject": [no]}.get(_answer(row))
+        if _answer(row) != "accept":
             return None
         if isinstance(row.get("accept"), list):
             return _choices(row)
@@ -54,6 +58,15 @@ def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | No
         how = f"Accepted rows are {yes!r}, rejected rows {no!r}, and ignored rows unlabelled."
     table = with_cells(table, [*columns, *kept], cells, f"Read as a Prodigy export. {how}")
     return single_labels(table, columns, options)
+
+
+def _answer(row: Record) -> str:
+    return _key(row.get("answer"))
+
+
+def _key(cell: Cell) -> str:
+    """Files are corrected by hand, so case and space do not count."""
+    return normalize("NFKC", str(cell)).casefold().strip(" .")
 
 
 def _choices(row: Record) -> list[Cell]:

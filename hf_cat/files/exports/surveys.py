@@ -1,5 +1,6 @@
 """Qualtrics and SurveyMonkey, whose header takes two or three rows of a CSV file or a sheet."""
 
+import re
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from hf_cat.files.names import plain
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, is_blank
 
+_IMPORT_ID = re.compile(r"""\{["']ImportId["']:""")
 _QUALTRICS = {"startdate", "enddate", "recordeddate", "responseid"}
 _SURVEYMONKEY = {"respondentid", "collectorid"}
 _ANSWER_KINDS = {"response", "openendedresponse"}
@@ -20,16 +22,21 @@ class SurveyHeader(NamedTuple):
 
 
 def survey_header(rows: Sequence[Sequence[Cell]], options: ReadOptions) -> SurveyHeader | None:
-    top = [["" if is_blank(cell) else str(cell).strip() for cell in row] for row in rows[:3]]
-    if len(top) < 2 or top[0] == top[1]:
-        return None
-    return _qualtrics(top, options) or _surveymonkey(top)
+    texts = [["" if is_blank(cell) else str(cell).strip() for cell in row] for row in rows[:20]]
+    titles = next((i for i, row in enumerate(texts) if sum(map(bool, row)) > 2), 0)
+    for start in (titles, 0):
+        top = texts[start : start + 3]
+        if len(top) < 2 or top[0] == top[1]:
+            continue
+        if found := _qualtrics(top, options) or _surveymonkey(top):
+            return found._replace(height=start + found.height)
+    return None
 
 
 def _qualtrics(top: list[list[str]], options: ReadOptions) -> SurveyHeader | None:
     """Export tags, then the questions, then (but not in xlsx) the import ids."""
     pairs = list(zip_longest(top[0], top[1], fillvalue=""))
-    with_ids = [n for n, row in enumerate(top, 1) if any("ImportId" in cell[:12] for cell in row)]
+    with_ids = [n for n, row in enumerate(top, 1) if any(map(_IMPORT_ID.match, row))]
     # Under StartDate and its kin is a wording, in the account's language, and not yet a date.
     wordings = [below for tag, below in pairs if plain(tag) in _QUALTRICS or tag == "V1"]
     english = any(plain(wording) in _QUALTRICS for wording in wordings)

@@ -1,12 +1,18 @@
 import csv
 import io
+import re
 
-from hypothesis import HealthCheck, given, settings
+import pytest
+from hypothesis import HealthCheck, assume, example, given, settings
 from hypothesis import strategies as st
+
+from hf_cat.files.write import write_rows
 
 PIECES = [*"ab é語,;|\t\n\"'\\#\x85", "word", " and ", "NA", "1", "3,5"]
 texts = st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join).map(str.strip)
-rows = st.tuples(texts.filter(bool), st.sampled_from(["yes", "no", "not sure"]))
+GUARDED = re.compile(r"'\s*[=+\-@\t\r]")  # has the same bytes in CSV as the formula without it
+texts = texts.filter(lambda text: text and not GUARDED.match(text))
+rows = st.tuples(texts, st.sampled_from(["yes", "no", "not sure"]))
 
 
 @settings(
@@ -40,3 +46,29 @@ def test_random_tables_in_random_dialects(
         content += line.getvalue().removesuffix("\r\n") + line_end
     data = read(content.encode(encoding))
     assert list(zip(data.inputs, data.labels, strict=True)) == rows
+
+
+AWKWARD = [
+    *PIECES,
+    *"=+-@\r\x00\x01\x1b\x7f\u2028😀",
+    "_x0041_",
+    "<r>",
+    "</r>",
+    "__label__a ",
+    "text",
+]
+awkward = st.lists(st.sampled_from(AWKWARD), min_size=1, max_size=6).map("".join).filter(str.strip)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "json", "jsonl", "parquet", "xlsx"])
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    texts=st.lists(awkward, min_size=1, max_size=5),
+    columns=st.sampled_from([["text"], ["text", "label"], ["label", "text"]]),
+)
+@example(texts=["=1+1", "+a", "-b", "@c", "'d'", "-1", "\te", "<r>&</r>"], columns=["text"])
+def test_texts_that_are_written_read_back(table, tmp_path, suffix, texts, columns):
+    assume("sv" not in suffix or not any(map(GUARDED.match, texts)))
+    path = tmp_path / f"out.{suffix}"
+    write_rows(path, columns, [{"text": text, "label": "yes"} for text in texts])
+    assert table(path.read_bytes(), path.name, ["text"])[0] == [(text,) for text in texts]

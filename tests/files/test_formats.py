@@ -149,7 +149,7 @@ def test_an_unclear_first_row_is_settled_by_a_flag(read):
         ("cut.csv.gz", gzip.compress(CSV.encode())[:-12], "Cannot read"),
         ("cut.parquet", FORMS["table.parquet"][:99], "Parquet"),
         ("cut.xlsx", b"PK\x03\x04 and no more", "xlsx"),
-        ("image.csv", b"\x89PNG\r\n\x1a\n" + bytes(range(9)) * 9, "not a table"),
+        ("image.csv", b"\x89PNG\r\n\x1a\n" + bytes(range(9)) * 9, "image/png, not a table"),
         ("deep.json", "[" * 200 + "]" * 200, "limit of 100"),
         ("deeper.jsonl", "[" * 100_000, "limit of 100"),
         ("long.csv", f'text,label\n"{"x" * (MAX_CELL_CHARACTERS + 1)}",a\n', "row 2.*limit"),

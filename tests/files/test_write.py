@@ -35,6 +35,23 @@ def test_formulas_stay_text(tmp_path):
     assert (cell.value, cell.data_type) == ("=1+1", "s")
 
 
+def test_the_bytes_of_csv_and_tsv(tmp_path):
+    rows = [{"a": 'é "x",\ny', "b": ["p"]}, {"a": "=1", "b": None}, {"a": "'=1", "b": 0.5}]
+    expected = 'a|b\r\n"é ""x"",\ny"|"[""p""]"\r\n\'=1|\r\n\'=1|0.5\r\n'
+    for name, separator in (("out.csv", ","), ("out.tsv", "\t")):
+        write_rows(tmp_path / name, ["a", "b"], rows)
+        assert (tmp_path / name).read_bytes() == expected.replace("|", separator).encode()
+
+
+def test_xlsx_is_fit_to_read(tmp_path):
+    row = {"text": "many words " * 50, "label": "product question", "n": 1}
+    write_rows(tmp_path / "out.xlsx", list(row), [row])
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert (sheet.freeze_panes, sheet["A1"].font.b, sheet["A2"].font.b) == ("A2", True, False)
+    assert sheet["A2"].alignment.wrap_text
+    assert [int(sheet.column_dimensions[letter].width) for letter in "ABC"] == [80, 18, 8]
+
+
 def test_parquet_types_suit_every_row(tmp_path):
     early = {"late": None, "mixed": 1, "wider": 1, "lists": []}
     last = {"late": 2, "mixed": "x", "wider": 0.5, "lists": ["a"]}
