@@ -49,7 +49,9 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
 
     dialect, width, notes = fit.dialect, fit.width, list[str]()
     plain_lines = width == 1 and not tabular and fit.header != 0
-    literal = plain_lines or fit.stray > fit.quoted or _quotes_join_rows(fit, sample)
+    if unjoined := _quotes_join_rows(fit, sample):
+        notes.append("Every line has a label, so each is a row and its quotes are text.")
+    literal = plain_lines or unjoined or fit.stray > fit.quoted
     if literal and width == 1 and options.header is None:
         options = replace(options, header=fit.header == 0)
     prose = max(range(width), key=lambda i: sum(len(r[i]) + r[i].count(" ") for r in fit.rows))
@@ -70,11 +72,8 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
                 note(line, f"an unquoted {dialect.delimiter!r} in column {prose + 1} is text")
             if broken and len(cells) < width and fit.quoted and line > fit.header_line:
                 raise CatError(f"{text.name}, line {line} has a stray quote. Close or delete it.")
-            if (
-                lines[1:]
-                and width > 1
-                and (literal or {len(dialect.split(x)) for x in lines} - {0} == {width})
-            ):
+            like_rows = (len(dialect.split(each)) in (0, width) for each in lines)
+            if len(lines) > 1 and width > 1 and (literal or all(like_rows)):
                 note(line, "quotes make one row of several lines; delete them if they are stray")
             if guarded and (bare := list(map(undefused, cells))) != cells:
                 cells = bare

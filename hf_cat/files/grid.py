@@ -14,6 +14,7 @@ from hf_cat.files.table import SAMPLE_ROWS, Row, Table, is_blank, is_number, lis
 Cells = Sequence[object]
 Grid = Callable[[], Iterator[tuple[int, Cells]]]
 _MAX_TITLE_ROWS = 20
+_GUESSED = "{} is taken for a header. If it is data, pass --no-header."
 
 
 def grid_table(name: str, grid: Grid, options: ReadOptions, notes: list[str]) -> Table:
@@ -31,9 +32,7 @@ def grid_table(name: str, grid: Grid, options: ReadOptions, notes: list[str]) ->
         if found:
             notes.append(f"The header is row {skipped[-1]}; what lies above it is skipped.")
         if options.header is None and not _known_names(header, options):
-            notes.append(
-                f"{listing(header)} is taken for a header. If it is data, pass --no-header."
-            )
+            notes.append(_GUESSED.format(listing(header)))
     else:
         # Sorting or shuffling a file moves its header, and then the rows above that are data.
         short = (row for row in grid() if all(len(str(cell)) < 30 for cell in row[1]))
@@ -41,9 +40,7 @@ def grid_table(name: str, grid: Grid, options: ReadOptions, notes: list[str]) ->
         for number, cells in islice(named, _MAX_TITLE_ROWS):
             if not header and not _is_data(cells, rows):
                 header, skipped = cells, range(number, number + 1)
-                notes.append(
-                    f"Row {number} is taken for a header. If it is data, pass --no-header."
-                )
+                notes.append(_GUESSED.format(f"Row {number}"))
     width = max(map(len, rows[position:]), default=1)
     columns = unique_names([*header, *[None] * (width - len(header))])
 
@@ -83,7 +80,8 @@ def _is_header(name: str, first: Cells, rest: list[Cells]) -> bool:
     filled = [str(cell).strip() for cell in first if not is_blank(cell)]
     if len(filled) > 1 and filled == [str(number) for number in range(len(filled))]:
         return True  # as pandas writes columns that have no names
-    if not (columns := _columns(first, rest)) or _is_data(first, rest):
+    columns = _columns(_folded(first), list(map(_folded, rest)))
+    if not columns or _is_data(first, rest):
         return False
     if numeric := [cell for cell, values in columns if all(map(is_number, values))]:
         return not any(map(is_number, numeric))
@@ -103,17 +101,21 @@ def _is_header(name: str, first: Cells, rest: list[Cells]) -> bool:
 
 def _is_data(row: Cells, others: Sequence[Cells]) -> bool:
     """Whether a row shares a value with the others, or has a sentence and a fraction as they do."""
-    columns = _columns(row, [other for other in others if other != row])  # headers may repeat
+    own = _folded(row)  # joined files repeat their header
+    columns = _columns(own, [cells for cells in map(_folded, others) if cells != own])
     numbers = [c for c, values in columns if is_number(c) and is_number(values[-1])]
     scored = not all(map(str.isdigit, numbers)) and any(c.count(" ") > 2 for c, _ in columns)
     return scored or (len(columns) > 1 and any(cell in values for cell, values in columns))
 
 
-def _columns(row: Cells, others: Sequence[Cells]) -> list[tuple[str, list[str]]]:
+def _columns(row: list[str], others: list[list[str]]) -> list[tuple[str, list[str]]]:
     """Each filled cell of a row, with the filled cells under it."""
-    columns = (c for c in islice(zip_longest(row, *others), len(row)) if not is_blank(c[0]))
-    texts = ([str(x).strip().casefold() for x in column if not is_blank(x)] for column in columns)
-    return [(cell, values) for cell, *values in texts if values]
+    columns = islice(zip_longest(row, *others, fillvalue=""), len(row))
+    return [(cell, list(filter(None, under))) for cell, *under in columns if cell and any(under)]
+
+
+def _folded(row: Cells) -> list[str]:
+    return [str(cell).strip().casefold() for cell in row]
 
 
 def _known_names(row: Cells, options: ReadOptions) -> int:

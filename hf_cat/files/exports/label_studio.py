@@ -61,7 +61,8 @@ def read_tasks(table: Table, sample: list[Record], options: ReadOptions) -> Tabl
 def read_annotations(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
     own = [column for column in table.columns if column not in _BOOKKEEPING]
     complete = {"annotation_id", "annotator", "id"} <= set(table.columns)
-    if not complete and not any(_packed(cell) for row in sample for cell in row.values()):
+    cells = (cell for row in sample for cell in row.values())
+    if not complete and not any(_packed(cell) and "choices" in str(cell) for cell in cells):
         return None
 
     def tasks() -> Iterator[list[Row]]:
