@@ -100,8 +100,9 @@ def describe(rows: LabelledTexts) -> str:
 
 
 def _columns(reading: Reading) -> str:
-    paired = f" paired with {reading.pair_column!r}," if reading.pair_column else ""
-    return f"with text from {listing(reading.text_columns)}{paired} and labels from {listing(reading.label_columns)}"
+    pair = f" paired with {reading.pair_column!r}" if reading.pair_column else ""
+    texts, labels = listing(reading.text_columns) + pair, listing(reading.label_columns)
+    return f"with text from {texts} and labels from {labels}"
 
 
 def _read(

@@ -7,9 +7,8 @@ from statistics import fmean
 
 from hf_cat.data.label_cells import MAX_FEW_CLASSES, is_no_value
 from hf_cat.data.label_lists import is_flag
-from hf_cat.data.labelled import Cell
 from hf_cat.files import names
-from hf_cat.files.table import SAMPLE_ROWS, is_number
+from hf_cat.files.table import SAMPLE_ROWS, Cell, is_number
 
 _DATE_OR_ADDRESS = re.compile(
     r"(\d{1,4}[-/.]\d\d?[-/.]\d{4}|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"

@@ -8,13 +8,13 @@ from statistics import fmean
 
 from hf_cat.data.column import Column
 from hf_cat.data.label_lists import are_slots, is_flag
-from hf_cat.data.labelled import Cell, TrainedColumns
+from hf_cat.data.labelled import TrainedColumns
 from hf_cat.data.paths import leaves
 from hf_cat.data.spelling import class_key
 from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.table import Record, Table, is_blank, is_number, listing
+from hf_cat.files.table import Cell, Record, Table, is_blank, is_number, listing
 from hf_cat.tasks import Task
 
 Names = tuple[str, ...]

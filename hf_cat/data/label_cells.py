@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 
-from hf_cat.data.labelled import Cell, Label
+from hf_cat.data.labelled import Label
 from hf_cat.errors import CatError
 from hf_cat.files import names
-from hf_cat.files.table import MAX_CLASSES, as_number, is_blank, is_number, listing
+from hf_cat.files.table import MAX_CLASSES, Cell, as_number, is_blank, is_number, listing
 from hf_cat.tasks import Task
 
 MAX_FEW_CLASSES = 20

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from hf_cat.data.label_cells import is_no_value
-from hf_cat.data.labelled import Cell, Label
+from hf_cat.data.labelled import Label
 from hf_cat.errors import CatError
-from hf_cat.files.table import Record, as_number, is_blank, is_number
+from hf_cat.files.table import Cell, Record, as_number, is_blank, is_number
 
 Lists = list[list[Cell] | None]  # None where a row has no label, and [] where that is in doubt
 Vector = dict[Label, float]  # each label's weight in a row; empty for a blank

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from hf_cat.files.table import Cell
 from hf_cat.tasks import Task
 
 Label = str | int | float | bool
 Input = str | tuple[str, str]
-Cell = Any  # as a source gives it
 
 
 @dataclass(frozen=True)

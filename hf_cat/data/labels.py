@@ -7,11 +7,11 @@ from math import inf
 
 from hf_cat.data import label_cells, label_lists
 from hf_cat.data.label_lists import Lists, Vector
-from hf_cat.data.labelled import Cell, Label
+from hf_cat.data.labelled import Label
 from hf_cat.data.spelling import Spelling, typo_notes
 from hf_cat.errors import CatError
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.table import Record, Table, is_number, listing
+from hf_cat.files.table import Cell, Record, Table, is_number, listing
 
 
 class LabelReader:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hf_cat.data.labelled import Cell, TrainedColumns
+from hf_cat.data.labelled import TrainedColumns
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.table import Row, Table
+from hf_cat.files.table import Cell, Row, Table
 
 
 def with_paths(table: Table, options: ReadOptions, trained: TrainedColumns) -> Table:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from hf_cat.data.columns import Columns, Names
-from hf_cat.data.labelled import Cell, Input, LabelledTexts, Reading, TrainedColumns, halves
+from hf_cat.data.labelled import Input, LabelledTexts, Reading, TrainedColumns, halves
 from hf_cat.data.labels import LabelReader
 from hf_cat.data.paths import with_paths
 from hf_cat.errors import CatError
@@ -14,6 +14,7 @@ from hf_cat.files.options import ReadOptions
 from hf_cat.files.sources import open_tables
 from hf_cat.files.table import (
     MAX_CELL_CHARACTERS,
+    Cell,
     Record,
     Row,
     Table,

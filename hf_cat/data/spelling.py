@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import inf
 
-from hf_cat.data.labelled import Cell, Label
-from hf_cat.files.table import listing
+from hf_cat.data.labelled import Label
+from hf_cat.files.table import Cell, listing
 
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d{0,17}))(?:[.,]0{1,2}|\.0*)?")
 _MAX_TYPO_CHARACTERS = 64

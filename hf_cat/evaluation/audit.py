@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_cat.data.labelled import Cell, Input, LabelledTexts, as_record, halves
+from hf_cat.data.labelled import Input, LabelledTexts, as_record, halves
 from hf_cat.data.splits import identity
 from hf_cat.data.training_data import TrainingData
-from hf_cat.files.table import Record, free_name
+from hf_cat.files.table import Cell, Record, free_name
 from hf_cat.inference.scores import Target
 from hf_cat.metrics.scored import Scored
 from hf_cat.tasks import Task

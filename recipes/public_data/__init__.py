@@ -58,7 +58,8 @@ def load_public(name: str, *, label: str = "label") -> Splits:
             "Mend the folder, or remove it to download the data set."
         ) from error
     _check_counts(name, splits, str(folder))
-    return Splits(labelled["all"]) if "all" in labelled else Splits(**labelled)
+    train = labelled["all" if "all" in labelled else "train"]
+    return Splits(train, labelled.get("validation"), labelled.get("test"))
 
 
 def _local_folder(name: str) -> Path | None:

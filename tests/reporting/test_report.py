@@ -66,7 +66,7 @@ def test_each_task_gets_the_sections_that_fit_it(trained, task):
     assert ("When should a person look?" in text) == (task != "regression")
     assert ("What is taken for what" in text) == (task == "classification")
     assert ("How far off is it?" in text) == (task == "regression")
-    assert "ridge regression" in text and "CNN alone" in text and "A note." in text
+    assert "more labels help" in text and "CNN alone" in text and "A note." in text
     value = model.estimate.metrics[model.estimate.headline]
     assert (f"{value:.3f}" if task == "regression" else f"{value:.1%}") in text
 
@@ -77,7 +77,7 @@ def test_each_task_gets_the_sections_that_fit_it(trained, task):
         ({"method": "finetune", "epochs": 1}, ["no learning curve", "the encoder alone"]),
         ({"method": "cnn"}, ["no learning curve", "the CNN alone"]),
         ({"head": "dev"}, ["no learning curve", "both branches at once"]),
-        ({"method": "joint", "epochs": 1}, ["ridge regression", "the saved model's answers"]),
+        ({"method": "joint", "epochs": 1}, ["CNN alone", "the saved model's answers"]),
     ],
 )
 def test_a_method_says_what_it_cannot_show(trained, options, phrases):
@@ -85,22 +85,27 @@ def test_a_method_says_what_it_cannot_show(trained, options, phrases):
     assert all(phrase in text for phrase in phrases)
 
 
-def test_no_threshold_is_advised_from_scores_that_tuning_has_changed(trained):
-    tuned = trained(method="joint", epochs=1)
-    advice = re.compile(r"When should a person look|it decides")
+@pytest.mark.parametrize("method", ["contrastive", "joint"])
+def test_thresholds_from_before_tuning_are_shown_as_a_first_guess(trained, method):
+    tuned = trained(method=method)
     untested = Page(report(tuned.result)).text
-    assert not advice.search(untested) and "To choose a --min-confidence, measure" in untested
+    assert "Accuracy on decided rows" in untested and "first guess" in untested
     tested = score(torch_predictor(tuned.model), toy_rows(30, seed=1))
-    assert advice.search(Page(report(replace(tuned.result, test=tested))).text)
+    text = Page(report(replace(tuned.result, test=tested))).text
+    assert "Accuracy on decided rows" in text and "first guess" not in text
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_two_rows_are_enough(encoder, task):
     rows = toy_rows(2, task)
     rows = replace(rows, labels=[["a"], []]) if task == "multi_label" else rows
-    tiny = train(rows, Settings("frozen", encoder, word_size=16)).result
-    assert "too few rows" in Page(report(tiny)).text
-    assert "(1 rows)" in Page(report(tiny.estimate.select([0]))).text
+    tiny = train(rows, Settings("frozen", encoder, word_size=16))
+    assert ("There is no estimate" if task == "classification" else "too few rows") in Page(
+        report(tiny.result)
+    ).text
+    one = score(torch_predictor(tiny.model), rows.select([0]))
+    assert "(1 rows)" in Page(report(one)).text
+    assert "too few rows" in Page(report(replace(tiny.result, test=one))).text
 
 
 @pytest.mark.parametrize("task", ["classification", "multi_label"])
@@ -197,25 +202,34 @@ def test_hundreds_of_classes_keep_the_page_small():
 @pytest.mark.parametrize("task", TASKS)
 def test_the_learning_curve_rises_when_there_is_something_to_learn(trained, task):
     model = trained(task).result
-    (fewest, first), *_, (most, last) = LearningCurve.of(model, model.fit.diagnostics).points
+    (fewest, first), *_, (most, last) = LearningCurve.of(
+        model, model.fit.diagnostics, model.estimate
+    ).points
     assert (fewest, most) == (11, 90)
     assert last > max(first, 0.8)
-    both = branch_scores(model, model.fit.diagnostics)["both"]
+    both = branch_scores(model, model.fit.diagnostics, model.estimate.headline)["both"]
     assert both == pytest.approx(model.estimate.metrics[model.estimate.headline])
 
 
 @pytest.mark.parametrize(
-    ("rows", "scores", "model_score", "trend"),
+    ("scores", "model_score", "enough", "says", "draws"),
     [
-        (800, (0.7, 0.76, 0.8), 0.85, "rising"),
-        (800, (0.8, 0.79, 0.805), 0.85, "flat"),
-        (800, (0.7, 0.76, 0.8), 0.995, "no room"),
-        (40, (0.8, 0.8, 0.8), 0.85, "unknown"),
+        ((0.7, 0.76, 0.8), 0.85, True, "would probably help", True),
+        ((0.8, 0.79, 0.802), 0.85, True, "add little", True),
+        ((0.8, 0.7, 0.82), 0.85, True, "would probably help", True),
+        ((0.7, 0.82, 0.8), 0.85, True, "does not show whether", True),
+        ((0.7, 0.76, 0.8), 0.995, True, "little left to add", False),
+        ((0.8, 0.7, 0.6), 0.85, False, "too few rows", False),
     ],
 )
-def test_the_advice_follows_the_curve(rows, scores, model_score, trend):
-    points = list(zip((rows // 4, rows // 2, rows), scores, strict=True))
-    assert LearningCurve(points, model_score).trend == trend
+def test_the_verdict_never_stands_beside_a_curve_that_says_otherwise(
+    trained, monkeypatch, scores, model_score, enough, says, draws
+):
+    curve = LearningCurve(list(zip((200, 400, 800), scores, strict=True)), model_score, enough)
+    monkeypatch.setattr(LearningCurve, "of", lambda *_: curve)
+    text = Page(report(trained().result)).text
+    assert says in text
+    assert ("Going from 200 to 800 rows" in text) == draws
 
 
 @pytest.mark.parametrize("method", ["frozen", "contrastive"])
@@ -224,8 +238,10 @@ def test_random_labels_stay_at_chance(encoder, method):
     texts = [" ".join(rng.choice(FILLER, 8)) for _ in range(120)]
     data = LabelledTexts(texts, ["a", "b"] * 60, "classification", list(range(120)))
     model = train(data, Settings(method, encoder, word_size=16)).result
-    scores = [value for _, value in LearningCurve.of(model, model.fit.diagnostics).points]
-    assert max(*scores, *branch_scores(model, model.fit.diagnostics).values()) < 0.65
+    scores = [
+        value for _, value in LearningCurve.of(model, model.fit.diagnostics, model.estimate).points
+    ]
+    assert max(*scores, *branch_scores(model, model.fit.diagnostics, "accuracy").values()) < 0.65
 
 
 def test_many_rows_keep_one_layer(encoder, monkeypatch):

@@ -1,5 +1,8 @@
 """The linear models, against scikit-learn and against refitting by hand."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -121,3 +124,23 @@ def test_validation_never_takes_the_last_example_of_a_class():
     train, validation = examples_of(torch.eye(2)[labels]).hold_out_tenth(seed=0)
     assert train.targets.sum(0).tolist() == [1, 27]
     assert sorted(train.rows.tolist() + validation.rows.tolist()) == list(range(31))
+
+
+@pytest.mark.parametrize("width", [4, 50])
+def test_leaving_one_out_leaves_its_twins_out_too(monkeypatch, width):
+    monkeypatch.setattr(linear, "RIDGE_PENALTIES", (0.3,))
+    monkeypatch.setattr(linear, "_unit_length", lambda x: 1.0)
+    torch.manual_seed(0)
+    x, groups = torch.randn(24, width), torch.randint(12, (24,))
+    examples = examples_of(torch.eye(3)[torch.arange(24) % 3], 1 + torch.rand(24))
+    examples = replace(examples, groups=groups)
+    for fit in (partial(linear.ridge, task="classification"), linear.class_means):
+        held_out = fit(x, slice(None), examples).held_out
+        for group in groups.unique():
+            out = groups == group
+            refit = fit(x[~out], slice(None), examples.select(~out))
+            torch.testing.assert_close(
+                held_out[out], x[out] @ refit.weight + refit.bias, atol=1e-4, rtol=1e-4
+            )
+    folds = examples.folds(5, seed=0)
+    assert all(len(folds[groups == group].unique()) == 1 for group in groups)
