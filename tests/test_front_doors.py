@@ -103,6 +103,7 @@ def test_each_call_returns_what_its_command_prints(cli, encoder, write_rows, tmp
     ("call", "message"),
     [
         (lambda: hf_cat.train([], metod="joint"), "no option 'metod'.*method"),
+        (lambda: hf_cat.train(["a", "b"], [0, 1]), "is a folder"),
         (lambda: hf_cat.audit([], method="joint"), "no option 'method'"),
         (lambda: hf_cat.compare(records(toy_rows(60)), seeds=0), "at least one seed"),
         (lambda: hf_cat.evaluate(CatClassifier(), []), "trained hf_cat model"),

@@ -61,7 +61,7 @@ def test_weights_that_hold_nan_are_refused(cli, trained, encoder, write_rows, tm
     spoil(Path(shutil.copytree(encoder, tmp_path / "encoder")))
     for flags in (
         ["--encoder", tmp_path / "encoder"],
-        ["--encoder", encoder, "--method", "finetune", "--learning-rate", 1e30],
+        ["--encoder", encoder, "--method", "finetune", "--learning-rate", 1e30, "--batch-size", 2],
     ):
         assert "NaN" in cli("train", rows, "-o", tmp_path / "out", *flags, code=2).err
     assert not list(tmp_path.glob("out*"))

@@ -12,6 +12,7 @@ from hf_cat.data.labelled import LabelledTexts, Reading, Splits
 from hf_cat.data.read import read_labelled, read_splits
 from hf_cat.data.rows import Source
 from hf_cat.data.training_data import TrainingData
+from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import listing
@@ -37,6 +38,8 @@ def train(
 ) -> "Trained":
     """Give a model, its tokenizer and a result. `output` gets a checkpoint and a report."""
     reading, settings = parse_options(options, TRAINING)
+    if not isinstance(output, str | Path | None):
+        raise CatError("`output` is a folder. Give texts and labels as {'text': X, 'label': y}.")
     if output:
         check_output(output, overwrite=overwrite, folder=True)
     if settings.checkpoints:

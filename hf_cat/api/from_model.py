@@ -1,6 +1,7 @@
 """The calls that start from a model: a folder, a Hub id, a fitted estimator or the model itself."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ from hf_cat.data.labelled import as_record
 from hf_cat.data.read import read_for_model
 from hf_cat.data.rows import Source
 from hf_cat.data.unlabelled import open_inputs
+from hf_cat.errors import CatError
+from hf_cat.files.options import ReadOptions
 from hf_cat.hub.loading import ModelSource, load_model, load_predictor
 from hf_cat.inference.predictions import Predictions
 
@@ -22,8 +25,7 @@ logger = logging.getLogger(__name__)
 
 def evaluate(model: ModelSource, data: Source, **options: Option) -> "Scored":
     """Score a model on labelled texts: a file, or a data set's test split."""
-    reading, _ = parse_options(options)
-    predictor = load_predictor(model)
+    reading, predictor = _reading(options), load_predictor(model)
     rows = read_for_model(data, reading, predictor.spec.columns)
     from hf_cat.metrics.scored import score
 
@@ -39,15 +41,20 @@ def predict(
     **options: Option,
 ) -> Predictions:
     """Each row of a source, or each text or pair of a list, as a dict with its answer added."""
-    reading, _ = parse_options(options)
-    predictor = load_predictor(model)
-    if isinstance(data, list) and data and all(isinstance(item, str | tuple) for item in data):
+    reading, predictor = _reading(options), load_predictor(model)
+    if isinstance(data, list) and data and not isinstance(data[0], Mapping):
         listed = [(as_record(item), item) for item in as_inputs(data)]
         return Predictions(predictor, list(listed[0][0]), listed, top_k, min_confidence)
     rows = open_inputs(data, reading, predictor.spec.columns)
     for line in rows.notes:
         logger.warning("%s", line)
     return Predictions(predictor, rows.columns, rows, top_k, min_confidence)
+
+
+def _reading(options: Mapping[str, Option]) -> ReadOptions:
+    if "task" in options:
+        raise CatError("There is no option 'task' here: the model knows its own.")
+    return parse_options(options)[0]
 
 
 def export(

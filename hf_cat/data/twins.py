@@ -18,7 +18,8 @@ from hf_cat.data.splits import Grouping, identity, repeat_groups
 MIN_COSINE = 0.8
 MAX_CHARACTERS = 1000  # compared of each text: about what a model reads by default
 ROUNDS = 12
-WORD_WITH_DIGIT = re.compile(r"(?<![a-z\d])[a-z]*\d[a-z\d]*")  # a number, a date or an id
+# A number or an id, but not a name such as "mp3".
+NUMBER = re.compile(r"(?<![a-z\d])(?![a-z]++\d\d?(?![a-z\d]))[a-z]*+\d[a-z\d]*")
 
 
 def twin_groups(inputs: Sequence[Input], max_characters: int = MAX_CHARACTERS) -> np.ndarray:
@@ -62,7 +63,7 @@ def _links(shingles: sparse.csr_matrix) -> sparse.coo_array:
 def _shingles(inputs: list[Input], max_characters: int) -> sparse.csr_matrix:
     cut = (" | ".join(text[:max_characters] for text in identity(item)) for item in inputs)
     runs = HashingVectorizer(analyzer="char", ngram_range=(4, 4), alternate_sign=False, norm=None)
-    shingles = runs.transform(f" {WORD_WITH_DIGIT.sub('0', text)} " for text in cut).astype(bool)
+    shingles = runs.transform(f" {NUMBER.sub('0', text)} " for text in cut).astype(bool)
     # What most texts hold, such as a form's fixed wording, does not make them twins.
     shingles.data &= np.bincount(shingles.indices)[shingles.indices] <= max(2, len(inputs) / 2)
     shingles.eliminate_zeros()

@@ -7,7 +7,7 @@ from statistics import mean, median, stdev
 from hf_cat.data.labelled import Splits
 from hf_cat.errors import CatError
 from hf_cat.evaluation.gaps import Gap, paired_gap
-from hf_cat.evaluation.trial import Outcome, Trial
+from hf_cat.evaluation.trial import MIN_GROUPS, Outcome, Trial
 from hf_cat.metrics.wording import METRICS
 from hf_cat.progress import track
 from hf_cat.tasks import Task
@@ -60,6 +60,13 @@ def compare_methods(
         for method in methods:
             trial.resolved(method)
     test_rows = round(mean(len(trial.test) for trial in trials))
+    notes = []
+    if (
+        len(set(splits.train.inputs)) >= MIN_GROUPS
+        and settings.group_twins
+        and not trials[0].groups_twins
+    ):
+        notes.append("The rows are too alike to keep near-twins apart, which flatters every score.")
     overlap = max(trial.overlap for trial in trials)
 
     outcomes: dict[str, list[Outcome]] = {method: [] for method in methods}
@@ -73,7 +80,7 @@ def compare_methods(
     found = Comparison(
         encoder, metric, seeds_run, test_rows, overlap, results, splits.train.task, []
     )
-    return replace(found, notes=_notes(found, settings))
+    return replace(found, notes=_notes(found, settings) + notes)
 
 
 def _result(method: str, runs: list[Outcome], baseline: list[Outcome], metric: str) -> MethodScores:

@@ -36,6 +36,7 @@ from hf_cat.training.pipeline import prepare_job, resolve_settings
 from hf_cat.training.results import Findings, Fit, FittedCNN
 from hf_cat.training.settings import CHOICES, Settings
 
+MIN_GROUPS = 20  # of near-twins, for a tenth to hold two
 TIMED_BATCHES = 3  # for each process, to find the encoder's speed
 HOW = "on the test rows"
 
@@ -56,7 +57,11 @@ class Trial:
         # No tokenizer is loaded yet, and a token is seldom shorter than three characters.
         characters = min(3 * (settings.max_length or 256), MAX_CHARACTERS)
         twins = partial(twin_groups, max_characters=characters)
-        group = twins if settings.group_twins else repeat_groups
+        # Rows written from a few templates cannot be split by twins.
+        self.groups_twins = (
+            settings.group_twins and len(set(twins(splits.train.inputs))) >= MIN_GROUPS
+        )
+        group = twins if self.groups_twins else repeat_groups
         whole = complete(splits, settings.seed, group)
         assert whole.validation is not None and whole.test is not None
         self.data = TrainingData(whole.train, whole.validation).with_usable_validation()

@@ -66,7 +66,8 @@ def atomic_folder(path: str | Path, *, overwrite: bool = True) -> Iterator[Path]
         if draft.exists():
             with _lock(target):
                 _recover(target)
-                if not overwrite and _is_taken(target):
+                # Other files may have come meanwhile, such as this run's own checkpoints.
+                if not overwrite and any((target / name).exists() for name in _files(draft)):
                     raise _keep_aside(draft, target)
                 _replace_files(draft, target)
         _flush(target, target.parent)

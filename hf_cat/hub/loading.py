@@ -11,8 +11,9 @@ from hf_cat.inference.tokenization import FileTokenizer
 if TYPE_CHECKING:
     from hf_cat.estimator import CatClassifier, CatRegressor
     from hf_cat.model import BertWithDomainCNN
+    from hf_cat.training.results import Trained
 
-ModelSource: TypeAlias = "str | Path | BertWithDomainCNN | CatClassifier | CatRegressor"
+ModelSource: TypeAlias = "str | Path | BertWithDomainCNN | CatClassifier | CatRegressor | Trained"
 
 
 def load_predictor(source: ModelSource) -> Predictor:
@@ -29,7 +30,9 @@ def load_model(source: ModelSource) -> "BertWithDomainCNN":
 
     if isinstance(source, str | Path):
         return load_checkpoint(source)
-    return with_tokenizer(getattr(source, "model_", source))
+    return with_tokenizer(
+        source[0] if isinstance(source, tuple) else getattr(source, "model_", source)
+    )
 
 
 def expand_home(name: str | Path) -> str | Path:

@@ -61,6 +61,9 @@ class Predictions:
                 self.undecided += answer[0] is None
                 yield record | dict(zip(self.added, answer, strict=False))
 
+    def __repr__(self) -> str:
+        return f"Predictions(columns={self.columns}): iterate over them, or call .save(output)"
+
     def save(self, output: str | Path | None, *, overwrite: bool = False) -> int:
         """Write the rows to a file, or with None to stdout as JSON Lines, and count them."""
         if not is_main_process():

@@ -95,6 +95,9 @@ class Scored:
     out_of_fold: bool = False  # whether each row's model trained on the other rows
     groups: np.ndarray | None = None  # a number for each row, the same for near-twins
 
+    def __repr__(self) -> str:
+        return f"Scored({len(self.data):,} rows, metrics={self.metrics})"
+
     @property
     def task(self) -> Task:
         return self.data.task

@@ -36,8 +36,8 @@ from hf_cat.training.building import target_scaling, thin_layers
 from hf_cat.training.checks import check_class_weight
 from hf_cat.training.encoder.arguments import CatTrainingArguments
 from hf_cat.training.encoder.fine_tuning import trainer_rows
+from hf_cat.training.encoder.finishing import validation_losses
 from hf_cat.training.encoder.trainer import EncoderTrainer, summarise_loop
-from hf_cat.training.encoder.validation import validation_losses
 from hf_cat.training.examples import Examples
 from hf_cat.training.job import Job
 from hf_cat.training.pipeline import make_job, run_job
@@ -112,12 +112,16 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
         outputs = []
 
         def fine_tune(
-            model: BertWithDomainCNN, train: Examples, validation: Examples, *_: object
+            model: BertWithDomainCNN,
+            train: Examples,
+            validation: Examples,
+            _: Settings,
+            start_competes: bool,
         ) -> FineTuning:
             with other_form(), self._looping_over(train, validation):
                 with seeded(self.args.seed), fast_linear_layers(model.device):
                     outputs.append(loop())
-                return summarise_loop(self, outputs[0], start_competes=False)
+                return summarise_loop(self, outputs[0], start_competes)
 
         def run() -> TrainingResult:
             with other_form():

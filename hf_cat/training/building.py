@@ -85,8 +85,8 @@ def _word_vectors(data: LabelledTexts, settings: Settings) -> WordVectors:
 def thin_layers(model: BertWithDomainCNN, rows: int, seed: int) -> None:
     """Keep every k-th layer. Ridge is cubic in the lesser of rows and features, so cap that."""
     config = model.config
-    is_thinned = config.layers != list(range(-len(config.layers), 0))
-    if is_thinned or min(rows, model.encoder_width) <= MAX_RIDGE_FEATURES:
+    has_all_layers = len(config.layers) > getattr(config.encoder_config, "num_hidden_layers", 0)
+    if not has_all_layers or min(rows, model.encoder_width) <= MAX_RIDGE_FEATURES:
         return
     per_layer = model.encoder_width // len(config.layers)
     cnn_width = len(model.classifier.mean) - model.encoder_width

@@ -99,6 +99,12 @@ class Examples:
         """Whether another group has each example's class. If not, no fold can predict it."""
         return ((self.group_targets()[0] > 0).sum(0) > 1)[self.targets.argmax(1)]
 
+    def can_be_held_out(self, task: str) -> bool:
+        """Whether folds would leave anything from which to predict most of the rows."""
+        if task != "classification":
+            return len(self.groups.unique()) > 1
+        return bool(self.has_classmate()[self.of_row].float().mean() >= 0.5)
+
     def folds(self, count: int, seed: int) -> Tensor:
         """A fold for each example. The groups are dealt like cards, so the folds are stratified."""
         targets, group = self.group_targets()

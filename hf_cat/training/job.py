@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from torch import Tensor
 
@@ -16,8 +17,18 @@ from hf_cat.training.results import FineTuning, FittedCNN
 from hf_cat.training.settings import Settings
 
 Encode = Callable[[BertWithDomainCNN, Sequence[Ids]], Tensor]
-# The model, its training and validation examples, the settings, and whether to judge the start too.
-FineTune = Callable[[BertWithDomainCNN, Examples, Examples, Settings, bool], FineTuning]
+
+
+class FineTune(Protocol):
+    def __call__(
+        self,
+        model: BertWithDomainCNN,
+        train: Examples,
+        validation: Examples,
+        settings: Settings,
+        /,
+        start_competes: bool,
+    ) -> FineTuning: ...
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,7 @@ class Job:
     settings: Settings  # resolved: no method, encoder or preset is left open
     train: Examples
     validation: Examples | None
+    notes: tuple[str, ...] = ()  # from preparing it, for the result
     cnn: FittedCNN | None = None  # fitted on these examples already, so the method need not
 
     # A caller may do these its own way: a comparison times one, and `CatTrainer` is the other.

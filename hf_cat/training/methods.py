@@ -9,7 +9,7 @@ from hf_cat.errors import CatError
 from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training.cnn import fit_cnn_on_dev, fit_cnn_out_of_fold
 from hf_cat.training.encoder.contrastive import scale_temperature, train_contrastive
-from hf_cat.training.encoder.validation import average_with_start, fit_temperature, weights_of
+from hf_cat.training.encoder.finishing import average_with_start, fit_temperature, weights_of
 from hf_cat.training.head.learned_pooling import train_pooling
 from hf_cat.training.head.on_dev import fit_head_on_dev
 from hf_cat.training.head.out_of_fold import fit_head_out_of_fold
@@ -77,11 +77,11 @@ def joint(job: Job) -> Fit:
     model, (train, validation), settings = job.model, job.split(), job.settings
     start = frozen(replace(job, train=train, validation=validation))
     if settings.preset:  # the paper averages nothing, so the start competes as an epoch
-        tuning = job.fine_tune(model, train, validation, settings, True)
+        tuning = job.fine_tune(model, train, validation, settings, start_competes=True)
         kept_change = float(tuning.best_epoch > 0)
     else:
         start_weights = weights_of(model)
-        tuning = job.fine_tune(model, train, validation, settings, False)
+        tuning = job.fine_tune(model, train, validation, settings, start_competes=False)
         kept_change = average_with_start(model, start_weights, validation)
     if kept_change:  # or else the start won, and it is calibrated already
         fit_temperature(model, validation).load_into(model)
@@ -94,7 +94,7 @@ def joint(job: Job) -> Fit:
 def end_to_end(job: Job) -> Fit:
     """Ordinary fine-tuning, of the encoder and a new head at once."""
     model, (train, validation) = job.model, job.split()
-    tuning = job.fine_tune(model, train, validation, job.settings, False)
+    tuning = job.fine_tune(model, train, validation, job.settings, start_competes=False)
     head = fit_temperature(model, validation)
     head.load_into(model)
     return Fit(head.held_out, head=head, fine_tuning=tuning)
@@ -110,16 +110,16 @@ class Method:
 
 
 ENCODER_ALONE = {"filter_sizes": [], "layers": [-1]}
-FROM_SCRATCH = ENCODER_ALONE | {"normalize": False}  # a new head learns slowly from unit vectors
+NEW_HEAD = ENCODER_ALONE | {"normalize": False}  # a new head learns slowly from unit vectors
 
 METHODS = {
     "frozen": Method(frozen),
     "joint": Method(joint, "fine-tuning"),
     "contrastive": Method(contrastive, "contrastive"),
     "probe": Method(frozen, shape=ENCODER_ALONE),
-    "finetune": Method(end_to_end, "fine-tuning", FROM_SCRATCH),
-    "lora": Method(end_to_end, "fine-tuning", FROM_SCRATCH, {"lora_rank": 8}),
-    "adapter": Method(end_to_end, "fine-tuning", FROM_SCRATCH | {"adapter_size": 64}),
+    "finetune": Method(end_to_end, "fine-tuning", NEW_HEAD),
+    "lora": Method(end_to_end, "fine-tuning", NEW_HEAD, {"lora_rank": 8}),
+    "adapter": Method(end_to_end, "fine-tuning", NEW_HEAD | {"adapter_size": 64}),
     "cnn": Method(frozen, shape={"use_encoder": False}),
 }
 

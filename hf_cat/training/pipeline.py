@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from transformers import PreTrainedTokenizerBase
 
 from hf_cat.compute.branches import check_finite, encode, encode_cached
 from hf_cat.data.labelled import Input, Label, LabelledTexts
@@ -88,29 +87,27 @@ def make_job(
         truth = to_truth(rows.labels, rows.task, config.labels)
         return Examples.of(token_ids(rows.inputs), truth, config, weights)
 
-    train, validation = examples(data.labelled), data.validation and examples(data.validation)
-    if settings.group_twins:
-        train, validation = _with_twins_grouped(train, validation or None, model.tokenizer)
-    return Job(
-        model,
-        settings,
-        train,
-        validation or None,
-        encode=encode_cached if settings.cache else encode,
-    )
+    validation = examples(data.validation) if data.validation else None
+    encoder = encode_cached if settings.cache else encode
+    job = Job(model, settings, examples(data.labelled), validation, encode=encoder)
+    return _with_twins_grouped(job) if settings.group_twins else job
 
 
-def _with_twins_grouped(
-    train: Examples, validation: Examples | None, tokenizer: PreTrainedTokenizerBase
-) -> tuple[Examples, Examples | None]:
+def _with_twins_grouped(job: Job) -> Job:
     """Group the training examples, and drop each validation example with a twin among them."""
-    texts = train.texts(tokenizer)
-    if len(set(groups := twin_groups(texts))) > 1:  # or there would be no folds
-        train = replace(train, groups=torch.from_numpy(groups))
+    tokenizer, task, validation = job.model.tokenizer, job.model.config.task, job.validation
+    texts = job.train.texts(tokenizer)
+    train = replace(job.train, groups=torch.from_numpy(twin_groups(texts)))
+    if job.train.can_be_held_out(task) and not train.can_be_held_out(task):
+        note = (
+            "The rows are too alike to keep near-twins apart, so the estimate holds only for more "
+            "near-twins of them, and flatters the model on anything else. Add more varied rows."
+        )
+        return replace(job, notes=(note,))
     if validation:
         twinned = has_twin_in(validation.texts(tokenizer), texts)
         validation = validation.select(torch.from_numpy(~twinned))
-    return train, validation
+    return replace(job, train=train, validation=validation or None)
 
 
 def run_job(job: Job, data: TrainingData) -> TrainingResult:
@@ -119,10 +116,10 @@ def run_job(job: Job, data: TrainingData) -> TrainingResult:
     fit = METHODS[settings.method].fit(job)
     check_finite(job.model.eval(), "Training diverged. Try a lower learning rate.")
     fitted = time.perf_counter()
-    estimate, notes = _estimate(job, data, fit), []
+    estimate, notes = _estimate(job, data, fit), list(job.notes)
     if estimate is None:
         notes.append(
-            "There is no estimate: most rows are the only one of their class, near-twins aside. "
+            "There is no estimate: most rows are the only text of their class. "
             "Label a second row of each class, or score other rows with --test."
         )
     else:
@@ -137,7 +134,7 @@ def _estimate(job: Job, data: TrainingData, fit: Fit) -> Scored | None:
     held_out, config, train = fit.estimate, job.model.config, job.train
     if data.validation and held_out.examples is job.validation and not job.settings.cross_validate:
         return _scored(held_out, data.validation, config.labels)
-    if config.task == "classification" and train.has_classmate()[train.of_row].float().mean() < 0.5:
+    if not train.can_be_held_out(config.task):
         return None
     if job.settings.cross_validate:
         return _cross_validate(job, data)
@@ -157,11 +154,8 @@ def _scored(held_out: HeldOut, source: LabelledTexts, classes: list[Label]) -> S
 
 def _cross_validate(job: Job, data: TrainingData) -> Scored:
     """Score each row with a model for which every stage ran again without it."""
-    config, settings, rows = (
-        job.model.config,
-        replace(job.settings, checkpoints=None),
-        data.labelled,
-    )
+    config, rows = job.model.config, data.labelled
+    settings = replace(job.settings, checkpoints=None)
     folds = job.train.folds(FOLDS, settings.seed)[job.train.of_row].numpy()
     scores = np.zeros((len(rows), config.num_labels))
     for fold in np.unique(folds):

@@ -1,6 +1,6 @@
 """What the stages return, what a method returns, and what `train` returns."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 from torch import Tensor
@@ -98,10 +98,10 @@ class TrainingResult:
     estimate: Scored | None  # None where the rows allow none
     notes: list[str]
     timings: dict[str, float]  # seconds to "prepare" the model and rows, to "fit" and to "estimate"
-    settings: Settings  # resolved
-    data: TrainingData
-    config: BertWithDomainCNNConfig
-    fit: Fit
+    settings: Settings = field(repr=False)  # resolved
+    data: TrainingData = field(repr=False)
+    config: BertWithDomainCNNConfig = field(repr=False)
+    fit: Fit = field(repr=False)
     test: Scored | None = None
     test_overlap: int = 0  # test rows that training saw too
 
@@ -118,3 +118,6 @@ class Trained(NamedTuple):
     model: BertWithDomainCNN
     tokenizer: PreTrainedTokenizerBase
     result: TrainingResult
+
+    def __repr__(self) -> str:
+        return f"Trained(model=..., tokenizer=..., result={self.result})"

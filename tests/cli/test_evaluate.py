@@ -41,7 +41,7 @@ def test_a_respelt_label_matches_and_an_unseen_one_is_a_named_error(cli, saved, 
     out = cli("evaluate", saved(), tmp_path / "test.csv").out
     assert "Test accuracy: 66.7%" in out
     assert "count as errors: 'art'" in out
-    assert "Rows dropped for no label: 1" in out
+    assert "not yet labelled, and so left out: 1" in out
 
 
 def test_rows_of_another_kind_are_refused(cli, saved, write_rows):

@@ -41,7 +41,8 @@ def test_keeps_every_row_and_column_in_order(cli, saved, trained, tmp_path, monk
     rows = read_back(output)
     assert list(rows[0]) == ["id", "text", "score", "prediction", "score_2"]
     assert [[row["id"], row["text"] or "", row["score"]] for row in rows] == given
-    scores = torch_predictor(trained().model).scores(texts)
+    assert not rows.pop(1)["prediction"]
+    scores = torch_predictor(trained().model).scores(list(filter(None, texts)))
     assert [row["prediction"] for row in rows] == [list(TOPICS)[i] for i in scores.argmax(1)]
     np.testing.assert_allclose([float(row["score_2"]) for row in rows], scores.max(1), atol=1e-5)
 

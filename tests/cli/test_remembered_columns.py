@@ -64,7 +64,7 @@ def test_a_missing_text_column_is_an_error(cli, train, tmp_path):
 
 
 def test_an_empty_text_gets_no_prediction(cli, saved, tmp_path):
-    (tmp_path / "new.csv").write_text("id,text\n1,good soup\n2,\n3,  \n")
+    (tmp_path / "new.csv").write_text("id,text\n1,the pizza soup bread\n2,\n3,  \n")
     printed = cli(
         "predict", saved(), tmp_path / "new.csv", "-o", tmp_path / "out.csv", "--json"
     ).json()

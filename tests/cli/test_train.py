@@ -130,7 +130,7 @@ def test_balancing_finds_more_of_a_rare_class(train, tmp_path):
     skewed = rows([data.inputs[i] for i in kept], [data.labels[i] == "food" for i in kept])
 
     def chance_of_rare(*flags):
-        assert "Macro-F1" in train(skewed, "--overwrite", *flags).out
+        assert "macro-F1" in train(skewed, "--overwrite", *flags).out
         return CatClassifier.from_pretrained(tmp_path / "model").predict_proba(test.inputs[::3])[
             :, 1
         ]
@@ -145,6 +145,7 @@ def test_hundreds_of_classes(train):
     texts = [" ".join([name] * times) for name in names for times in (2, 3, 4)]
     result = train(rows(texts, [name for name in names for _ in range(3)]), "--json").json()
     assert result["metrics"]["accuracy"] > 0.5
+    assert any("too alike to keep near-twins apart" in note for note in result["notes"])
 
 
 def test_rows_sorted_by_label(train):
@@ -232,7 +233,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(train, tmp_path, monkeypat
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def test_overwriting_needs_the_flag_and_spares_other_files(train, tmp_path):

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from hf_cat.data.twins import has_twin_in, twin_groups
@@ -42,7 +44,7 @@ def test_a_forms_fixed_wording_makes_no_twins():
 
 
 def test_a_pair_is_the_twin_of_its_reverse():
-    pairs = [(TEXT, OTHERS[0]), *zip(OTHERS[1:], OTHERS[2:], strict=False), (OTHERS[0], f"{TEXT}!")]
+    pairs = [(TEXT, OTHERS[0]), *pairwise(OTHERS[1:]), (OTHERS[0], f"{TEXT}!")]
     groups = twin_groups(pairs)
     assert groups[-1] == 0 and len(set(groups)) == len(pairs) - 1
 

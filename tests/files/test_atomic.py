@@ -231,3 +231,10 @@ def test_checking_a_missing_or_empty_folder_leaves_no_trace(tmp_path):
     check_output(tmp_path, overwrite=False, folder=True)
     check_output(tmp_path / "a" / "b", overwrite=False, folder=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_unrelated_files_that_appear_meanwhile_are_no_clash(tmp_path):
+    with atomic_folder(tmp_path / "model", overwrite=False) as folder:
+        fill(tmp_path / "model", THEIRS)
+        fill(folder, NEW)
+    assert contents(tmp_path / "model") == NEW | THEIRS

@@ -156,7 +156,7 @@ def test_a_class_label_column_for_each_label_is_multi_label():
 def test_read_dataset_warns_of_what_it_dropped_or_read_instead(tmp_path):
     (tmp_path / "train.csv").write_text("text,label\ngood soup,pos\nbad soup,neg\nsome soup,\n")
     (tmp_path / "valid.csv").write_text("text,label\nfine bread,pos\nstale bread,neg\n")
-    with pytest.warns(UserWarning, match="Rows dropped for no label: 1"):
+    with pytest.warns(UserWarning, match="not yet labelled, and so left out: 1"):
         assert len(read_dataset(tmp_path)) == 2
     with pytest.warns(UserWarning, match="no test split, so .*valid.csv is read"):
         assert read_dataset(tmp_path, split="test")["text"][0] == "fine bread"

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from hf_cat.training.encoder.validation import average_with_start, calibrated_losses, weights_of
+from hf_cat.training.encoder.finishing import average_with_start, calibrated_losses, weights_of
 from hf_cat.training.methods import frozen
 from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows

@@ -67,7 +67,8 @@ def scale_temperature(head: FittedHead) -> FittedHead:
     # A fit to the best factors on unused rows of the benchmark's training splits.
     factor = min(0.2 + 0.12 * math.log(len(head.weights["linear.bias"])), 0.8)
     scaled = {name: head.weights[name] * factor for name in ("linear.weight", "linear.bias")}
-    return replace(head, weights=head.weights | scaled)
+    held_out = replace(head.held_out, logits=head.held_out.logits * factor)
+    return replace(head, weights=head.weights | scaled, held_out=held_out)
 
 
 def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:

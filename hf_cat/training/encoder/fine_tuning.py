@@ -25,8 +25,8 @@ from hf_cat.model.building import seeded
 from hf_cat.model.encoders import first_line
 from hf_cat.training.encoder.arguments import CatTrainingArguments
 from hf_cat.training.encoder.callbacks import QuietProgress
+from hf_cat.training.encoder.finishing import calibrated_losses
 from hf_cat.training.encoder.trainer import EncoderTrainer, summarise_loop
-from hf_cat.training.encoder.validation import calibrated_losses
 from hf_cat.training.examples import Examples
 from hf_cat.training.results import FineTuning
 from hf_cat.training.settings import Settings

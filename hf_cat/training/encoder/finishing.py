@@ -1,4 +1,4 @@
-"""What the validation examples choose after fine-tuning: the weights and their temperature.
+"""After fine-tuning: average the weights with their start, and calibrate them.
 
 Tuning makes a model overconfident before it makes it better, so raw validation loss would nearly
 always prefer the start. Tuned weights are therefore judged at their own best temperature.
