@@ -105,3 +105,18 @@ def test_a_rare_class_makes_macro_f1_the_headline(cli, encoder, write_rows, tmp_
         encoder=encoder,
     ).results
     assert probe.mean < 0.6 and bow.gap.mean == pytest.approx(bow.mean - probe.mean)
+
+
+def test_a_model_that_learns_nothing_says_so(encoder, trained):
+    rng = random.Random(0)
+    rows = replace(toy_rows(90), labels=rng.choices("ab", [3, 1], k=90))
+    notes = train(rows, Settings("probe", encoder)).result.notes
+    assert any("no better than the majority class: always answering 'a'" in note for note in notes)
+    assert not any("no better" in note for note in trained().result.notes)
+
+
+def test_an_estimate_from_before_tuning_leaves_room_above(trained):
+    estimate = trained(method="contrastive").result.estimate
+    (low, high), plain = estimate.interval(), replace(estimate, before_tuning=False).interval()
+    assert (low, 1 - high) == pytest.approx((plain[0], (1 - plain[1]) * 2 / 3))
+    assert high > plain[1]

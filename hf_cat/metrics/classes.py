@@ -50,21 +50,30 @@ def remarks_on(scored: Scored, is_balanced: bool = False) -> list[str]:
     """What a reader of these scores should know. `is_balanced` is how the model was trained."""
     notes = []
     if scored.unseen:
+        names = listing(scored.unseen, 20)
+        notes.append(f"Labels that the model never saw count as errors: {names}.")
+    present = (
+        [one for one in class_scores(scored) if one.rows] if scored.task == "classification" else []
+    )
+    if len(present) < 2:
+        return notes
+    *others, common = sorted(present, key=lambda one: one.rows)
+    baseline = f"always answering {common.label!r}, which gets {common.rows / len(scored.data):.1%}"
+    # Where one class dominates, a useful model may trade accuracy for finding the others.
+    finds_rare = scored.is_imbalanced and any(one.found for one in others)
+    if scored.right.sum() <= common.rows and not finds_rare:
         notes.append(
-            f"Labels that the model never saw count as errors: {listing(scored.unseen, 20)}."
+            f"This is no better than the majority class: {baseline}. Check the columns and the "
+            "labels, add rows, or try another method."
         )
     if scored.is_imbalanced:
-        by_rows = sorted(
-            (one for one in class_scores(scored) if one.rows), key=lambda one: one.rows
-        )
-        rare, common = by_rows[0], by_rows[-1]
-        advice = (
-            "" if is_balanced else " --class-weight balanced finds more, with more false alarms."
-        )
+        rare = others[0]
         notes.append(
-            f"Always answering {common.label!r} would get {common.rows / len(scored.data):.1%} "
-            f"accuracy, so go by macro-F1. The model finds {rare.found:,} of the {rare.rows:,} "
-            f"rows of {rare.label!r}, with {rare.wrongly_given:,} false alarms. More rows of it "
-            f"help most: look for them among its highest scores in `predict --top-k`.{advice}"
+            f"Go by macro-F1, since accuracy says little beside {baseline}. The model finds "
+            f"{rare.found:,} of the {rare.rows:,} rows of {rare.label!r}, with "
+            f"{rare.wrongly_given:,} false alarms. More rows of it help most: look among its "
+            "highest scores in `predict --top-k`."
+            + " --class-weight balanced finds more, with more false alarms."
+            * (not is_balanced)
         )
     return notes

@@ -1,5 +1,6 @@
 """The methods. Each is a function that calls stages, and a row of the table `METHODS`."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -21,6 +22,7 @@ from hf_cat.training.settings import Settings
 MAX_CONTRASTIVE_ROWS = 400
 MAX_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on two cores
 MIN_EXAMPLES_FOR_THRESHOLDS = 200
+MIN_FINE_TUNING_STEPS = 100
 
 
 def frozen(job: Job) -> Fit:
@@ -92,9 +94,18 @@ def joint(job: Job) -> Fit:
 
 
 def end_to_end(job: Job) -> Fit:
-    """Ordinary fine-tuning, of the encoder and a new head at once."""
-    model, (train, validation) = job.model, job.split()
-    tuning = job.fine_tune(model, train, validation, job.settings, start_competes=False)
+    """Fine-tune the encoder and the head at once, from a probe's head (Kumar et al., 2022).
+
+    A random head spends the few steps that few rows give on itself. The papers, which set the
+    head's rate, start from one all the same.
+    """
+    model, (train, validation), settings = job.model, job.split(), job.settings
+    if settings.head_learning_rate is None:
+        frozen(replace(job, train=train, validation=validation))
+        steps_per_epoch = math.ceil(len(train.rows) / (settings.batch_size or 16))
+        epochs = math.ceil(MIN_FINE_TUNING_STEPS / steps_per_epoch)
+        settings = settings.filled({"epochs": min(max(epochs, 3), 10)})
+    tuning = job.fine_tune(model, train, validation, settings, start_competes=False)
     head = fit_temperature(model, validation)
     head.load_into(model)
     return Fit(head.held_out, head=head, fine_tuning=tuning)

@@ -1,6 +1,7 @@
 """Everything that the benchmark can fit, by name."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -25,7 +26,7 @@ def ours(texts: list[str], labels: list[str], encoder: str, seed: int, **setting
     metric = HEADLINE[result.estimate.task]
     details = {
         "estimate": result.estimate.metrics[metric],
-        "interval": result.estimate.interval(metric),
+        "interval": replace(result.estimate, before_tuning=False).interval(metric),  # see `tables`
         "stages": result.method,
         **result.fit.findings,
     }

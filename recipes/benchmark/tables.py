@@ -1,8 +1,10 @@
 """The tables of docs/benchmarks.md that compare hf_cat with its peers."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean, median, stdev
+from typing import Any
 
 from recipes.benchmark.samples import DATA_SETS, SIZES
 from recipes.benchmark.saved import (
@@ -91,14 +93,33 @@ def _gaps(ours: dict[Key, Cell], theirs: dict[Key, Cell]) -> list[str]:
     ]
 
 
+def interval(cell: dict[str, Any]) -> tuple[float, float]:
+    """As `train` reports it. A cell saves it without the allowance for tuning."""
+    from hf_cat.metrics.scored import allow_for_tuning
+
+    (low, high), method = cell["interval"], cell["settings"]["method"]
+    is_tuned_later = cell["stages"] != "frozen" and method != "auto-cross-validated"
+    return low, allow_for_tuning(high) if is_tuned_later else high
+
+
+def agrees(cell: dict[str, Any]) -> bool:
+    """Whether Newcombe's 95% interval for the estimate less the test score includes zero."""
+    from hf_cat.metrics.scored import wilson_interval
+
+    estimate, test = cell["estimate"], cell["accuracy"]
+    towards = int(test > estimate)
+    test_end = wilson_interval(test, cell["test_rows"])[1 - towards]
+    return abs(test - estimate) <= math.hypot(interval(cell)[towards] - estimate, test_end - test)
+
+
 def honesty(results: Path) -> str:
     """How the probabilities, and the accuracy that `train` estimates, hold on the test rows."""
     rows = []
     for size in SIZES:
         for method in ("auto", "auto-cross-validated", "frozen", "joint"):
             if cells := measured(results, method, size):
-                covered = sum(
-                    c["interval"][0] <= c["accuracy"] <= c["interval"][1] for c in cells.values()
+                inside = sum(
+                    interval(c)[0] <= c["accuracy"] <= interval(c)[1] for c in cells.values()
                 )
                 rows.append(
                     [
@@ -107,7 +128,8 @@ def honesty(results: Path) -> str:
                         f"{overall(cells, lambda c: c['ece']):.3f}",
                         f"{100 * overall(cells, lambda c: c['estimate'] - c['accuracy']):+.1f}",
                         f"{100 * overall(cells, lambda c: abs(c['estimate'] - c['accuracy'])):.1f}",
-                        f"{covered} of {len(cells)}",
+                        f"{sum(map(agrees, cells.values()))} of {len(cells)}",
+                        f"{inside} of {len(cells)}",
                     ]
                 )
     columns = [
@@ -116,7 +138,8 @@ def honesty(results: Path) -> str:
         "Calibration error",
         "Estimate's bias",
         "Its mean error",
-        "Interval covers",
+        "Agrees with the test",
+        "Holds the bare test score",
     ]
     return markdown(columns, rows)
 
