@@ -13,6 +13,7 @@ from hf_cat.files.table import SAMPLE_ROWS, Cell, is_number
 _DATE_OR_ADDRESS = re.compile(
     r"(\d{1,4}[-/.]\d\d?[-/.]\d{4}|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
     r"|(\d\d?\W++[^\W\d]++|[^\W\d]++\W++\d\d?)\W++\d{4})([ T,]++\d.{,25})?|https?://\S+|[\w.+-]++@\S+"
+    r"|\w{3},? [\w ]{6,11} \d\d:\d\d:\d\d[\w +-]{,11}"
 )
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
@@ -53,6 +54,11 @@ class Column:
         texts = [cell for cell in self.cells if isinstance(cell, str)]
         words = [len(text.split()) + len(_UNSPACED_SCRIPT.findall(text)) / 2 for text in texts]
         return self.has_content and not self.is_categorical and fmean(words or [0]) >= 2.5
+
+    @property
+    def has_codes(self) -> bool:
+        """Whether it holds numbers, or a few short words over and over."""
+        return self.is_numeric or (self.is_categorical and self.length < 12)
 
     @property
     def has_flags(self) -> bool:

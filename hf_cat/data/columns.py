@@ -105,7 +105,7 @@ class Columns:
             if not has_classes and (self._words or (others and not is_named)):
                 raise self._lacks(trained, "--label-column")
             self._note(_STAND_IN.format(listing(chosen), listing(trained)))
-        elif others and not is_named:
+        elif others and names.plain(chosen[0]) != "label":
             self._note(
                 f"Labels come from {listing(chosen)}, not {listing(others)}; see --label-column."
             )
@@ -159,10 +159,13 @@ class Columns:
         prose = [c for c in pool if c.is_prose]
         named = [c for c in pool if c.key.rstrip("2") in names.TEXT]
         exact = [c for c in named if c.key.rstrip("2") == "text"]
-        varied = [c for c in named if not c.is_categorical]
+        varied = [c for c in named if not (c.is_categorical or c.is_numeric)]
+        if varied and all(c.key in names.HEADINGS for c in varied):
+            varied += [c for c in prose if c.length > max(other.length for other in varied)]
         # Short texts under an unknown name will do for training, but not in place of its columns.
         short = [c for c in pool if c.has_content and (not is_trained or names.is_made_up(c.name))]
         lone = [c for c in free if len(free) == 1 and not c.is_id]
+        short = [c for c in short if names.is_made_up(c.name) or not c.has_codes]
         longest = sorted(short, key=lambda column: column.length)[-1:]
         found = [c.name for c in exact or varied or prose or named or longest or lone]
         if not found:

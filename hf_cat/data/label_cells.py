@@ -2,14 +2,16 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from hf_cat.data.labelled import Label
 from hf_cat.errors import CatError
 from hf_cat.files import names
-from hf_cat.files.table import MAX_CLASSES, Cell, as_number, is_blank, is_number, listing
+from hf_cat.files.table import Cell, as_number, is_blank, is_number, listing
 from hf_cat.tasks import Task
 
+MAX_CLASSES = 10_000
 MAX_FEW_CLASSES = 20
 _NO_VALUE = {"na", "n/a", "nan", "null", "none", "#n/a", "#div/0!", "#value!", "-", "?"}
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -25,7 +27,7 @@ def task_of_numbers(cells: list[Cell], column: str, notes: list[str]) -> Task | 
         return "classification"  # codes, such as 007
     recur = len(set(texts)) <= len(texts) / 2
     is_quantity = names.plain(column) in names.QUANTITIES
-    if not is_quantity and (version := _version(texts)):
+    if not is_quantity and (version := _version(texts, column, recur=recur)):
         if recur:
             notes.append(f"Labels such as {version} are read as classes; see --task regression.")
             return "classification"
@@ -114,12 +116,17 @@ def check_class_count(count: int, what: str) -> None:
         )
 
 
-def _version(texts: list[str]) -> str | None:
-    """A label such as 1.10 beside one such as 1.2: nothing writes numbers in both ways."""
-    if not all(re.fullmatch(r"\d+(\.(0|[1-9]\d?))?", text) for text in texts):
-        return None
-    is_mixed = any(text[-2:-1] == "." for text in texts)
-    return next((x for x in texts if is_mixed and x.endswith((".10", ".20", ".30"))), None)
+def _version(texts: list[str], column: str, *, recur: bool) -> str | None:
+    """A label such as 1.10 beside 1.1 or 1.2: nothing writes numbers in both ways."""
+    counts = Counter(texts)
+    found = [x for x in counts if "." in x and re.search("(?i)version|release", column)]
+    if recur and len(counts) <= MAX_FEW_CLASSES:
+        padded = (x for x in counts if re.fullmatch(r"\d++\.\d+0", x) and counts[x] > 1)
+        found += [x for x in padded if counts[x[:-1]] > 1 or counts[x.rstrip("0")] > 1]
+    is_mixed = any(x[-2:-1] == "." for x in counts)
+    if is_mixed and all(re.fullmatch(r"\d+(\.(0|[1-9]\d?))?", x) for x in counts):
+        found += [x for x in counts if x.endswith((".10", ".20", ".30"))]
+    return next(iter(found), None)
 
 
 def _could_be_number_lists(texts: list[str]) -> bool:

@@ -14,7 +14,9 @@ from hf_cat.files.table import Cell, Record, as_number, is_blank, is_number
 Lists = list[list[Cell] | None]  # None where a row has no label, and [] where that is in doubt
 Vector = dict[Label, float]  # each label's weight in a row; empty for a blank
 Delimiters = dict[str, str]  # a cell, and the mark to split it at
-_WORD_FLAGS = dict.fromkeys(("true", "yes", "y", "x", "✓"), 1) | {"false": 0, "no": 0, "n": 0}
+_WORD_FLAGS = dict.fromkeys(("true", "yes", "y", "x", "✓", "wahr", "vrai", "verdadero"), 1)
+_WORD_FLAGS |= dict.fromkeys(("false", "no", "n", "falsch", "faux", "falso"), 0)
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d00\b|999\b)")  # as in "under 1,000"
 # The closing quote is optional, so that no match fails and is tried again further on.
 _QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*+)'?|"((?:[^"\\]|\\.)*+)"?""")
 _BARE_FLAGS = re.compile(r"\(?[01](?:\.0?)?+(?:[ ,;|]++[01](?:\.0?)?+){2,}+\)?")
@@ -25,7 +27,7 @@ def is_flag(cell: Cell) -> bool:
 
 
 def parse_list(cell: Cell) -> Cell:
-    """A list, if the cell is one as JSON, Python or NumPy prints it, and else the cell."""
+    """A list, if the cell is one as JSON, Python, NumPy or SQL prints it, and else the cell."""
     text = cell.strip() if isinstance(cell, str) else ""
     if _BARE_FLAGS.fullmatch(text):
         return re.findall(r"[\d.]+", text)
@@ -33,12 +35,26 @@ def parse_list(cell: Cell) -> Cell:
     if brackets == "[]" and inner[:1] != "[":
         with suppress(ValueError, RecursionError):
             return json.loads(text)
-    if brackets in ("[]", "()") and inner.rstrip(", )").endswith(("'", '"')):
+    if (
+        brackets in ("[]", "()", "{}")
+        and ":" not in _QUOTED.sub("", inner)
+        and inner.rstrip(", )").endswith(("'", '"'))
+    ):
         return [re.sub(r"\\(.)", r"\1", a or b) for a, b in _QUOTED.findall(inner)]
-    if brackets != "[]" or "[" in inner:
+    if brackets not in ("[]", "{}") or "[" in inner or (brackets == "{}" and ":" in inner):
         return cell
     is_spaced = all(map(_is_numeral, inner.split())) and "," not in text
     return inner.split() if is_spaced else inner.split(",") if "," in inner else cell
+
+
+def parse_lists(cells: list[Cell], classes: Sequence[Label]) -> list[Cell]:
+    """`[a]` and `{}` are lists only beside a cell such as `[a, b]`."""
+    known = set(map(str, classes))
+    parsed = [x if str(x).strip() in known else parse_list(x) for x in cells]
+    if not any(isinstance(x, list) and x for x in parsed):
+        return parsed
+    bare = {x for x in parsed if isinstance(x, str) and x[:1] + x[-1:] in ("[]", "{}")} - known
+    return [[x[1:-1]] if isinstance(x, str) and x in bare else x for x in parsed]
 
 
 def split(cells: list[Cell], marks: Delimiters) -> Lists:
@@ -81,25 +97,29 @@ def delimiters(cells: list[Cell], classes: Sequence[Label]) -> tuple[Delimiters,
     """The texts that could be lists, and those that are: their pieces combine freely."""
     names = {str(label).casefold() for label in classes}
     texts = dict.fromkeys(str(x) for x in cells if not is_blank(x) and not isinstance(x, list))
-    marks = {
-        text: mark
-        for text in texts
-        if text.strip().casefold() not in names
-        and (mark := next((mark for mark in "|;\n," if mark in text.strip()), None))
-    }
+    alone = names | {text.strip().casefold() for text in texts}
+
+    def mark_of(text: str) -> str | None:
+        found = [mark for mark in "|;\n," if mark in _THOUSANDS.sub("", text)]
+        # Names are full of these two, so they count only between other labels.
+        found += [m for m in "/ " if m in text and alone >= set(map(str.strip, text.split(m)))]
+        return found[0] if found and text not in names else None
+
+    marks = {text: mark for text in texts if (mark := mark_of(text.strip().casefold()))}
     parts = {x: x.split(marks[x]) if x in marks else [x] for x in [*texts, *names]}
     pieces = {x: tuple(filter(None, (p.strip().casefold() for p in parts[x]))) for x in parts}
     lists = set(filter(None, pieces.values()))
-    firsts = {row[0] for row in lists}
+    moves = Counter(piece for piece, _ in {(p, i) for row in lists for i, p in enumerate(row)})
     uses = Counter(piece for row in lists for piece in set(row))
     places = Counter(p for p, *_ in {(p, i, len(row)) for row in lists for i, p in enumerate(row)})
     has_words = not all(map(is_number, uses))
 
     def is_list(text: str, row: tuple[str, ...]) -> bool:
-        # "Yes, probably" is a name, unless "probably" also leads and both are used apart.
+        # "Yes, probably" is a name, unless "probably" also moves about and both are used apart.
         if has_words and marks[text] == "," and ", " in text:
-            return all(uses[piece] > 1 for piece in row) and not firsts.isdisjoint(row[1:])
-        return any(places[piece] > 1 for piece in row) and not (has_words and is_number(text))
+            return all(uses[piece] > 1 for piece in row) and any(moves[p] > 1 for p in row[1:])
+        is_name = marks[text] in "/ " or (has_words and is_number(text))
+        return not is_name and any(places[piece] > 1 for piece in row)
 
     return marks, {text: mark for text, mark in marks.items() if is_list(text, pieces[text])}
 

@@ -44,8 +44,7 @@ class LabelReader:
         return self._from_cells(cells, columns[0])
 
     def _from_cells(self, cells: list[Cell], column: str) -> list[Cell]:
-        known = set(map(str, self._classes))
-        parsed = [x if str(x).strip() in known else label_lists.parse_list(x) for x in cells]
+        parsed = label_lists.parse_lists(cells, self._classes)
         if vectors := label_lists.as_vectors(parsed):
             return self._from_vectors(vectors)
         if self.task == "classification":  # then text with several pieces is one class's name
@@ -56,10 +55,13 @@ class LabelReader:
             label_lists.refuse_broken_vectors(parsed, column)
         marks, listed = label_lists.delimiters(parsed, self._classes)
         is_plain = not listed and list not in map(type, parsed)
+        is_inferred = not self.task
         self._choose_task(label_lists.split(parsed, listed), is_plain=is_plain)
         if self.task == "multi_label":
             for usual, _ in Counter((listed or marks).values()).most_common(1):
                 listed |= {text: mark for text, mark in marks.items() if mark == usual}
+                if is_inferred:
+                    self._note(f"Labels are split at {usual!r}, unless --task is classification.")
         else:
             label_cells.refuse_mistyped_numbers(cells, column)
             if whole := [text for text in marks if text not in listed]:

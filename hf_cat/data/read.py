@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from hf_cat.data.labelled import Label, LabelledTexts, Splits, TrainedColumns, halves
+from hf_cat.data.labelled import LabelledTexts, Splits, TrainedColumns, halves
 from hf_cat.data.paths import with_paths
 from hf_cat.data.rows import NoUsableRows, Source, open_splits, read_rows
 from hf_cat.errors import CatError
@@ -40,7 +40,7 @@ def read_splits(
     for split, given in (("validation", validation), ("test", test)):
         if given is not None:
             apart = open_splits(given, options, trained)
-            others[split] = _read_other(apart, split, first, options, trained)[0]
+            others[split] = _read_other(apart, split, first, options, trained)
         elif split in tables:
             try:
                 others[split] = _read_like(tables[split], first, options, trained)
@@ -53,17 +53,25 @@ def read_splits(
 def read_labelled(
     source: Source,
     options: ReadOptions = _INFER_ALL,
+    trained: TrainedColumns = _UNTRAINED,
     *,
     split: str = "train",
-    like: Sequence[Label] | None = None,
 ) -> LabelledTexts:
-    """Read one split. Labels that differ from one in `like` only in spelling become that one."""
-    return _read_split(source, options, split, TrainedColumns(classes=tuple(like or ())))[0]
+    """Read one split, with the columns and classes of the source's training split."""
+    tables = open_splits(source, options, trained)
+    first = tables.get("train")
+    if first is tables[_candidates(tables, split)[0]]:
+        return read_rows(first, options, trained)[0]
+    if first and (options.named_columns or not trained.labels):
+        learnt = TrainedColumns.of(read_rows(first, options, trained)[0])
+        texts = trained.texts if trained.texts and not options.named_columns else learnt.texts
+        trained = replace(learnt, texts=texts, classes=trained.classes or learnt.classes)
+    return _read_other(tables, SPLIT_NAMES[split], first, options, trained)
 
 
 def read_for_model(source: Source, options: ReadOptions, trained: TrainedColumns) -> LabelledTexts:
     """Read a test split, with the columns, task and classes that a model trained on."""
-    return _read_split(source, options, "test", trained)[0]
+    return read_labelled(source, options, trained, split="test")
 
 
 def read_dataset(
@@ -89,48 +97,32 @@ def read_dataset(
 
     texts, labels = several(text_column), several(label_column)
     options = ReadOptions(texts, pair_column, labels, task, sheet, encoding, separator, header)
-    data, table = _read_split(source, replace(options, blank=blank), split, _UNTRAINED)
+    data = read_labelled(source, replace(options, blank=blank), split=split)
     if remarks := data.reading.remarks:
         warnings.warn(" ".join(remarks), stacklevel=2)
     parts = zip(*map(halves, data.inputs), strict=True)
     columns = dict(zip(("text", "text_pair"), map(list, parts), strict=False))
-    features = {name: datasets.Value("string") for name in columns}
-    first, *others = data.reading.label_columns
-    names = table.class_names.get(first)
-    if not names or others or data.task == "regression":
+    if not data.declared_classes or len(data.reading.label_columns) > 1:
         return datasets.Dataset.from_dict({**columns, "label": data.labels})
-    label = datasets.ClassLabel(names=names)
+    features = {name: datasets.Value("string") for name in columns}
+    label = datasets.ClassLabel(names=list(data.declared_classes))
     features["label"] = datasets.List(label) if data.task == "multi_label" else label
     columns["label"] = [label.str2int(value) for value in data.labels]
     return datasets.Dataset.from_dict(columns, features=datasets.Features(features))
 
 
-def _read_split(
-    source: Source, options: ReadOptions, split: str, trained: TrainedColumns
-) -> tuple[LabelledTexts, Table]:
-    tables = open_splits(source, options, trained)
-    first = tables.get("train")
-    if first is tables[_candidates(tables, split)[0]]:
-        return read_rows(first, options, trained)[0], first
-    if first and (options.named_columns or not trained.labels):
-        learnt = TrainedColumns.of(read_rows(first, options, trained)[0])
-        texts = trained.texts if trained.texts and not options.named_columns else learnt.texts
-        trained = replace(learnt, texts=texts, classes=trained.classes or learnt.classes)
-    return _read_other(tables, SPLIT_NAMES[split], first, options, trained)
-
-
 def _read_other(
     tables: Tables, split: str, first: Table | None, options: ReadOptions, trained: TrainedColumns
-) -> tuple[LabelledTexts, Table]:
+) -> LabelledTexts:
     """A split, or the validation split in place of a test split that is absent or withheld."""
     *preferred, last = (tables[name] for name in _candidates(tables, split))
     for table in preferred:
         with suppress(NoUsableRows):
-            return _read_like(table, first, options, trained), table
+            return _read_like(table, first, options, trained)
     if split == "test" and last is tables.get("validation"):
         why = f"{preferred[0].name} has no labels" if preferred else "There is no test split"
         last.notes.append(f"{why}, so {last.name} is read.")
-    return _read_like(last, first, options, trained), last
+    return _read_like(last, first, options, trained)
 
 
 def _read_like(

@@ -3,29 +3,25 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
 
 from hf_cat.data.columns import Columns, Names
 from hf_cat.data.labelled import Input, LabelledTexts, Reading, TrainedColumns, halves
 from hf_cat.data.labels import LabelReader
 from hf_cat.data.paths import with_paths
 from hf_cat.errors import CatError
+from hf_cat.files.decoding import MAX_CELL_CHARACTERS, too_long
 from hf_cat.files.options import ReadOptions
+from hf_cat.files.python_objects import Source
 from hf_cat.files.sources import open_tables
-from hf_cat.files.table import (
-    MAX_CELL_CHARACTERS,
-    Cell,
-    Record,
-    Row,
-    Table,
-    is_blank,
-    listing,
-    whole_characters,
-)
+from hf_cat.files.table import Cell, Record, Row, Table, is_blank, listing, whole_characters
 
-Source = Any  # a path, a Hub id or a Python object
 Dropped = dict[str, list[int]]  # reason -> rows
-_TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(total[se]?|sum|summe|gesamt|average|mean) ?:?")
+_SUM = "total[se]?|totaal|gesamt(summe|ergebnis)?|итого|всего|合計|総計|合计|总计|합계"
+_TOTAL = re.compile(
+    rf"(?i)((grand|sub|overall)[ -]?)?((?P<sum>{_SUM})|sum|summe|somme|suma|average|mean|avg)"
+    r"( (count|responses|rows|score|g[ée]n[ée]ral|geral|\(.*\)))? ?:?"
+)
+_RULE = re.compile(r":?-{3,}+:?|```\w*+")  # what Markdown puts round and inside a table
 _FIGURE = re.compile(r"\W*+\d[\d\WeE]*+")
 _NOTES = {
     "repeated header": "The header is repeated in row {}, which is left out.",
@@ -111,8 +107,7 @@ def as_input(record: Record, texts: Names, pair: str | None, source: str, row: i
             raise CatError(f"{problem}. Give --text-column a column, or a path such as column.key.")
         whole = "" if is_blank(cell) else whole_characters(str(cell))
         if len(whole) > MAX_CELL_CHARACTERS:
-            limit = f"the limit of {MAX_CELL_CHARACTERS:,} characters"
-            raise CatError(f"{source}, row {row} has a text over {limit}. Shorten or remove it.")
+            raise too_long(source, row)
         return whole.replace("\r\n", "\n").replace("\r", "\n").strip()
 
     joined = "\n".join(filter(None, map(text, texts)))
@@ -125,16 +120,19 @@ def _data_rows(table: Table) -> tuple[list[Row], Dropped]:
     totals, dropped = {}, defaultdict(list)
     for row, record in table.rows():
         cells = [(name, str(cell).strip()) for name, cell in record.items() if not is_blank(cell)]
+        cells = [] if all(_RULE.fullmatch(cell) for _, cell in cells) else cells
         same = sum(cell.lstrip("\ufeff").casefold() == name.casefold() for name, cell in cells)
-        if not cells or same > max(len(cells), min(len(record), 2)) / 2:
+        if not cells or same > max(len(cells), min(len(table.columns), 2)) / 2:
             dropped["repeated header" if cells else "blank row"].append(row)
             continue
         words = [cell for _, cell in cells if not _FIGURE.fullmatch(cell)]
-        if words and _TOTAL.fullmatch(words[0]):
+        if words and (total := _TOTAL.fullmatch(words[0])):
             # Any two of these tell it from a text or a class that happens to be such a word.
-            signs = ("total" in words[0].lower(), len(words) == 1, len(words) < len(cells))
+            signs = (bool(total["sum"]), len(words) == 1, len(words) < len(cells))
             if sum(signs) > 1:
-                totals[len(rows)] = [item for item in cells if _FIGURE.fullmatch(item[1])]
+                figures = [item for item in cells if _FIGURE.fullmatch(item[1])]
+                # Of several sums, one may well equal a value above it.
+                totals[len(rows)] = [] if all(signs) and len(figures) > 2 else figures
         rows.append((row, record))
     # A review that says "Average" has a rating that other rows have too, and a class recurs.
     others = (record for i, (_, record) in enumerate(rows) if totals and i not in totals)

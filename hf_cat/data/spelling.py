@@ -10,6 +10,7 @@ from hf_cat.data.labelled import Label
 from hf_cat.files.table import Cell, listing
 
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d{0,17}))(?:[.,]0{1,2}|\.0*)?")
+_UNDECIDED = re.compile(r"(?i)\?++|n/a|null|to ?do|tbd|unlabell?ed")
 _MAX_TYPO_CHARACTERS = 64
 _MAX_TYPO_NOTES = 10
 
@@ -31,18 +32,11 @@ class Spelling:
                     known.setdefault(missing, known[present])
         kinds = {kind for kind, _ in counts}
         whole = all(map(_WHOLE.fullmatch, groups)) and not (typed and kinds == {str})
-        uniform = len(kinds) == 1 and str not in kinds
-
-        def spell(key: str, commonest: Cell) -> Label:
-            if key in known:
-                return known[key]
-            if whole:
-                return int(key)
-            if isinstance(commonest, bool | float) and (uniform or kinds == {int, float}):
-                return commonest
-            return commonest if kinds == {int, float} else _tidy(commonest)
-
-        classes = {key: spell(key, group[0]) for key, group in groups.items()}
+        keeps_type = kinds <= {int, float} or kinds == {bool}
+        classes = {
+            key: known.get(key, int(key) if whole else usual if keeps_type else _tidy(usual))
+            for key, (usual, *_) in groups.items()
+        }
         exact = {(type(label), label): label for label in like}
         self._classes = {seen: exact.get(seen, classes[class_key(seen[1])]) for seen in counts}
         self.count = len(classes)
@@ -57,7 +51,7 @@ class Spelling:
 
 
 def typo_notes(labels: list[tuple[Label, int]], known: Sequence[Label]) -> list[str]:
-    """Ask about each rare class that is one slip of the finger away from a common or known one."""
+    """Ask about classes that may mean "no label", or are one slip away from a commoner one."""
     counts = {**Counter(label for label, _ in labels), **dict.fromkeys(known, inf)}
     first_rows, notes = dict(reversed(labels)), []
     commonest: dict[str, Label] = {}
@@ -67,6 +61,8 @@ def typo_notes(labels: list[tuple[Label, int]], known: Sequence[Label]) -> list[
         if counts[label] < counts[twin] and counts[label] <= max(1, counts[twin] / 5):
             rare = f"The label {label!r} (row {first_rows[label]}) is rare"
             notes.append(f"{rare}: did you mean {twin!r}?")
+        if label not in known and (_UNDECIDED.fullmatch(str(label)) or label == "-"):
+            notes.append(f"{label!r} is read as a class. If it means no label yet, leave it blank.")
     return notes[:_MAX_TYPO_NOTES]
 
 
@@ -89,5 +85,7 @@ def _tidy(label: Cell) -> str:
 def class_key(label: Cell) -> str:
     text = unicodedata.normalize("NFKC", _tidy(label)).casefold().replace("−", "-")
     text = re.sub(r"(?<=[^\W\d]{2})\.$", "", text)  # phones add a full stop
+    if re.fullmatch(r"-?\d(\.\d+)?e\+0\d", text):  # as NumPy saves whole numbers
+        text = str(float(text))
     whole = _WHOLE.fullmatch(text)
     return str(int(whole[1])) if whole else text

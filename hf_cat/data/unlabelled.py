@@ -22,10 +22,11 @@ class InputRows:
         self._texts, self._pair = Columns(self._table, sample, trained).texts(options)
 
     def __iter__(self) -> Iterator[tuple[Record, Input]]:
+        absent = None if self._table.typed else ""
         for row, record in self._table.rows():
             if record or self._table.typed:  # an empty line between rows is not a row
                 item = as_input(record, self._texts, self._pair, self._table.name, row)
-                yield {column: record.get(column) for column in self.columns}, item
+                yield {column: record.get(column, absent) for column in self.columns}, item
 
 
 def open_inputs(source: Source, options: ReadOptions, trained: TrainedColumns) -> InputRows:

@@ -17,8 +17,9 @@ from typing import IO, Self
 import chardet
 
 from hf_cat.errors import CatError
-from hf_cat.files.table import MAX_CELL_CHARACTERS, SAMPLE_ROWS
+from hf_cat.files.table import SAMPLE_ROWS
 
+MAX_CELL_CHARACTERS = 5_000_000
 _SAMPLE_BYTES = 200_000
 _MAX_LINE = 4 * MAX_CELL_CHARACTERS
 

@@ -25,7 +25,9 @@ class _Fit:
         self.dialect, self.header = dialect, find_named_header([r.cells for r in parsed], options)
         body = parsed[self.header :]
         widths = [len(row.cells) for row in body] or [1]
-        self.width = mode(widths) if self.header is None else widths[0]
+        # Rows that have no label yet may end early, and be the most.
+        usual = mode([w for w in widths if w > 1 and options.delimiter] or widths)
+        self.width = usual if self.header is None else widths[0]
         self.header_line = 0 if self.header is None else body[0].number
         self.rows = [row.cells for row in body if len(row.cells) == self.width]
         self.columns = [Counter(column) for column in zip(*self.rows, strict=True)]
@@ -57,6 +59,9 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
     prose = max(range(width), key=lambda i: sum(len(r[i]) + r[i].count(" ") for r in fit.rows))
     # A writer that puts an apostrophe before formulas, as ours does, leaves none without.
     guarded = all(defused(cell) == cell for column in fit.columns for cell in column)
+
+    if any(all(x[:1] == x[-1:] == "'" for x in cells) for cells in zip(*fit.rows[1:], strict=True)):
+        notes.append("Apostrophes round a cell are kept, since the file is valid CSV with them.")
 
     def note(line: int, what: str) -> None:
         if not any(what in earlier for earlier in notes):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
-from hf_cat.files.table import MAX_CELL_CHARACTERS
+from hf_cat.files.decoding import MAX_CELL_CHARACTERS
 
 NO_SEPARATOR = "\uffff"  # a noncharacter, so that a line is one cell
 

@@ -1,5 +1,6 @@
 """Rows of cells, as in a sheet or a CSV file: which row is the header, and what lies above it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, zip_longest
@@ -47,8 +48,7 @@ def grid_table(name: str, grid: Grid, options: ReadOptions, notes: list[str]) ->
     def records() -> Iterator[Row]:
         for number, cells in grid():
             if number not in skipped:
-                padded = zip_longest(columns, cells[:width], fillvalue="")
-                yield number, dict(padded) if cells or width == 1 else {}
+                yield number, dict(zip(columns, cells or [""] * (width == 1), strict=False))
 
     return Table(name, columns, records, typed=False, notes=notes)
 
@@ -83,8 +83,8 @@ def _is_header(name: str, first: Cells, rest: list[Cells]) -> bool:
     columns = _columns(_folded(first), list(map(_folded, rest)))
     if not columns or _is_data(first, rest):
         return False
-    if numeric := [cell for cell, values in columns if all(map(is_number, values))]:
-        return not any(map(is_number, numeric))
+    if numeric := [cell for cell, values in columns if all(map(_is_number_or_date, values))]:
+        return not any(map(_is_number_or_date, numeric))
     words = max(mean(len(value.split()) for value in values) for _, values in columns)
     if len(filled) == 1:
         return filled[0].isidentifier() and words >= 4 and all(" " in v for v in columns[0][1])
@@ -97,6 +97,10 @@ def _is_header(name: str, first: Cells, rest: list[Cells]) -> bool:
             "data. Pass --header or --no-header."
         )
     return False
+
+
+def _is_number_or_date(cell: str) -> bool:
+    return is_number(cell) or bool(re.match(r"\d{1,4}[-/.]\d\d?[-/.]\d", cell))
 
 
 def _is_data(row: Cells, others: Sequence[Cells]) -> bool:

@@ -8,8 +8,9 @@ from itertools import islice
 from hf_cat.errors import CatError
 from hf_cat.files.decoding import TextFile
 from hf_cat.files.python_objects import object_tables, records_table
-from hf_cat.files.table import MAX_NESTING, Cell, Table
+from hf_cat.files.table import Cell, Table
 
+MAX_NESTING = 100
 _DECODER = json.JSONDecoder(strict=False)  # people type tabs and line breaks into strings
 _VALUE_START = re.compile(r"[^\s,]")
 

@@ -8,11 +8,14 @@ TEXT = {
     *("content", "document", "utterance", "question", "query", "description", "phrase", "input"),
     *("subject", "title", "headline", "abstract", "summary", "answer", "feedback", "prompt"),
     *("response", "context", "passage", "texte", "texto", "testo", "tekst", "текст", "文本"),
+    *("本文", "テキスト"),
 }
+HEADINGS = {"subject", "title", "headline", "summary"}  # often there beside the text itself
 CLASSES = {
     *("class", "classes", "category", "categories", "target", "y", "sentiment", "intent"),
     *("topic", "topics", "tag", "tags", "emotion", "polarity", "goldlabel", "classlabel"),
     *("kategorie", "klasse", "classe", "catégorie", "categoria", "categoría", "etiqueta", "标签"),
+    *("分類", "ラベル", "truelabel", "mylabel", "manuallabel", "humanlabel", "correctlabel"),
 }
 QUANTITIES = {"score", "rating", "stars", "similarity", "relatedness", "value", "price"}
 HINTS = {*QUANTITIES, "tag", "tags"}  # often there beside the label, so these outrank nothing

@@ -7,7 +7,7 @@ from hf_cat.errors import CatError
 from hf_cat.files.names import SPLIT_NAMES
 from hf_cat.files.table import Cell, Record, Row, Table, listing, unique_names
 
-Source = Any  # an object of a library that is not imported
+Source = Any  # a path, a Hub id, or an object of a library that is not imported
 
 
 def object_tables(source: Source, name: str = "the data") -> dict[str, Table]:
@@ -72,21 +72,32 @@ def _unwrap(source: Mapping[Cell, Cell], name: str) -> list[Cell]:
         columns, rows = unique_names(source["columns"]), source["data"]
         return [dict(zip(columns, r, strict=False)) if isinstance(r, list) else r for r in rows]
     lists = [value for value in source.values() if isinstance(value, list)]
-    nested = [rows for rows in lists if rows and all(isinstance(row, dict) for row in rows)]
+    inner = [value for value in source.values() if isinstance(value, dict)]
+    nested = list(filter(_is_records, lists))
+    # An API wraps its rows twice. Objects with the same keys are rows themselves.
+    deeper = [rows for value in inner for rows in value.values() if _is_records(rows)]
+    if not nested and len(deeper) == 1 and len({*map(frozenset, inner)}) == len(inner):
+        nested = deeper if len(deeper[0]) > 1 else []
     if len(nested) == 1:
         return nested[0]
     if nested:
         raise CatError(f"{name} has several lists of rows among {listing(source)}. Keep one.")
-    if source and all(isinstance(value, dict) for value in source.values()):
-        keys = {key: None for value in source.values() for key in value}
-        if not all(str(key).isdigit() for key in keys):
-            return list(source.values())
-        return [{column: cells.get(key) for column, cells in source.items()} for key in keys]
+    if source and len(inner) == len(source):
+        by_index: dict[Cell, Record] = {}
+        for column, cells in source.items():
+            for index, cell in cells.items():
+                by_index.setdefault(index, {})[column] = cell
+        return list(by_index.values()) if all(str(i).isdigit() for i in by_index) else inner
     if len(lists) < len(source):
         return [source]
     if len(lengths := {len(cells) for cells in lists}) > 1:
-        raise CatError(f"The columns of {name} differ in length: {listing(sorted(lengths))}.")
+        problem = f"The columns of {name} differ in length: {listing(sorted(lengths))}"
+        raise CatError(f'{problem}. If they are classes, write rows with a "text" and a "label".')
     return [dict(zip(source, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def _is_records(cell: Cell) -> bool:
+    return isinstance(cell, list) and set(map(type, cell)) == {dict}
 
 
 def _record(value: Cell) -> Record:

@@ -7,9 +7,6 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-MAX_CELL_CHARACTERS = 5_000_000
-MAX_NESTING = 100
-MAX_CLASSES = 10_000
 SAMPLE_ROWS = 2_000  # what dialects, headers and columns are inferred from
 
 Cell = Any  # as its source gives it: text, a number, a date, nested lists and dicts

@@ -1,5 +1,6 @@
 import pytest
 
+from hf_cat.data.labelled import TrainedColumns
 from hf_cat.data.read import read_labelled
 from hf_cat.files.options import ReadOptions
 
@@ -17,7 +18,8 @@ def save(tmp_path):
 
 @pytest.fixture
 def read(save):
-    def read(content, name="data.csv", like=None, **options):
-        return read_labelled(save(content, name), ReadOptions(**options), like=like)
+    def read(content, name="data.csv", like=(), **options):
+        trained = TrainedColumns(classes=tuple(like))
+        return read_labelled(save(content, name), ReadOptions(**options), trained)
 
     return read

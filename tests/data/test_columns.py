@@ -61,6 +61,7 @@ def rows(header, *columns):
         ("text,tags,group", ["vip", "eu"], ["a", "b", "c"]),
         ("text,rating,team", ["1", "5"], ["a"] + [""] * 29),
         ("text,category,channel", [""], ["chat", "email"]),
+        ("text,topic,true_label", ["a", "b"], ["x", "y", "z"]),
         ("text,label1,label2", ["a", "b"], ["a", "b", "b"]),  # two annotators
         ("text,topic1,topic2", ["a", "b"], ["x", "y", "z"]),  # two levels
     ],
@@ -74,6 +75,34 @@ def test_a_toss_up_between_label_columns(read, header, first, second):
 def test_a_label_chosen_by_content_names_what_was_passed_over(read):
     reading = read(rows("text,channel,team", ["chat", "email"], [""])).reading
     assert "come from 'channel', not 'team'" in reading.notes[0]
+
+
+def test_a_label_chosen_by_a_lesser_name_names_what_was_passed_over(read):
+    reading = read(rows("text,Labels,Issue Type", ["vip", "eu"], ["bug", "task"])).reading
+    assert "come from 'Labels', not 'Issue Type'" in reading.notes[0]
+
+
+def test_a_title_does_not_outrank_the_longer_text_beside_it(read):
+    with pytest.raises(CatError, match="text in 'title', 'review_text'"):
+        read(f"title,review_text,label\n{ROWS}")
+
+
+def test_numbers_under_a_name_for_texts_are_not_the_text(read):
+    data = read(rows("antwort,question,label", list(map(str, range(30))), ["a", "b"]))
+    assert data.reading.text_column == "antwort"
+
+
+@pytest.mark.parametrize("cells", [("web", "app"), ("3.5", "7")])
+def test_codes_do_not_stand_in_for_a_missing_text(read, cells):
+    with pytest.raises(CatError, match="no text column"):
+        read("source,label\n" + "{},up\n{},down\n".format(*cells) * 3)
+
+
+def test_a_time_in_words_is_not_prose(read):
+    content = "".join(
+        f"{i % 2},Mon Apr 06 22:19:0{i} PDT 2009,this is text {i}\n" for i in range(6)
+    )
+    assert read(content).inputs[0] == "this is text 0"
 
 
 def test_slots_that_start_with_a_bare_name(read):

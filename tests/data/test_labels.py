@@ -52,11 +52,48 @@ def table(labels, name="label"):
         (["['a', 'b']", '["b"]', "[]"], "multi_label", [["a", "b"], ["b"], []]),
         (["[1, 0, 1]", "[0, 1, 0]"], "multi_label", [[0, 2], [1]]),
         (["1,2,3", "2"], "multi_label", [[1, 2, 3], [2]]),
+        (["under 1,000", "over 5,000"], "classification", ["under 1,000", "over 5,000"]),
+        (["a, b, c", "a, c", "a, b"], "multi_label", [["a", "b", "c"], ["a", "c"], ["a", "b"]]),
+        (["{'a', 'b'}", "{'a'}"], "multi_label", [["a", "b"], ["a"]]),
+        (["{a,b}", "{a}"], "multi_label", [["a", "b"], ["a"]]),
+        (["[a, b]", "[a]"], "multi_label", [["a", "b"], ["a"]]),
+        (["[Bug]", "[Idea]"], "classification", ["[Bug]", "[Idea]"]),
+        (["1.4", "1.40", "1.05"] * 2, "classification", ["1.4", "1.40", "1.05"] * 2),
+        (["1.000e+00", "0.000e+00", "1.200e+01"], "classification", [1, 0, 12]),
     ],
 )
 def test_task_and_labels_are_inferred(read, cells, task, labels):
     data = read(table(cells))
     assert (data.task, repr(data.labels)) == (task, repr(labels))
+
+
+def test_a_column_called_version_holds_classes(read):
+    assert read(table(["22.04", "22.10"] * 2, "OS version")).labels == ["22.04", "22.10"] * 2
+
+
+def test_a_split_names_the_flag_that_undoes_it(read):
+    content = table(["Pay", "Pay|Refund", "Pay|Late"])
+    assert "split at '|', unless --task is classification" in read(content).reading.notes[0]
+    assert read(content, task="classification").labels[1] == "Pay|Refund"
+
+
+@pytest.mark.parametrize("mark", [" ", "/"])
+def test_a_space_or_a_slash_splits_only_when_asked(read, mark):
+    cells = ["cat", "dog", f"cat{mark}dog", f"sea{mark}lion"]
+    data = read(table(cells))
+    assert (data.labels, "--task multi_label" in data.reading.notes[0]) == (cells, True)
+    assert read(table(cells), task="multi_label").labels[2:] == [["cat", "dog"], [cells[3]]]
+
+
+@pytest.mark.parametrize("mark", ["?", "-", "TODO", "N/A"])
+def test_a_class_that_may_mean_no_label_gets_a_note(read, mark):
+    assert f"{mark!r} is read as a class" in read(table(["up", "down", mark])).reading.notes[0]
+
+
+def test_flags_and_their_total_from_a_german_spreadsheet(read):
+    rows = "1,sehr gut gemacht,WAHR,FALSCH,0\n2,ganz schlecht gemacht,FALSCH,WAHR,0\n"
+    data = read(f"id,text,gut,schlecht,egal\n{rows},Gesamt,1,1,0\n")
+    assert (data.labels, data.reading.dropped) == (["gut", "schlecht"], {"total row": 1})
 
 
 def test_merging_is_reported(read):
@@ -227,6 +264,11 @@ def test_classes_that_are_merely_alike_get_none(read, labels):
         ("Grand total:,4,4", {"total row": 1}),
         ("TEXT,Up,Down", {"repeated header": 1}),
         ("Total,,", {"total row": 1}),
+        ("Total (n=8),4,4", {"total row": 1}),
+        ("合計,4,4", {"total row": 1}),
+        ("Total rubbish,0,1", {}),
+        ("---,:---:,---", {"blank row": 1}),
+        ("```", {"blank row": 1}),
         ("Average,1,0", {}),
         ("still fine,1,n/a", {}),
     ],

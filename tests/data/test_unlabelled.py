@@ -5,6 +5,7 @@ import pytest
 from hf_cat.data.labelled import TrainedColumns
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.files.options import ReadOptions
+from hf_cat.files.sources import open_tables
 
 MODEL = TrainedColumns(pairs=False, task="classification")
 
@@ -29,12 +30,22 @@ def test_every_row_and_cell_is_kept(save):
         ["Well, it works", "", '"Quoted"', "Slow, but fine", "Plain"],
         ["Well, it works", "Slow, but fine"],
         ["It cost 1,000 dollars"],
+        ["ERROR:disk is full", "WARN:low on memory", "INFO:all is well"],
         ["Great", "Not so good at all", "It could be better"],
         ["Nice and warm", "comment", "It could be better"],
     ],
 )
 def test_one_text_a_line(save, texts):
     assert inputs(save("\n".join(texts) + "\n", "texts.txt")) == texts
+
+
+def test_a_short_row_is_filled_out_only_for_prediction(save):
+    path = save("text,label\nhi there\nso long,a\n")
+    assert next(open_tables(path, ReadOptions())["train"].rows()) == (2, {"text": "hi there"})
+    assert next(iter(open_inputs(path, ReadOptions(), MODEL)))[0] == {
+        "text": "hi there",
+        "label": "",
+    }
 
 
 def test_one_column_with_a_header(save):

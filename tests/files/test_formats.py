@@ -11,8 +11,8 @@ import pytest
 
 from hf_cat.data.read import read_labelled
 from hf_cat.errors import CatError
+from hf_cat.files.decoding import MAX_CELL_CHARACTERS
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.table import MAX_CELL_CHARACTERS
 
 TEXTS = ["A fine café meal", "It was cold, and late", "Best soup in town", "Never going back there"]
 LABELS = ["pos", "neg", "pos", "neg"]
@@ -59,6 +59,11 @@ FORMS = {
     "values.json": FRAME.to_json(orient="values"),
     "lists.json": json.dumps({"text": TEXTS, "label": LABELS}),
     "wrapped.json": json.dumps({"version": 1, "data": FRAME.to_dict("records")}),
+    "api.json": json.dumps({"meta": {"page": 1}, "result": {"rows": FRAME.to_dict("records")}}),
+    "form.csv": lines('1/{i}/2024 9:30,"{t}",{y}', "Timestamp,How was it?,Which mood is that?\n"),
+    "markdown.txt": lines("| {t} | {y} |", "| text | label |\n|---|---|\n"),
+    "fenced.csv": f"```csv\n{CSV}```\n",
+    "fasttext-saved-by-excel.csv": lines('"__label__{y}","{t}"'),
     "lines.jsonl": FRAME.to_json(orient="records", lines=True),
     "lines.json": FRAME.to_json(orient="records", lines=True),
     "fasttext.txt": lines("__label__{y} {t}"),

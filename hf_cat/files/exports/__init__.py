@@ -36,6 +36,7 @@ TABLE_READERS: tuple[Callable[[Table, list[Record], ReadOptions], Table | None],
     doccano.read,
     intents.read_chatbot,
     intents.read_rasa_json,
+    fasttext.read_column,
 )
 
 

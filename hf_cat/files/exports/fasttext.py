@@ -5,9 +5,12 @@ from collections.abc import Iterator
 
 from hf_cat.files import names
 from hf_cat.files.decoding import TextFile
-from hf_cat.files.table import Row, Table
+from hf_cat.files.exports.common import single_labels, with_cells
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.table import Record, Row, Table, is_blank
 
 _PREFIX = "__label__"
+_NOTE = "Read as fastText: the labels are the words that start with __label__."
 _MARKS = ",\t;|"
 _LABEL = re.compile(r"(?<![^\s,;|])__label__((?:(?![,;|]__label__)\S)++)(?:[,;|]|\s++,\s|\s*+)")
 
@@ -33,8 +36,22 @@ def read(text: TextFile, lines: list[str]) -> Table | None:
             label = labels if len(labels) > 1 else next(iter(labels), None)
             yield number, {"text": words, "label": label} if line else {}
 
-    note = "Read as fastText: the labels are the words that start with __label__."
-    return Table(text.name, ["text", "label"], rows, typed=False, notes=[note])
+    return Table(text.name, ["text", "label"], rows, typed=False, notes=[_NOTE])
+
+
+def read_column(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
+    """fastText that has been through a spreadsheet, and has its labels in a column with no name."""
+    for column in filter(names.is_made_up, table.columns):
+        cells = [str(row[column]).strip() for row in sample if not is_blank(row.get(column))]
+        if cells and all(word.startswith(_PREFIX) for cell in cells for word in cell.split()):
+            break
+    else:
+        return None
+
+    def labels(row: Record) -> Record:
+        return {column: str(row.get(column) or "").replace(_PREFIX, "").split() or None}
+
+    return single_labels(with_cells(table, [], labels, _NOTE), [column], options)
 
 
 def _has_label(line: str) -> bool:

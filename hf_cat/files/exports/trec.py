@@ -11,8 +11,10 @@ _LINE = re.compile(r"(?P<label>(?P<coarse>[A-Z_]++):[a-z_]++) (?P<text>.*)")
 
 
 def read(text: TextFile, lines: list[str]) -> Table | None:
-    matches = sum(bool(_LINE.match(line)) for line in lines)
-    if matches < (1 if text.file.suffix == ".label" else max(3, 0.9 * len(lines))):
+    labels = [match["label"] for match in map(_LINE.match, lines) if match]
+    # Lines of a log, such as "ERROR:disk is full", start alike but their first words seldom recur.
+    is_usual = len(labels) >= max(3, 0.9 * len(lines), 2 * len(set(labels)))
+    if not (labels and text.file.suffix == ".label") and not is_usual:
         return None
 
     def rows() -> Iterator[Row]:
