@@ -40,7 +40,8 @@ class Columns:
         self._predicted = names.predicted(table.columns)
         # Where there was no header, a column's place is all that is known, and it may have moved.
         placed = [self.all.get(name) for name in trained.texts if names.is_made_up(name)]
-        if not all(column and column.is_prose for column in placed):
+        has_moved = any(c.is_id for c in self.all.values() if placed and c.name in trained.labels)
+        if has_moved or not all(column and column.is_prose for column in placed):
             trained = replace(trained, texts=(), labels=())
         self._table, self._records, self._trained = table, records, trained
         self._note = table.notes.append
@@ -164,7 +165,7 @@ class Columns:
             varied += [c for c in prose if c.length > max(other.length for other in varied)]
         # Short texts under an unknown name will do for training, but not in place of its columns.
         short = [c for c in pool if c.has_content and (not is_trained or names.is_made_up(c.name))]
-        lone = [c for c in free if len(free) == 1 and not c.is_id]
+        lone = [c for c in free if len(free) == 1 and (c.is_prose or pool) and not c.is_id]
         short = [c for c in short if names.is_made_up(c.name) or not c.has_codes]
         longest = sorted(short, key=lambda column: column.length)[-1:]
         found = [c.name for c in exact or varied or prose or named or longest or lone]

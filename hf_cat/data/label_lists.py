@@ -100,7 +100,8 @@ def delimiters(cells: list[Cell], classes: Sequence[Label]) -> tuple[Delimiters,
     alone = names | {text.strip().casefold() for text in texts}
 
     def mark_of(text: str) -> str | None:
-        found = [mark for mark in "|;\n," if mark in _THOUSANDS.sub("", text)]
+        bare = _THOUSANDS.sub("", text) if re.search(r"[^\d\s,.]", text) else text
+        found = [mark for mark in "|;\n," if mark in bare]
         # Names are full of these two, so they count only between other labels.
         found += [m for m in "/ " if m in text and alone >= set(map(str.strip, text.split(m)))]
         return found[0] if found and text not in names else None

@@ -98,6 +98,11 @@ def test_codes_do_not_stand_in_for_a_missing_text(read, cells):
         read("source,label\n" + "{},up\n{},down\n".format(*cells) * 3)
 
 
+def test_labels_alone_are_not_texts(read):
+    with pytest.raises(CatError, match="no text column"):
+        read("label\nup\ndown\nup\n")
+
+
 def test_a_time_in_words_is_not_prose(read):
     content = "".join(
         f"{i % 2},Mon Apr 06 22:19:0{i} PDT 2009,this is text {i}\n" for i in range(6)

@@ -52,6 +52,7 @@ def table(labels, name="label"):
         (["['a', 'b']", '["b"]', "[]"], "multi_label", [["a", "b"], ["b"], []]),
         (["[1, 0, 1]", "[0, 1, 0]"], "multi_label", [[0, 2], [1]]),
         (["1,2,3", "2"], "multi_label", [[1, 2, 3], [2]]),
+        (["1,100,200", "100"], "multi_label", [[1, 100, 200], [100]]),
         (["under 1,000", "over 5,000"], "classification", ["under 1,000", "over 5,000"]),
         (["a, b, c", "a, c", "a, b"], "multi_label", [["a", "b", "c"], ["a", "c"], ["a", "b"]]),
         (["{'a', 'b'}", "{'a'}"], "multi_label", [["a", "b"], ["a"]]),

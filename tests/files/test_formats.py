@@ -64,6 +64,7 @@ FORMS = {
     "markdown.txt": lines("| {t} | {y} |", "| text | label |\n|---|---|\n"),
     "fenced.csv": f"```csv\n{CSV}```\n",
     "fasttext-saved-by-excel.csv": lines('"__label__{y}","{t}"'),
+    "fasttext-with-title.csv": lines('__label__{y},"{t}"', "Our reviews,\n"),
     "lines.jsonl": FRAME.to_json(orient="records", lines=True),
     "lines.json": FRAME.to_json(orient="records", lines=True),
     "fasttext.txt": lines("__label__{y} {t}"),

@@ -7,7 +7,7 @@ from hf_cat.files import names
 from hf_cat.files.decoding import TextFile
 from hf_cat.files.exports.common import single_labels, with_cells
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.table import Record, Row, Table, is_blank
+from hf_cat.files.table import Cell, Record, Row, Table, is_blank
 
 _PREFIX = "__label__"
 _NOTE = "Read as fastText: the labels are the words that start with __label__."
@@ -42,16 +42,22 @@ def read(text: TextFile, lines: list[str]) -> Table | None:
 def read_column(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
     """fastText that has been through a spreadsheet, and has its labels in a column with no name."""
     for column in filter(names.is_made_up, table.columns):
-        cells = [str(row[column]).strip() for row in sample if not is_blank(row.get(column))]
-        if cells and all(word.startswith(_PREFIX) for cell in cells for word in cell.split()):
+        cells = [row[column] for row in sample if not is_blank(row.get(column))]
+        if sum(bool(_labels_in(cell)) for cell in cells) > len(cells) / 2:
             break
     else:
         return None
 
     def labels(row: Record) -> Record:
-        return {column: str(row.get(column) or "").replace(_PREFIX, "").split() or None}
+        return {column: _labels_in(row.get(column)) or row.get(column)}
 
     return single_labels(with_cells(table, [], labels, _NOTE), [column], options)
+
+
+def _labels_in(cell: Cell) -> list[str]:
+    words = str(cell).split()
+    is_labels = all(word.lower().startswith(_PREFIX) for word in words)
+    return [word[len(_PREFIX) :] for word in words] if is_labels else []
 
 
 def _has_label(line: str) -> bool:
