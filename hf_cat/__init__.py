@@ -45,6 +45,7 @@ _HOMES = {  # the others are in `api`
     "read_dataset": "data.read",
 }
 register_post_import_hook(lambda _: import_module("hf_cat.model"), "transformers")
+register_post_import_hook(lambda _: import_module("hf_cat.hub.peft_model"), "peft")
 
 
 def __getattr__(name: str) -> Any:

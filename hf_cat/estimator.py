@@ -53,6 +53,9 @@ class _CatEstimator(BaseEstimator):
     learning_rate: float | None = None
     lora_rank: int | None = None
     gradual_unfreezing: bool = False
+    revision: str | None = None
+    prompt: str | None = None
+    trust_remote_code: bool = False
 
     def fit(self, X: Texts, y: Labels, *, validation: tuple[Texts, Labels] | None = None) -> Self:
         """Train on texts, or 2-tuples of texts, and their labels.
@@ -113,6 +116,8 @@ class _CatEstimator(BaseEstimator):
             raise CatError(f"'{name}' is a {config.task} model. Open it with {other}.")
         settings = summary.get("settings", {}) | {"method": summary.get("method", "auto")}
         known = {key: value for key, value in settings.items() if key in cls._get_param_names()}
+        # Only the caller can consent to remote code, whatever the checkpoint says.
+        known["trust_remote_code"] = bool(hub_options.get("trust_remote_code"))
         # A checkpoint keeps no local path, and fitting again must not fall back on the default.
         estimator = cls(config.encoder_name or "(a local folder: set `encoder`)", **known)
         estimator.model_, estimator.notes_ = model, []

@@ -392,7 +392,8 @@ def test_lora_on_the_whole_model_survives_saving_and_merging(
 
 
 def test_an_adapter_that_would_lose_the_cnn_is_refused(new_model, arguments):
-    trainer = CatTrainer(get_peft_model(new_model(), lora()), arguments(), train_dataset=dataset())
+    wrapped = get_peft_model(new_model(), LoraConfig(modules_to_save=["classifier"]))  # no task
+    trainer = CatTrainer(wrapped, arguments(), train_dataset=dataset())
     with pytest.raises(CatError, match=r"modules_to_save=.*cnn"):
         trainer.train()
 

@@ -23,9 +23,11 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def evaluate(model: ModelSource, data: Source, **options: Option) -> "Scored":
+def evaluate(
+    model: ModelSource, data: Source, *, trust_remote_code: bool = False, **options: Option
+) -> "Scored":
     """Score a model on labelled texts: a file, or a data set's test split."""
-    reading, predictor = _reading(options), load_predictor(model)
+    reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
     rows = read_for_model(data, reading, predictor.spec.columns)
     from hf_cat.metrics.scored import score
 
@@ -38,10 +40,11 @@ def predict(
     *,
     top_k: int = 1,
     min_confidence: float = 0,
+    trust_remote_code: bool = False,
     **options: Option,
 ) -> Predictions:
     """Each row of a source, or each text or pair of a list, as a dict with its answer added."""
-    reading, predictor = _reading(options), load_predictor(model)
+    reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
     if isinstance(data, list) and data and not isinstance(data[0], Mapping):
         listed = [(as_record(item), item) for item in as_inputs(data)]
         return Predictions(predictor, list(listed[0][0]), listed, top_k, min_confidence)
@@ -58,10 +61,15 @@ def _reading(options: Mapping[str, Option]) -> ReadOptions:
 
 
 def export(
-    model: ModelSource, output: str | Path, *, int8: bool = False, overwrite: bool = False
+    model: ModelSource,
+    output: str | Path,
+    *,
+    int8: bool = False,
+    overwrite: bool = False,
+    trust_remote_code: bool = False,
 ) -> "Exported":
     """Write a model as ONNX, and check it against the original."""
     from hf_cat.exporting.export import check_export, export_onnx
 
     check_export(output, overwrite=overwrite)
-    return export_onnx(load_model(model), output, int8=int8, overwrite=overwrite)
+    return export_onnx(load_model(model, trust_remote_code), output, int8=int8, overwrite=overwrite)

@@ -7,13 +7,13 @@ from typing import Any
 from hf_cat.data.read import several
 from hf_cat.errors import CatError
 from hf_cat.files.options import ReadOptions
-from hf_cat.training.settings import Settings
+from hf_cat.training.settings import ENCODER_OPTIONS, Settings
 
 Option = Any  # `ReadOptions` and `Settings` check each value
 
 COLUMN_LISTS = {"text_column": "text_columns", "label_column": "label_columns"}
 READING = {one.name for one in fields(ReadOptions)} - {*COLUMN_LISTS.values()} | {*COLUMN_LISTS}
-ENCODING = {"encoder", "seed", "max_length", "cache"}
+ENCODING = {"encoder", "seed", "max_length", "cache", *ENCODER_OPTIONS}
 MODEL = ENCODING | {
     *("preset", "class_weight", "pooling", "pair_encoding", "pair_features", "use_cnn"),
     *("word_vectors", "static_word_vectors", "epochs", "batch_size", "learning_rate"),

@@ -15,13 +15,14 @@ def evaluate(
     data: flags.Data,
     report: Annotated[Path | None, typer.Option(help="Write a report to this HTML file.")] = None,
     overwrite: flags.Overwrite = False,
+    trust_remote_code: flags.TrustRemoteCode = False,
     as_json: flags.Json = False,
     **options: Option,
 ) -> None:
     """Score a model on labelled texts: a file, or a data set's test split."""
     if report:
         check_output(report, overwrite=overwrite, folder=False)
-    scored = api.evaluate(model, data, **options)
+    scored = api.evaluate(model, data, trust_remote_code=trust_remote_code, **options)
     if report:
         title = f"{Path(model).name} on {Path(data).name}"
         api.report(scored, report, title=title, overwrite=overwrite)

@@ -22,10 +22,14 @@ def explain(
     label: Annotated[
         str | None, typer.Option(help="Explain this label, instead of the likeliest.")
     ] = None,
+    trust_remote_code: flags.TrustRemoteCode = False,
     as_json: flags.Json = False,
 ) -> None:
     """Show which words are behind a prediction."""
-    inputs, predictor = flags.typed_inputs(text, text_pair), load_predictor(model)
+    inputs, predictor = (
+        flags.typed_inputs(text, text_pair),
+        load_predictor(model, trust_remote_code),
+    )
     explained = [(item, explain_text(predictor, item, label)) for item in inputs]
     if as_json:
         records = [_record(*one) for one in explained]

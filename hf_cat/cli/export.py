@@ -15,10 +15,13 @@ def export(
         bool, typer.Option("--int8", help="Round the encoder: smaller, faster and less exact.")
     ] = False,
     overwrite: flags.Overwrite = False,
+    trust_remote_code: flags.TrustRemoteCode = False,
     as_json: flags.Json = False,
 ) -> None:
     """Write a model as ONNX, and check it against the original."""
-    exported = api.export(model, output, int8=int8, overwrite=overwrite)
+    exported = api.export(
+        model, output, int8=int8, overwrite=overwrite, trust_remote_code=trust_remote_code
+    )
     if as_json:
         printing.say_json({"output": str(output), "int8": int8, **asdict(exported)})
         return

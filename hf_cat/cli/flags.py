@@ -26,6 +26,9 @@ RowsOutput = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
+TrustRemoteCode = Annotated[
+    bool, typer.Option("--trust-remote-code", help="Run the code that the encoder comes with.")
+]
 
 
 def _reading(text: str, *names: str) -> OptionInfo:
@@ -65,6 +68,11 @@ def encoder(
         int | None, _training("Tokens kept of each text; 256 by default.")
     ] = None,
     cache: Annotated[bool, _training("Keep the encoder's vectors on disk for later runs.")] = True,
+    revision: Annotated[str | None, _training("The encoder's branch, tag or commit.")] = None,
+    prompt: Annotated[
+        str | None, _training("What the encoder reads before each text; by default, its own.")
+    ] = None,
+    trust_remote_code: TrustRemoteCode = False,
 ) -> None:
     """The flags that decide the encoder's vectors."""
 

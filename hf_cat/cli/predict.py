@@ -26,6 +26,7 @@ def predict(
         float, typer.Option(min=0, max=1, help="Leave a row undecided below this score.")
     ] = 0.0,
     overwrite: flags.Overwrite = False,
+    trust_remote_code: flags.TrustRemoteCode = False,
     as_json: flags.Json = False,
     **options: Option,
 ) -> None:
@@ -36,7 +37,14 @@ def predict(
     if output:
         check_format(output)
         check_output(output, overwrite=overwrite, folder=False)
-    rows = api.predict(model, source, top_k=top_k, min_confidence=min_confidence, **options)
+    rows = api.predict(
+        model,
+        source,
+        top_k=top_k,
+        min_confidence=min_confidence,
+        trust_remote_code=trust_remote_code,
+        **options,
+    )
     if text and not output:
         _show(list(rows), rows.columns, as_json)
         return

@@ -15,6 +15,7 @@ def push(
     card: Annotated[
         Path | None, typer.Option(help="A Markdown file to upload in place of the generated card.")
     ] = None,
+    trust_remote_code: flags.TrustRemoteCode = False,
     as_json: flags.Json = False,
 ) -> None:
     """Upload a model and its card to the Hub, with the token of `hf auth login` or HF_TOKEN."""
@@ -26,7 +27,8 @@ def push(
         printing.note(f"Your own {CARD} stays here. To upload it, give it as --card.")
     from hf_cat.hub.checkpoint import load_checkpoint
 
-    commit = push_model(load_checkpoint(model), repo_id, private=private, card=card)
+    loaded = load_checkpoint(model, trust_remote_code=trust_remote_code)
+    commit = push_model(loaded, repo_id, private=private, card=card)
     if as_json:
         printing.say_json({"url": str(commit.repo_url), "commit": commit.oid})
     else:

@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from hf_cat.compute.arithmetic import fast_arithmetic
+from hf_cat.compute.arithmetic import fast_arithmetic, fast_linear_layers
 from hf_cat.compute.batching import Ids, batches_by_length
 from hf_cat.compute.cache import VectorCache
 from hf_cat.compute.processes import distributed_map
@@ -22,14 +22,17 @@ def model_outputs(
     model: BertWithDomainCNN, sequences: Sequence[Ids], inputs: Tensor
 ) -> tuple[Tensor, Tensor]:
     """`forward`'s logits and embeddings for `inputs`, which are rows of indices of `sequences`."""
-    encoded = None if model.encoder is None else encode(model, sequences)[inputs]
+    encoded = None
+    if model.encoder is not None:
+        with fast_linear_layers(model.device):  # but not bf16, so as to agree with the pipeline
+            encoded = _in_batches(model, model.encode, sequences, "Encoding")[inputs]
     convolved = None if model.cnn is None else convolve(model, sequences)[inputs]
     logits, embeddings = model.score(model.join(encoded, convolved).to(model.device))
     return logits.cpu(), embeddings.float().cpu()
 
 
 def encode(model: BertWithDomainCNN, sequences: Sequence[Ids]) -> Tensor:
-    """The encoder's vectors: [sequences, layers, size]."""
+    """The encoder's vectors, for training: [sequences, layers, size]."""
     with fast_arithmetic(model.device):
         return _in_batches(model, model.encode, sequences, "Encoding")
 

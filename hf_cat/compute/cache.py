@@ -97,12 +97,13 @@ def fingerprint(model: BertWithDomainCNN) -> bytes:
     config = model.config
     settings = [config.format_version, config.encoder_config.to_dict(), config.layers]
     settings += [config.pooling, config.normalize, config.pair_encoding == "together"]
+    settings += [config.prompt_ids, config.pooling_start, config.projection, config.encoder_code]
     digest = hashlib.sha256(
         json.dumps([*settings, model.device.type], sort_keys=True, default=str).encode()
     )
     for name, tensor in model.state_dict().items():
         # A checkpoint that lacks BERT's pooler gets a random one, which is otherwise unused.
         unused = ".pooler." in name and config.pooling != "pooler"
-        if name.startswith(("encoder.", "adapters.")) and not unused:
+        if name.startswith(("encoder.", "adapters.", "projection.")) and not unused:
             digest.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
     return digest.digest()

@@ -81,7 +81,7 @@ def _compare(model: BertWithDomainCNN, graph: Path, *, rounded: bool) -> float:
         inputs = list(zip(texts, reversed(texts), strict=True)) if config.pair_encoding else texts
         batch = tokenize(inputs, model.tokenizer, config)
         ids, mask = map(torch.from_numpy, pad(batch, config.pad_token_id))
-        wanted = [output.numpy() for output in model(ids, mask, return_dict=False)]
+        wanted = [output.numpy() for output in model(ids, mask, return_dict=False)[:2]]
         found = backend.run(batch)
         if rounded:
             _check_similar(wanted[1], found[1])

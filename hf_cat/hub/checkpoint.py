@@ -1,5 +1,6 @@
 """Save a model whole or not at all, and load one or say plainly why not."""
 
+import json
 import shutil
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
+from transformers.utils import find_adapter_config_file
 
 from hf_cat.compute.branches import check_finite
 from hf_cat.compute.processes import state
@@ -17,6 +19,7 @@ from hf_cat.hub.card import CARD, has_own_card
 from hf_cat.hub.loading import expand_home, is_export
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.encoders import first_line, has_no_vocabulary, needs_absent_hub, why_not_loaded
+from hf_cat.model.peft_files import HUB_OPTIONS
 
 
 def save_checkpoint(
@@ -44,12 +47,39 @@ def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
         raise CatError(f"'{name}' is an ONNX export. Give the model that it was made from.")
     offline = hub_options.get("local_files_only") or needs_absent_hub(str(name))
     hub_options["local_files_only"] = offline
+    hub_options.setdefault("trust_remote_code", False)  # or transformers may stop to ask
     with _plain_errors(name, offline):
-        tokenizer = load_tokenizer(name, **hub_options)
-        model = BertWithDomainCNN.from_pretrained(str(name), **hub_options)
+        where = {key: hub_options[key] for key in HUB_OPTIONS if key in hub_options}
+        if adapter := find_adapter_config_file(str(name), **where):
+            model, tokenizer = _load_merged(str(name), Path(adapter), hub_options, where)
+        else:
+            tokenizer = load_tokenizer(name, **hub_options)
+            model = BertWithDomainCNN.from_pretrained(str(name), **hub_options)
     check_finite(model, f"The model '{name}' is damaged. Train it again.")
     model.tokenizer = tokenizer
     return model.to(state().device)
+
+
+def _load_merged(
+    name: str, adapter_config: Path, hub_options: dict[str, Any], where: dict[str, Any]
+) -> tuple[BertWithDomainCNN, PreTrainedTokenizerBase]:
+    """A PEFT adapter, merged into its base, which is beside it or where its config says."""
+    from peft import PeftModel
+
+    adapter, base = json.loads(adapter_config.read_bytes()), name
+    if not Path(name, "config.json").exists():
+        base = adapter.get("base_model_name_or_path")
+    if not base:
+        raise CatError(
+            f"The adapter '{name}' names no base model. Put it on one with "
+            "PeftModel.from_pretrained, and save it again."
+        )
+    if base != name:
+        hub_options = hub_options | {"revision": adapter.get("revision") or "main"}
+    with _plain_errors(base, where["local_files_only"], f"the base of '{name}',"):
+        tokenizer = load_tokenizer(base, **hub_options)
+        model = BertWithDomainCNN.from_pretrained(base, **hub_options)
+    return PeftModel.from_pretrained(model, name, **where).merge_and_unload(), tokenizer
 
 
 def with_tokenizer(model: object) -> BertWithDomainCNN:
@@ -80,14 +110,14 @@ def load_tokenizer(name: str | Path, **hub_options: Any) -> PreTrainedTokenizerB
 
 
 @contextmanager
-def _plain_errors(name: str | Path, offline: bool) -> Iterator[None]:
+def _plain_errors(name: str | Path, offline: bool, what: str = "the model") -> Iterator[None]:
     try:
         yield
     except CatError:
         raise
     except Exception as error:  # each library below has its own kinds of error
         reason = why_not_loaded(str(name), error, offline)
-        raise CatError(f"Cannot load the model '{name}'. {reason}") from error
+        raise CatError(f"Cannot load {what} '{name}'. {reason}") from error
 
 
 def _write_extra(path: Path, make: Callable[[], str]) -> None:

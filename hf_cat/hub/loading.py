@@ -16,20 +16,20 @@ if TYPE_CHECKING:
 ModelSource: TypeAlias = "str | Path | BertWithDomainCNN | CatClassifier | CatRegressor | Trained"
 
 
-def load_predictor(source: ModelSource) -> Predictor:
+def load_predictor(source: ModelSource, trust_remote_code: bool = False) -> Predictor:
     if isinstance(source, str | Path) and is_export(folder := Path(expand_home(source))):
         return _open_export(folder)
     from hf_cat.inference.torch_backend import torch_predictor
 
-    return torch_predictor(load_model(source))
+    return torch_predictor(load_model(source, trust_remote_code))
 
 
-def load_model(source: ModelSource) -> "BertWithDomainCNN":
+def load_model(source: ModelSource, trust_remote_code: bool = False) -> "BertWithDomainCNN":
     """A model that knows its tokenizer."""
     from hf_cat.hub.checkpoint import load_checkpoint, with_tokenizer
 
     if isinstance(source, str | Path):
-        return load_checkpoint(source)
+        return load_checkpoint(source, trust_remote_code=trust_remote_code)
     return with_tokenizer(
         source[0] if isinstance(source, tuple) else getattr(source, "model_", source)
     )

@@ -29,7 +29,8 @@ class Bottleneck(nn.Module):
         return states + self.up(functional.gelu(self.down(states)))
 
     def follow(self, projection: nn.Module, inputs: Any, output: Tensor) -> Tensor:
-        return self(output)
+        # Every replica of DataParallel calls the one original, from its own device.
+        return self(output.to(self.down.weight.device)).to(output.device)
 
 
 def attach_adapters(encoder: nn.Module, size: int) -> nn.ModuleList:

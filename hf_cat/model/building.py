@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from .configuration import PROBLEM_TYPES, BertWithDomainCNNConfig, check_choice
-from .encoders import describe_encoder, longest_input
+from .encoders import Pretrained, describe_encoder, is_causal, longest_input
 from .errors import CatError
 from .vocabulary import Vocabulary, WordVectors
 
@@ -23,8 +23,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 def new_config(
     name: str,
-    encoder: Any,
-    tokenizer: Any,
+    pretrained: Pretrained,
     inputs: Iterable[str | Sequence[str]],
     labels: Iterable[Any] | None,
     word_vectors: WordVectors,
@@ -37,21 +36,23 @@ def new_config(
         check_choice("word vectors", word_vectors, ("encoder", "random"))
 
     halves = [[item] if isinstance(item, str) else item for item in inputs]
-    longest = longest_input(encoder, tokenizer)
-    found = describe_encoder(name, encoder, tokenizer)
+    encoder, tokenizer = pretrained.model, pretrained.tokenizer
+    found = describe_encoder(name, encoder, tokenizer) | pretrained.fields
+    longest = longest_input(encoder, tokenizer) - len(found.get("prompt_ids", []))
     depth, layers = len(found["layers"]), chosen.get("layers", [-1])
     if not layers or not all(-depth <= layer < depth for layer in layers):
         raise CatError(f"'{name}' has layers from {-depth} to -1, so {layers} will not do.")
     found["max_tokens"] = min(BertWithDomainCNNConfig.max_tokens, longest)
-    found["pooling"] = getattr(encoder.config, "sentence_pooling", "mean")
-    if (found["pooling"], chosen.get("pooling")) == ("pooler", "first"):
-        chosen = chosen | {"pooling": "pooler"}  # such an encoder has no [CLS], but this instead
-    if chosen.get("pooling", found["pooling"]) != "mean":
+    chosen = chosen | {"pooling": _pooling(pretrained, chosen.get("pooling"))}
+    found["projection"] = pretrained.embedding.projection
+    if chosen["pooling"] != "mean" or found["projection"]:
         found["layers"] = [-1]
     if halves and len(halves[0]) == 2:
         found["pair_encoding"] = "separate"
     if labels is not None:
         found |= _describe_labels(labels, chosen.get("problem_type"))
+        if found.get("classes") == sorted(chosen.get("id2label") or [None]):
+            del found["classes"]  # the labels are indices, and `id2label` names them
 
     vocabulary = None
     if chosen.get("filter_sizes", True):
@@ -61,6 +62,16 @@ def new_config(
     )
     _check_fit(config, name, longest)
     return config, vocabulary
+
+
+def _pooling(pretrained: Pretrained, asked: str | None) -> str:
+    """The caller's, or else the authors'. "first" means the token that stands for the text."""
+    pooling = asked or pretrained.embedding.pooling
+    if pooling not in (None, "first"):
+        return str(pooling)
+    if own := getattr(pretrained.model.config, "sentence_pooling", None):
+        return str(own)  # such an encoder has no [CLS], but this instead
+    return "last" if is_causal(pretrained.model, pretrained.tokenizer) else pooling or "mean"
 
 
 def _describe_labels(labels: Iterable[Any], problem_type: str | None) -> dict[str, Any]:
@@ -83,6 +94,8 @@ def _describe_labels(labels: Iterable[Any], problem_type: str | None) -> dict[st
 
 def _check_fit(config: BertWithDomainCNNConfig, name: str, longest: int) -> None:
     shortest = len(config.prefix_ids + config.separator_ids + config.suffix_ids) + 2
+    if config.prompt_ids and longest < shortest:
+        raise CatError(f"The prompt leaves no room for a text in '{name}'. Shorten it.")
     if not shortest <= config.max_tokens <= longest:
         raise CatError(
             f"With '{name}', the maximum length must be between {shortest} and {longest} tokens, "

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import field
 from typing import Any
 
@@ -7,7 +8,10 @@ from .errors import CatError
 from .recurrent import RecurrentEncoderConfig
 
 FORMAT_VERSION = 1
-POOLINGS = ("mean", "first", "pooler", "bilstm", "conv")
+POOLINGS = ("mean", "first", "pooler", "bilstm", "conv", "last", "max")
+# An encoder's authors may also choose these, and join several with "+".
+FIXED_POOLINGS = ("mean", "first", "last", "max", "mean_sqrt", "weighted_mean")
+ACTIVATIONS = ("Identity", "Tanh", "ReLU", "GELU", "SiLU", "Sigmoid")
 PAIR_ENCODINGS = ("separate", "together")
 PAIR_FEATURES = ("cosine", "difference", "product", "concatenation")
 PROBLEM_TYPES = {
@@ -17,12 +21,23 @@ PROBLEM_TYPES = {
 }
 
 
+class CustomCodeConfig(PreTrainedConfig):
+    """Holds the config of an encoder that has its own code, so that reading it runs none."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    classes: list[Any] | None = None  # the config's and the model's, once they are trusted
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"transformers_version": None} | deepcopy(self.values)
+
+
 class BertWithDomainCNNConfig(PreTrainedConfig):
     """The shape of a `BertWithDomainCNN`, and whatever was fitted that is not a tensor."""
 
     model_type = "hf_cat"
     sub_configs = {"encoder_config": AutoConfig}  # noqa: RUF012
-    keys_to_ignore_at_inference = ["sentence_embedding"]  # noqa: RUF012
+    keys_to_ignore_at_inference = ["sentence_embedding", "hidden_states"]  # noqa: RUF012
+    attribute_map = {"hidden_size": "encoder_size"}  # noqa: RUF012
 
     format_version: int = FORMAT_VERSION
 
@@ -69,6 +84,13 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     label_columns: list[str] = field(default_factory=list)
     training_summary: dict[str, Any] = field(default_factory=dict)
 
+    # The encoder as its authors meant it.
+    encoder_revision: str | None = None  # the commit, if it came from the Hub
+    encoder_code: list[str] = field(default_factory=list)  # its classes, if it has its own
+    prompt_ids: list[int] = field(default_factory=list)  # after the prefix, for the encoder alone
+    pooling_start: int = 0  # leading tokens that the pooling skips, to leave a prompt out
+    projection: list[dict[str, Any]] = field(default_factory=list)  # steps after the pooling
+
     def __post_init__(self, **kwargs: Any) -> None:
         if self.format_version > FORMAT_VERSION:
             raise CatError(
@@ -77,17 +99,33 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
             )
         self._check_choices()
         if isinstance(self.encoder_config, dict):
-            self.encoder_config = _encoder_config(**self.encoder_config)
-        if self.classes is not None:
-            self.id2label = dict(enumerate(map(str, self.classes)))
-            self.label2id = {name: index for index, name in self.id2label.items()}
+            self.encoder_config = (
+                CustomCodeConfig(values=self.encoder_config)
+                if self.encoder_code
+                else _encoder_config(**self.encoder_config)
+            )
         super().__post_init__(**kwargs)
         self.problem_type: str = self.problem_type or (
             "regression" if self.num_labels == 1 else "single_label_classification"
         )
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """`classes` and `id2label` name the same things, so the one that is set last decides."""
+        super().__setattr__(name, value)
+        if name == "classes" and value is not None:
+            self.id2label = dict(enumerate(map(str, value)))
+        elif name == "id2label" and value is not None:
+            names = {int(index): label for index, label in value.items()}
+            super().__setattr__(name, names)
+            self.label2id = {label: index for index, label in names.items()}
+            if self.classes and dict(enumerate(map(str, self.classes))) != names:
+                self.classes, self.matrix_columns, self.class_label_names = None, [], []
+
     def _check_choices(self) -> None:
-        check_choice("pooling", self.pooling, POOLINGS)
+        if not set(self.pooling.split("+")) <= set(FIXED_POOLINGS):
+            check_choice("pooling", self.pooling, POOLINGS)
+        for step in self.projection:
+            check_choice("activation", step.get("activation", "Identity"), ACTIVATIONS)
         if self.pair_encoding is not None:
             check_choice("pair encoding", self.pair_encoding, PAIR_ENCODINGS)
         for feature in self.pair_features or [""]:

@@ -1,12 +1,19 @@
 """Load a pre-trained encoder, and learn what the wrapper needs from its public surface."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from huggingface_hub import get_hf_file_metadata, hf_hub_url
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HfHubHTTPError,
+    HFValidationError,
+    RevisionNotFoundError,
+)
+from tokenizers import Tokenizer, normalizers
 from transformers import (
+    CONFIG_MAPPING,
     MODEL_FOR_TEXT_ENCODING_MAPPING,
     AutoConfig,
     AutoModel,
@@ -14,41 +21,113 @@ from transformers import (
     AutoTokenizer,
     PreTrainedConfig,
     PreTrainedModel,
+    PreTrainedTokenizerBase,
+    PreTrainedTokenizerFast,
 )
 
 from .configuration import BertWithDomainCNNConfig
+from .custom_code import HOW_TO_TRUST, custom_encoder, describe_code, is_custom
 from .errors import CatError
 from .recurrent import RecurrentEncoder, RecurrentEncoderConfig
+from .repository import Embedding, Repository, default_prompt, read_embedding
 
 ALL_STATES = {"output_hidden_states": True, "return_dict": True}
 HUB_TIMEOUT_SECONDS = 10
 
 
-def empty_encoder(config: PreTrainedConfig) -> PreTrainedModel:
+class Pretrained(NamedTuple):
+    """An encoder, with all that its repository says about using it."""
+
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
+    embedding: Embedding
+    fields: dict[str, Any]  # of the config
+
+
+def empty_encoder(
+    config: BertWithDomainCNNConfig, trust: dict[str, Any] | None = None
+) -> PreTrainedModel:
+    if config.encoder_code:
+        return custom_encoder(config, trust)
+    own = config.encoder_config
     # Not `isinstance`: as remote code, the config comes from a second copy of these modules.
-    if config.model_type == RecurrentEncoderConfig.model_type:
-        return RecurrentEncoder(config)
-    return _auto_class(config).from_config(config)
+    if own.model_type == RecurrentEncoderConfig.model_type:
+        return RecurrentEncoder(own)
+    return _auto_class(own).from_config(own, trust_remote_code=False)
 
 
-def load_encoder(name: str, *, pooled: bool = False) -> tuple[PreTrainedModel, Any]:
-    """The encoder in float32, and its tokenizer. It may lack a pooler unless it is `pooled`."""
-    offline = needs_absent_hub(name)
-    options = {"local_files_only": offline, "trust_remote_code": False}
+def load_encoder(
+    name: str,
+    *,
+    pooling: str | None = None,
+    revision: str | None = None,
+    prompt: str | None = None,
+    trust_remote_code: bool = False,
+) -> Pretrained:
+    """The encoder in float32. A `pooling` or a `prompt` replaces the repository's own."""
+    if revision is not None and Path(name).exists():
+        raise CatError(f"A revision is for an encoder on the Hub, and '{name}' is a folder.")
+    repository = Repository(name, revision, needs_absent_hub(name))
     try:
-        config = AutoConfig.from_pretrained(name, **options)
-        _check_is_encoder(name, config)
-        # Splitting keeps a literal "[SEP]" in someone's text from acting as a separator.
-        tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True, **options)
-        encoder, report = _auto_class(config).from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, **options
-        )
+        first, *modules = repository.read("modules.json") or [{"type": "", "path": ""}]
+        folder = first["path"]
+        if first["type"].endswith("StaticEmbedding"):
+            raise _is_static(name)
+        encoder, tokenizer = _load(repository, folder, trust_remote_code, pooling == "pooler")
+        embedding = Embedding() if pooling else read_embedding(repository, modules)
+        if modules and repository.read(folder, "sentence_bert_config.json").get("do_lower_case"):
+            tokenizer = _normalizing(tokenizer, normalizers.Lowercase(), "Some Text")
+        if prompt is None:
+            prompt = default_prompt(repository) if modules else ""
+        fields: dict[str, Any] = {"encoder_revision": repository.commit(folder)}
     except CatError:
         raise
     except Exception as error:  # each library below has its own kinds of error
-        reason = why_not_loaded(name, error, offline)
+        reason = why_not_loaded(name, error, repository.offline)
         raise CatError(f"Cannot load the encoder '{name}'. {reason}") from error
+    if prompt:
+        fields["prompt_ids"] = tokenizer(
+            prompt.removesuffix(" "), add_special_tokens=False
+        ).input_ids
+        if not embedding.include_prompt:  # counted as sentence-transformers counts it
+            ids = tokenizer(prompt).input_ids
+            fields["pooling_start"] = len(ids) - (ids[-1] in tokenizer.all_special_ids)
+        if prompt.endswith(" ") and _joins_spaces(tokenizer):
+            tokenizer = _normalizing(tokenizer, normalizers.Prepend(" "), "text")
+    return Pretrained(encoder, tokenizer, embedding, fields)
+
+
+def _load(
+    repository: Repository, folder: str, trusted: bool, pooled: bool
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    name, saved = repository.name, repository.read(folder, "config.json")
+    if saved.get("model_type") == "model2vec":
+        raise _is_static(name)
+    if saved.get("model_type") == BertWithDomainCNNConfig.model_type:
+        raise CatError(f"'{name}' is a trained hf_cat model. Give the encoder it was built on.")
+    has_code = "AutoModel" in saved.get("auto_map", {})
+    needs_trust = CatError(f"The encoder '{name}' runs its own code. {HOW_TO_TRUST}")
+    if "auto_map" in saved and not trusted and saved.get("model_type") not in CONFIG_MAPPING:
+        raise needs_trust
+    options = {
+        "subfolder": folder,
+        "revision": repository.revision,
+        "local_files_only": repository.offline,
+        "trust_remote_code": trusted,
+    }
+    config = AutoConfig.from_pretrained(name, **options)
+    auto_class = AutoModel if has_code and trusted else _auto_class(config)
+    if config.is_encoder_decoder and auto_class is AutoModel:
+        raise CatError(f"transformers cannot load the encoder of '{name}' without its decoder.")
+    # Splitting keeps a literal "[SEP]" in someone's text from acting as a separator.
+    tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True, **options)
+    # On a GPU, transformers would otherwise fetch kernels from the Hub, and run them.
+    encoder, report = auto_class.from_pretrained(
+        name, dtype=torch.float32, output_loading_info=True, use_kernels=False, **options
+    )
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        if has_code and not trusted:  # a stock class of the same name was tried in its place
+            raise needs_trust
         raise CatError(f"The encoder '{name}' lacks weights, such as {missing[0]}.")
     if has_no_vocabulary(tokenizer):
         raise CatError(f"The encoder '{name}' lacks its tokenizer files.")
@@ -57,6 +136,42 @@ def load_encoder(name: str, *, pooled: bool = False) -> tuple[PreTrainedModel, A
     if pooled and (report["missing_keys"] or "pooler_output" not in _sample(encoder, tokenizer)):
         raise CatError(f"The encoder '{name}' has no pooler. Choose another pooling.")
     return encoder, tokenizer
+
+
+def _is_static(name: str) -> CatError:
+    return CatError(
+        f"'{name}' is a table of static embeddings, as model2vec makes, and hf_cat needs a "
+        "transformers encoder. For a model as light, try the cnn method."
+    )
+
+
+def _joins_spaces(tokenizer: PreTrainedTokenizerBase) -> bool:
+    """Whether a word after a space is another token than at a text's start, as in BPE."""
+    after, alone = tokenizer(["a text", "text"], add_special_tokens=False).input_ids
+    return after[-len(alone) :] != alone
+
+
+def _normalizing(
+    tokenizer: PreTrainedTokenizerBase, step: normalizers.Normalizer, sample: str
+) -> PreTrainedTokenizerBase:
+    """The tokenizer with one more step, if that changes the sample's tokens."""
+    if tokenizer(step.normalize_str(sample)).input_ids == tokenizer(sample).input_ids:
+        return tokenizer
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise CatError(
+            "This encoder's prompt or lower case needs a tokenizer.json, which it lacks."
+        )
+    backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    own = [] if backend.normalizer is None else [backend.normalizer]
+    backend.normalizer = normalizers.Sequence([step, *own])
+    # A model's own tokenizer class would build its usual steps again when it is loaded.
+    return PreTrainedTokenizerFast(
+        tokenizer_object=backend,
+        model_max_length=tokenizer.model_max_length,
+        model_input_names=tokenizer.model_input_names,
+        split_special_tokens=True,
+        **tokenizer.special_tokens_map,
+    )
 
 
 def needs_absent_hub(name: str) -> bool:
@@ -71,6 +186,17 @@ def needs_absent_hub(name: str) -> bool:
 
 
 def why_not_loaded(name: str, error: Exception, offline: bool) -> str:
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, GatedRepoError | RevisionNotFoundError):
+        cause = cause.__cause__
+    if isinstance(cause, GatedRepoError):
+        return "It is gated. Ask for access on its page on the Hub, and run `hf auth login`."
+    if cause:
+        return "It has no such revision."
+    if "trust_remote_code=True" in str(error):
+        return f"It runs its own code. {HOW_TO_TRUST}"
+    if isinstance(error, ImportError):
+        return f"It needs a package that is not installed. ({first_line(error)})"
     if Path(name).is_file():
         return "It is a file, and a model is a folder."
     if Path(name).exists():
@@ -93,13 +219,24 @@ def describe_encoder(name: str, encoder: PreTrainedModel, tokenizer: Any) -> dic
     output = _sample(encoder, tokenizer)
     last = output.last_hidden_state
     depth = sum(states.shape == last.shape for states in output.hidden_states or [last])
+    has_code = is_custom(type(encoder)) or is_custom(type(encoder.config))
     return {
         "encoder_config": {**encoder.config.to_dict(), "_name_or_path": ""},
         "encoder_name": None if Path(name).exists() else name,
+        "encoder_code": describe_code(encoder) if has_code else [],
         "encoder_size": last.shape[-1],
         "layers": list(range(-depth, 0)),
         **_template(tokenizer),
     }
+
+
+@torch.no_grad()
+def is_causal(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> bool:
+    """Whether a token sees nothing after it. Configs have no one way of saying so."""
+    ids = torch.tensor([tokenizer("a a a").input_ids] * 2)
+    ids[1, 1:] = (ids[1, 1:] + 1) % len(tokenizer)
+    output = encoder(input_ids=ids, attention_mask=torch.ones_like(ids), return_dict=True)
+    return torch.allclose(*output.last_hidden_state[:, 0], rtol=1e-5, atol=1e-6)
 
 
 def longest_input(encoder: PreTrainedModel, tokenizer: Any) -> int:
@@ -121,13 +258,6 @@ def _sample(encoder: PreTrainedModel, tokenizer: Any) -> Any:
 def _auto_class(config: PreTrainedConfig) -> Any:
     has_own = type(config) in MODEL_FOR_TEXT_ENCODING_MAPPING
     return AutoModelForTextEncoding if has_own else AutoModel
-
-
-def _check_is_encoder(name: str, config: PreTrainedConfig) -> None:
-    if config.model_type == BertWithDomainCNNConfig.model_type:
-        raise CatError(f"'{name}' is a trained hf_cat model. Give the encoder it was built on.")
-    if config.is_encoder_decoder and _auto_class(config) is AutoModel:
-        raise CatError(f"transformers cannot load the encoder of '{name}' without its decoder.")
 
 
 def _template(tokenizer: Any) -> dict[str, Any]:

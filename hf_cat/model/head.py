@@ -21,7 +21,7 @@ class Head(nn.Module):
         self.linear = nn.Linear(size, config.num_labels)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        embedding = (features - self.mean) * self.scale
+        embedding = (features.to(self.linear.weight.dtype) - self.mean) * self.scale
         return self.linear(self.dropout(embedding)), embedding
 
 

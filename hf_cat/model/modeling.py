@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import torch
@@ -12,16 +14,23 @@ from torch.nn import functional
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
+# Up to 5.9, transformers finds only those files of a checkpoint that this one imports itself.
 from .adapters import attach_adapters
 from .building import new_config, seeded
 from .cnn import TextCNN
-from .configuration import BertWithDomainCNNConfig
-from .encoders import empty_encoder, load_encoder
+from .configuration import PROBLEM_TYPES, BertWithDomainCNNConfig
+from .custom_code import save_code
+from .encoders import empty_encoder, first_line, load_encoder
 from .errors import CatError
 from .head import Head, compare, compared_size, row_losses
-from .pooling import build_pooling, pooled_size
-from .tokens import Tokens, prepare
+from .peft_files import HUB_OPTIONS, is_adapters_base, load_fitted
+from .pieces import Piece  # noqa: F401
+from .pooling import LEARNED_POOLINGS, build_pooling, build_projection
+from .recurrent import RecurrentEncoder  # noqa: F401
+from .repository import Repository  # noqa: F401
+from .tokens import Tokens, prepare, with_prompt
 from .vocabulary import WordVectors
+from .words import Words  # noqa: F401
 
 # A checkpoint's copy of this file has no card writer or uploader beside it, and does without.
 IS_INSTALLED = __package__ == "hf_cat.model"
@@ -33,6 +42,7 @@ class CatOutput(ModelOutput):
     loss: Tensor | None = None
     logits: Tensor | None = None
     sentence_embedding: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
 
 
 class BertWithDomainCNN(PreTrainedModel):
@@ -43,6 +53,7 @@ class BertWithDomainCNN(PreTrainedModel):
 
     config_class = BertWithDomainCNNConfig
     accepts_loss_kwargs = False
+    _left_its_source = False  # whether loading `name_or_path` would give another model
     supports_gradient_checkpointing = True
     _supports_sdpa = _supports_flash_attn = True
 
@@ -53,17 +64,20 @@ class BertWithDomainCNN(PreTrainedModel):
                 "This is not the config of an hf_cat model. To start from a pre-trained encoder, "
                 "use BertWithDomainCNN.from_encoder."
             )
-        if encoder is None and config.encoder_config is not None:
-            encoder = empty_encoder(config.encoder_config)
+        if not isinstance(encoder, nn.Module):  # it may be a function that builds one
+            encoder = None if config.encoder_config is None else (encoder or empty_encoder)(config)
+        elif config.encoder_code:
+            config.encoder_config.classes = [type(encoder.config), type(encoder)]
         self.encoder = encoder
         self.adapters = (
             attach_adapters(encoder, config.adapter_size) if config.adapter_size else None
         )
         self.pooling = build_pooling(config)
+        self.projection, pooled_size = build_projection(config)
         self.cnn = TextCNN(config) if config.filter_sizes else None
 
         layers = 0 if encoder is None else len(config.layers)
-        self.encoder_width = layers * compared_size(pooled_size(config), config)
+        self.encoder_width = layers * compared_size(pooled_size, config)
         cnn_width = 0 if self.cnn is None else compared_size(self.cnn.size, config)
         self.classifier = Head(self.encoder_width + cnn_width, config)
 
@@ -84,6 +98,9 @@ class BertWithDomainCNN(PreTrainedModel):
         word_vectors: WordVectors = "encoder",
         use_encoder: bool = True,
         seed: int = 0,
+        revision: str | None = None,
+        prompt: str | None = None,
+        trust_remote_code: bool = False,
         **config_fields: Any,
     ) -> Self:
         """Build an untrained model, whose `tokenizer` is the encoder's.
@@ -94,37 +111,103 @@ class BertWithDomainCNN(PreTrainedModel):
             make the model multi-label. Otherwise pass `classes`, `id2label` or `num_labels`.
         :param word_vectors: "encoder", "random", or a mapping from words to vectors.
         :param use_encoder: False leaves the CNN alone. `filter_sizes=[]` leaves the encoder alone.
+        :param revision: A branch, tag or commit of the encoder on the Hub.
+        :param prompt: What the encoder reads before each text. By default, its repository's.
+        :param trust_remote_code: Whether to run the code that the encoder comes with.
         :param config_fields: Fields of `BertWithDomainCNNConfig`.
         """
         if not use_encoder and not config_fields.get("filter_sizes", True):
             raise CatError("A model needs the encoder or the CNN, and both are turned off.")
         with seeded(seed):
-            pooled = config_fields.get("pooling") == "pooler"
-            encoder, tokenizer = load_encoder(str(name), pooled=pooled)
-            config, vocabulary = new_config(
-                str(name), encoder, tokenizer, texts, labels, word_vectors, config_fields
+            pretrained = load_encoder(
+                str(name),
+                pooling=config_fields.get("pooling"),
+                revision=revision,
+                prompt=prompt,
+                trust_remote_code=trust_remote_code,
             )
-            config.encoder_config = config.encoder_config if use_encoder else None
-            model = cls(config, encoder if use_encoder else None)
+            config, vocabulary = new_config(
+                str(name), pretrained, texts, labels, word_vectors, config_fields
+            )
+            if not use_encoder:
+                config.encoder_config, config.encoder_code, config.projection = None, [], []
+            model = cls(config, pretrained.model if use_encoder else None).eval()
+            if config.projection:
+                model.projection.load_state_dict(pretrained.embedding.weights)
             if model.cnn is not None and vocabulary is not None:
-                vocabulary.fill(model.cnn, encoder.get_input_embeddings().weight)
-        model.tokenizer = tokenizer
-        return model.eval()
+                vocabulary.fill(model.cnn, pretrained.model.get_input_embeddings().weight)
+            model.tokenizer = pretrained.tokenizer
+            if config.encoder_code:
+                model._check_opens_again(str(name))
+        return model
+
+    @torch.no_grad()
+    def _check_opens_again(self, name: str) -> None:
+        """An encoder's own code may load in ways that a checkpoint cannot repeat."""
+        ids = torch.tensor([self.tokenizer("a few words").input_ids])
+        try:
+            with TemporaryDirectory() as folder:
+                self.save_pretrained(folder)
+                again = self.from_pretrained(folder, trust_remote_code=True)
+                torch.testing.assert_close(again(ids), self(ids), atol=1e-4, rtol=1e-4)
+        except Exception as error:  # such code can raise anything
+            raise CatError(
+                f"A model on '{name}' would not open again as it was saved, because of that "
+                f"encoder's own code. ({first_line(error)})"
+            ) from error
 
     @classmethod
     def from_pretrained(cls, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
         """Load as usual, but refuse a checkpoint that would leave any weight random."""
+        # On a GPU, transformers would otherwise fetch kernels from the Hub, and run them.
+        kwargs["use_kernels"] = kwargs.get("use_kernels") or bool(kwargs.get("kernel_config"))
+        if kwargs.get("trust_remote_code"):
+            hub_options = {name: kwargs[name] for name in HUB_OPTIONS if name in kwargs}
+            kwargs["encoder"] = partial(empty_encoder, trust=hub_options)
         model, report = super().from_pretrained(*args, output_loading_info=True, **kwargs)
         if missing := sorted(report["missing_keys"]):
             raise CatError(f"The checkpoint is incomplete: it lacks {', '.join(missing[:3])}.")
+        if is_adapters_base(model.config) and not hasattr(model, "peft_config"):
+            raise CatError("This model is a PEFT adapter. It needs peft, and the adapter's files.")
+        resized = sorted(name for name, *_ in report["mismatched_keys"])
+        if others := [name for name in resized if not name.startswith("classifier.linear.")]:
+            raise CatError(f"Only the number of labels can change, and this changes {others[0]}.")
+        if resized:
+            model._reset_head()
+        model._left_its_source = bool(resized) or is_adapters_base(model.config)
         return (model, report) if output_loading_info else model
+
+    def _reset_head(self) -> None:
+        """Draw a new head, and forget all that was true of the old one."""
+        head, config = self.classifier.linear, self.config
+        # Not `reset_parameters`, which transformers can turn into a no-op for a loaded layer.
+        head.weight.data.normal_(std=0.1 * head.in_features**-0.5)
+        head.bias.data.zero_()
+        config.thresholds, config.training_summary, config.label_columns = None, {}, []
+        config.target_mean, config.target_scale = 0.0, 1.0
+        if config.task != "multi_label":
+            task = "regression" if config.num_labels == 1 else "classification"
+            config.problem_type = PROBLEM_TYPES[task]
+
+    def load_adapter(self, peft_model_id: str | None = None, *args: Any, **kwargs: Any) -> Any:
+        """Load as usual, with the adapter's labels and thresholds."""
+        renamings = getattr(self, "_weight_conversions", None)
+        report = super().load_adapter(peft_model_id, *args, **kwargs)
+        self._weight_conversions = renamings  # saving would undo the adapter's, even once merged
+        if peft_model_id is not None:
+            options = getattr(kwargs.get("load_config"), "download_kwargs", kwargs)
+            load_fitted(self.config, peft_model_id, options | (kwargs.get("adapter_kwargs") or {}))
+        return report
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
         """Save as usual, with the tokenizer and the card."""
         push = kwargs.pop("push_to_hub", False)
+        self.config.id2label = self.config.id2label  # in case it was edited in place
         super().save_pretrained(save_directory, *args, **kwargs)
         if not (kwargs.get("is_main_process", True) and self.should_save_on_this_rank(True)):
             return
+        if self.config.encoder_code:
+            save_code(self.encoder, save_directory)
         if self.tokenizer is not None:
             self.tokenizer.save_pretrained(save_directory)
         if IS_INSTALLED:
@@ -150,6 +233,8 @@ class BertWithDomainCNN(PreTrainedModel):
         input_ids: Tensor,
         attention_mask: Tensor | None = None,
         labels: Tensor | None = None,
+        *,
+        output_hidden_states: bool | None = None,
         **ignored: Any,
     ) -> CatOutput:
         """Score a batch from the stock tokenizer, of any length and padded on either side."""
@@ -157,7 +242,13 @@ class BertWithDomainCNN(PreTrainedModel):
         if attention_mask is None:
             attention_mask = input_ids != config.pad_token_id
         tokens = prepare(input_ids, attention_mask, config)
-        encoded = None if self.encoder is None else self.encode(tokens)
+        if output_hidden_states is None:
+            output_hidden_states = config.output_hidden_states
+        encoded = hidden_states = None
+        if self.encoder is not None:
+            output = self._run_encoder(tokens, output_hidden_states)
+            encoded = self.pool(self._layers(output), tokens.mask)
+            hidden_states = output.hidden_states if output_hidden_states else None
         convolved = None if self.cnn is None else self.cnn(tokens.ids, tokens.mask)
         by_input = [
             v if v is None else v.unflatten(0, (-1, config.sides)) for v in (encoded, convolved)
@@ -166,10 +257,16 @@ class BertWithDomainCNN(PreTrainedModel):
         loss = None
         if labels is not None:
             loss = row_losses(logits, labels, config.task).mean() / config.target_scale**2
-        return CatOutput(loss=loss, logits=logits, sentence_embedding=embedding)
+        return CatOutput(
+            loss=loss, logits=logits, sentence_embedding=embedding, hidden_states=hidden_states
+        )
 
     def token_states(self, tokens: Tokens) -> list[Tensor]:
         """The encoder's states, [texts, tokens, size], for each layer in use."""
+        return self._layers(self._run_encoder(tokens, all_layers=False))
+
+    def _run_encoder(self, tokens: Tokens, all_layers: bool) -> ModelOutput:
+        tokens = with_prompt(tokens, self.config)
         mask = tokens.mask.long()
         # A text with no tokens at all must still attend to something.
         inputs = {
@@ -178,15 +275,26 @@ class BertWithDomainCNN(PreTrainedModel):
         }
         if tokens.types is not None:
             inputs["token_type_ids"] = tokens.types
-        layers = self.config.layers
-        output = self.encoder(**inputs, output_hidden_states=layers != [-1], return_dict=True)
-        if self.config.pooling == "pooler":
+        all_layers = all_layers or self.config.layers != [-1]
+        return self.encoder(**inputs, output_hidden_states=all_layers, return_dict=True)
+
+    def _layers(self, output: ModelOutput) -> list[Tensor]:
+        config = self.config
+        if config.pooling == "pooler":
             return [output.pooler_output[:, None]]
-        return [output.last_hidden_state if i == -1 else output.hidden_states[i] for i in layers]
+        last = output.last_hidden_state
+        layers = [last if i == -1 else output.hidden_states[i] for i in config.layers]
+        if config.prompt_ids and config.pooling in LEARNED_POOLINGS:  # these read only the text
+            start, end = len(config.prefix_ids), len(config.prefix_ids + config.prompt_ids)
+            return [torch.cat([layer[:, :start], layer[:, end:]], dim=1) for layer in layers]
+        return layers
 
     def pool(self, states: Sequence[Tensor], mask: Tensor) -> Tensor:
-        """One vector for each text and layer: [texts, layers, size]."""
-        vectors = torch.stack([self.pooling(layer, mask) for layer in states], dim=1).float()
+        """One vector for each text and layer: [texts, layers, size]. The mask is the text's."""
+        if self.config.prompt_ids and self.config.pooling not in LEARNED_POOLINGS:
+            mask = functional.pad(mask.int(), (len(self.config.prompt_ids), 0), value=1).bool()
+        vectors = torch.stack([self.pooling(layer, mask) for layer in states], dim=1)
+        vectors = self.projection(vectors).float()
         return functional.normalize(vectors, dim=2) if self.config.normalize else vectors
 
     def encode(self, tokens: Tokens) -> Tensor:
@@ -201,7 +309,7 @@ class BertWithDomainCNN(PreTrainedModel):
 
     def score(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The logits, or values in the labels' own units, and the sentence embedding."""
-        logits, embedding = self.classifier(features.to(self.dtype))
+        logits, embedding = self.classifier(features)
         return logits.float() * self.config.target_scale + self.config.target_mean, embedding
 
 

@@ -1,20 +1,38 @@
 """From an encoder's token states, [batch, tokens, size], to one vector for each text."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from .configuration import BertWithDomainCNNConfig
 
 
-class MeanPooling(nn.Module):
+class FixedPooling(nn.Module):
+    """One or more poolings that have no weights, side by side."""
+
+    def __init__(self, modes: list[str], start: int) -> None:
+        super().__init__()
+        self.modes, self.start = modes, start
+
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        weights = mask[:, None].to(states.dtype)
-        return (weights @ states)[:, 0] / weights.sum(2).clamp(min=1)
+        position = torch.arange(mask.shape[1], device=mask.device)
+        mask = mask & (position >= self.start)
+        return torch.cat([_pool(mode, states, mask, position) for mode in self.modes], dim=1)
 
 
-class FirstPooling(nn.Module):
-    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        return states[:, 0]
+def _pool(mode: str, states: Tensor, mask: Tensor, position: Tensor) -> Tensor:
+    if mode == "first":
+        return _take(states, mask.int().argmax(1, keepdim=True))[:, 0]
+    if mode == "last":
+        return _take(states, (mask * position).amax(1, keepdim=True))[:, 0]
+    if mode == "max":
+        largest = states.masked_fill(~mask[..., None], -torch.inf).amax(1)
+        return largest.masked_fill(mask.sum(1, keepdim=True) == 0, 0)
+    weights = (mask * (position + 1) if mode == "weighted_mean" else mask)[:, None].to(states.dtype)
+    total = weights.sum(2).clamp(min=1)
+    return (weights @ states)[:, 0] / (total.sqrt() if mode == "mean_sqrt" else total)
 
 
 class BiLSTMPooling(nn.Module):
@@ -44,17 +62,50 @@ class ConvPooling(nn.Module):
         return (self.convolution(states.transpose(1, 2) * real) * real).max(dim=2).values.relu()
 
 
+class ProjectionStep(nn.Module):
+    """A step after the pooling. Its weights are buffers, so they stay as its authors left them."""
+
+    weight: Tensor
+    bias: Tensor
+
+    def __init__(self, input_size: int, step: dict[str, Any]) -> None:
+        super().__init__()
+        self.kind, self.size = step["kind"], step.get("size", input_size)
+        self.activation = getattr(nn, step.get("activation", "Identity"))()
+        if self.kind in ("dense", "layer_norm"):
+            shape = (self.size, input_size) if self.kind == "dense" else (self.size,)
+            self.register_buffer("weight", torch.zeros(shape))
+            self.register_buffer("bias", torch.zeros(self.size))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        if self.kind == "dense":
+            return self.activation(functional.linear(vectors, self.weight, self.bias))
+        if self.kind == "layer_norm":
+            return functional.layer_norm(vectors, [self.size], self.weight, self.bias)
+        if self.kind == "truncate":
+            return vectors[..., : self.size]
+        return functional.normalize(vectors, dim=-1)
+
+
 LEARNED_POOLINGS = {"bilstm": BiLSTMPooling, "conv": ConvPooling}
 
 
 def build_pooling(config: BertWithDomainCNNConfig) -> nn.Module:
     if config.pooling in LEARNED_POOLINGS:
         return LEARNED_POOLINGS[config.pooling](config.encoder_size, config.pooling_size)
-    return MeanPooling() if config.pooling == "mean" else FirstPooling()
+    modes = ["first"] if config.pooling == "pooler" else config.pooling.split("+")
+    return FixedPooling(modes, config.pooling_start)
 
 
-def pooled_size(config: BertWithDomainCNNConfig) -> int:
-    return config.pooling_size if config.pooling in LEARNED_POOLINGS else config.encoder_size
+def build_projection(config: BertWithDomainCNNConfig) -> tuple[nn.Sequential, int]:
+    """The steps after the pooling, and the size of the vector that they end with."""
+    steps, size = nn.Sequential(), config.encoder_size * len(config.pooling.split("+"))
+    if config.pooling in LEARNED_POOLINGS:
+        size = config.pooling_size
+    for step in config.projection:
+        steps.append(ProjectionStep(size, step))
+        size = min(size, step["size"]) if step["kind"] == "truncate" else step.get("size", size)
+    return steps, size
 
 
 def _take(states: Tensor, positions: Tensor) -> Tensor:

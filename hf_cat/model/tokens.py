@@ -61,12 +61,26 @@ def prepare(input_ids: Tensor, mask: Tensor, config: BertWithDomainCNNConfig) ->
     return tokens._replace(types=(in_second[:, : tokens.ids.shape[1]] & tokens.mask).long())
 
 
+def with_prompt(tokens: Tokens, config: BertWithDomainCNNConfig) -> Tokens:
+    """Put the prompt between the prefix and the text."""
+    if not config.prompt_ids:
+        return tokens
+    ids, start, room = tokens.ids, len(config.prefix_ids), (len(config.prompt_ids), 0)
+    prompt = torch.tensor(config.prompt_ids, device=ids.device).expand(ids.shape[0], -1)
+    return Tokens(
+        torch.cat([ids[:, :start], prompt, ids[:, start:]], dim=1),
+        functional.pad(tokens.mask.int(), room, value=1).bool(),
+        None if tokens.types is None else functional.pad(tokens.types, room),
+    )
+
+
 def _pack(ids: Tensor, keep: Tensor, pad_id: int) -> Tokens:
     """Move the kept tokens to the left, in order, and pad the rest."""
     width = ids.shape[1]
     # Dropped tokens land in one spare column, which then holds padding like the others.
     destination = torch.where(keep, keep.long().cumsum(1) - 1, width)
-    packed = functional.pad(ids.long(), (0, 1)).scatter(1, destination, ids.long())
+    ids = ids.int()  # MPS cannot scatter int64
+    packed = functional.pad(ids, (0, 1)).scatter(1, destination, ids).long()
     mask = torch.arange(width + 1, device=ids.device) < keep.sum(1, keepdim=True)
     return Tokens(packed.masked_fill(~mask, pad_id), mask)
 

@@ -55,10 +55,11 @@ class WordSplitter(nn.Module):
         word = (starts.long().cumsum(1) - 1).clamp(min=0)
 
         bytes_before = lengths.cumsum(1) - lengths
-        word_offset = torch.zeros_like(word).scatter_add(1, word, bytes_before * starts)
+        word_offset = _sum_by(word, bytes_before * starts)
         offset = (bytes_before - word_offset.gather(1, word)).clamp(0, LONGEST_WORD - 1)
         terms = self.hashes[ids].long() * self.powers[offset] % PRIME * in_word[..., None]
-        sums = torch.zeros_like(terms).scatter_add(1, word[..., None].expand_as(terms), terms)
+        index = word[..., None].expand_as(terms)
+        sums = _sum_by(index, terms // 2**16) * 2**16 + _sum_by(index, terms % 2**16)
         high, low = (sums % PRIME).unbind(-1)
 
         position = torch.arange(ids.shape[1], device=ids.device)
@@ -83,6 +84,12 @@ def find(sorted_keys: Tensor, keys: Tensor) -> Tensor:
         further = (place + 2**bit).clamp(max=last)
         place = torch.where(sorted_keys[further] <= keys, further, place)
     return place * (sorted_keys[place] == keys)
+
+
+def _sum_by(index: Tensor, values: Tensor) -> Tensor:
+    """Each sum must fit an int32, because MPS cannot scatter int64."""
+    values = values.int()
+    return torch.zeros_like(values).scatter_add(1, index, values).long()
 
 
 def _previous(flags: Tensor) -> Tensor:

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import torch
 
 from hf_cat.errors import CatError
+from hf_cat.hub.peft_model import trained_parts
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.model.pooling import LEARNED_POOLINGS
 
 FITTED = ("alpha", "target_mean", "target_scale")
 
@@ -20,8 +20,7 @@ class AdapterParts:
     """
 
     def __init__(self, model: BertWithDomainCNN) -> None:
-        names = ["classifier"] + ["cnn"] * (model.cnn is not None)
-        names += ["pooling"] * (model.config.pooling in LEARNED_POOLINGS)
+        names = trained_parts(model)
         wrappers = {name: getattr(model, name) for name in names}
         if not all(hasattr(wrapper, "modules_to_save") for wrapper in wrappers.values()):
             raise CatError(

@@ -17,7 +17,7 @@ from hf_cat.model.configuration import PROBLEM_TYPES
 from hf_cat.model.head import Head
 from hf_cat.model.vocabulary import WordVectors
 from hf_cat.training.methods import METHODS
-from hf_cat.training.settings import Settings
+from hf_cat.training.settings import ENCODER_OPTIONS, Settings
 
 FREQUENT_GLOVE_WORDS = 20_000  # kept beside the training words, for texts yet to come
 MAX_RIDGE_FEATURES = 3000
@@ -36,6 +36,7 @@ def build_model(
         "word_size": settings.word_size,
         "dropout": settings.dropout,
         "alpha": settings.alpha,
+        **{name: getattr(settings, name) for name in ENCODER_OPTIONS},
     }
     if data.task == "regression":
         fields |= {"num_labels": 1, **target_scaling(data.labels)}

@@ -73,7 +73,7 @@ def unused_settings(settings: Settings, has_pairs: bool) -> list[str]:
     has_cnn = settings.use_cnn and method.shape.get("filter_sizes", True)
     steps = method.encoder_training != "none" or (has_encoder and settings.learns_pooling)
     needs = {
-        ("pooling",): has_encoder,
+        ("pooling", "prompt"): has_encoder,
         ("word_vectors", "static_word_vectors"): has_cnn,
         ("pair_encoding", "pair_features"): has_pairs,
         ("epochs", "batch_size", "learning_rate"): steps,

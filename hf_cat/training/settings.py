@@ -37,11 +37,12 @@ CHOICES = {
     "preset": tuple(PRESETS),
     "head": ("out_of_fold", "dev"),
     "class_weight": ("balanced",),
-    "pooling": ("mean", "first", "pooler", "bilstm", "conv"),
+    "pooling": ("mean", "first", "pooler", "bilstm", "conv", "last", "max"),
     "pair_encoding": ("separate", "together"),
     "pair_features": ("cosine", "difference", "product", "concatenation"),
 }
 POSITIVE = ("max_length", "epochs", "patience", "batch_size", "lora_rank", "word_size")
+ENCODER_OPTIONS = ("revision", "prompt", "trust_remote_code")
 RATES = ("learning_rate", "cnn_learning_rate", "head_learning_rate")
 
 
@@ -86,6 +87,16 @@ class Settings:
     gradual_unfreezing: bool = False
     checkpoints: str | None = None  # a folder to save each epoch to, and to resume from
 
+    # How the encoder is loaded. In `repr` only when set, so that other runs keep their stamp.
+    revision: str | None = field(default=None, repr=False)
+    prompt: str | None = field(default=None, repr=False)  # "" turns the encoder's own off
+    trust_remote_code: bool = field(default=False, repr=False)
+
+    def __repr__(self) -> str:
+        names = [one.name for one in fields(self) if one.repr]
+        names += [name for name in ENCODER_OPTIONS if name in self.changed()]
+        return f"Settings({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
+
     def __post_init__(self) -> None:
         for name, value in vars(self).items():  # search grids are often NumPy arrays
             plain = value.item() if isinstance(value, np.generic) else value
@@ -110,6 +121,11 @@ class Settings:
                 object.__setattr__(self, name, int(value))
         if not (isinstance(self.seed, int) and 0 <= self.seed < 2**32):
             raise CatError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed!r}.")
+        for name in ("revision", "prompt"):
+            if not isinstance(value := getattr(self, name), str | None):
+                raise CatError(f"The {name} must be a string, not {value!r}.")
+        if not isinstance(trust := self.trust_remote_code, bool):  # "false" would be true
+            raise CatError(f"trust_remote_code must be True or False, not {trust!r}.")
         if self.dropout is not None and not 0 <= self.dropout < 1:
             raise CatError(f"Dropout must be at least 0 and below 1, not {self.dropout}.")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 setting, jobs = sys.argv[1], Path(sys.argv[2])
 if setting == "without hf_cat":
     sys.modules["hf_cat"] = None
-for name in {"hf_cat first": ["hf_cat"], "hf_cat last": ["transformers", "hf_cat"]}.get(
+for name in {"hf_cat first": ["hf_cat"], "hf_cat last": ["transformers", "peft", "hf_cat"]}.get(
     setting, []
 ):
     import_module(name)

@@ -89,7 +89,7 @@ def test_an_incomplete_encoder_is_refused(encoder, tmp_path):
     [
         ({"max_tokens": 65}, "between 5 and 64"),
         ({"max_tokens": 2}, "between 5 and 64"),
-        ({"pooling": "max"}, "Unknown pooling"),
+        ({"pooling": "median"}, "Unknown pooling"),
         ({"pair_features": []}, "Unknown pair feature"),
         ({"word_vectors": "glove"}, "Unknown word vectors"),
         ({"dropout": 1.0}, "Dropout"),

@@ -1,0 +1,47 @@
+"""What a PEFT adapter's folder holds beside PEFT's own files."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
+
+from .configuration import BertWithDomainCNNConfig
+
+HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only")
+# Not `model.safetensors`, which `Trainer` would resume from in place of the adapter.
+BASE_WEIGHTS = "base_model.safetensors"
+# Not `config.json`, which transformers would take to mean that the base is there too.
+FITTED_FILE = "fitted_config.json"
+FITTED = (
+    *("id2label", "classes", "matrix_columns", "class_label_names", "problem_type", "thresholds"),
+    *("alpha", "target_mean", "target_scale", "max_tokens"),
+    *("text_columns", "label_columns", "training_summary"),
+)
+
+
+def is_adapters_base(config: BertWithDomainCNNConfig) -> bool:
+    return getattr(config, "transformers_weights", None) == BASE_WEIGHTS
+
+
+def save_fitted(config: BertWithDomainCNNConfig, folder: Path) -> None:
+    config.id2label = config.id2label  # in case it was edited in place
+    values = {name: getattr(config, name) for name in FITTED}
+    (folder / FITTED_FILE).write_text(json.dumps(values, indent=2), encoding="utf-8")
+
+
+def load_fitted(config: BertWithDomainCNNConfig, source: str, options: Mapping[str, Any]) -> None:
+    """Take an adapter's values, from its folder or its Hub id. It need not have any."""
+    subfolder = options.get("subfolder") or ""
+    path = Path(source, subfolder, FITTED_FILE)
+    if not Path(source).is_dir():
+        where = {name: options[name] for name in HUB_OPTIONS if name in options}
+        try:
+            path = Path(hf_hub_download(source, FITTED_FILE, subfolder=subfolder, **where))
+        except EntryNotFoundError:
+            return
+    if path.exists():
+        values = json.loads(path.read_bytes())
+        config.update({name: values[name] for name in FITTED if name in values})
