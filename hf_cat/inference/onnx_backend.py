@@ -17,7 +17,7 @@ from hf_cat.inference.tokenization import Tokenizer
 from hf_cat.progress import track
 
 GRAPH = "model.onnx"
-FORMAT_VERSION = 1  # the newest that this reads, and the same as a checkpoint's
+FORMAT_VERSION = 2  # the newest that this reads, and the same as a checkpoint's
 INPUTS = ("input_ids", "attention_mask")
 OUTPUTS = ("logits", "sentence_embedding")
 # Small batches stay in the CPU's cache. In int8 they are also more exact, because the

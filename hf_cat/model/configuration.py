@@ -7,7 +7,7 @@ from transformers import AutoConfig, PreTrainedConfig
 from .errors import CatError
 from .recurrent import RecurrentEncoderConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 POOLINGS = ("mean", "first", "pooler", "bilstm", "conv", "last", "max")
 # An encoder's authors may also choose these, and join several with "+".
 FIXED_POOLINGS = ("mean", "first", "last", "max", "mean_sqrt", "weighted_mean")
