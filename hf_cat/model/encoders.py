@@ -236,7 +236,8 @@ def is_causal(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> b
     ids = torch.tensor([tokenizer("a a a").input_ids] * 2)
     ids[1, 1:] = (ids[1, 1:] + 1) % len(tokenizer)
     output = encoder(input_ids=ids, attention_mask=torch.ones_like(ids), return_dict=True)
-    return torch.allclose(*output.last_hidden_state[:, 0], rtol=1e-5, atol=1e-6)
+    first, second = output.last_hidden_state[:, 0]
+    return torch.allclose(first, second, rtol=1e-5, atol=1e-6)
 
 
 def longest_input(encoder: PreTrainedModel, tokenizer: Any) -> int:
