@@ -54,7 +54,7 @@ class CatPeftModel(PeftModelForSequenceClassification):
 
     def save_pretrained(self, save_directory: str | Path, *args: Any, **kwargs: Any) -> None:
         super().save_pretrained(save_directory, *args, **kwargs)
-        if not kwargs.get("is_main_process", True):
+        if not self.get_base_model()._saves_here(kwargs.get("is_main_process", True)):
             return
         for name in kwargs.get("selected_adapters") or self.peft_config:
             folder = Path(save_directory, "" if name == "default" else name)

@@ -9,6 +9,7 @@ from huggingface_hub.errors import (
     GatedRepoError,
     HfHubHTTPError,
     HFValidationError,
+    RepositoryNotFoundError,
     RevisionNotFoundError,
 )
 from tokenizers import Tokenizer, normalizers
@@ -203,10 +204,8 @@ def why_not_loaded(name: str, error: Exception, offline: bool) -> str:
         return f"It is damaged or incomplete. ({first_line(error)})"
     if offline:
         return "There is no such folder or downloaded copy, and the Hub cannot be reached."
-    return (
-        "There is no such folder, and the Hub did not give it. Check the spelling. "
-        f"({first_line(error)})"
-    )
+    detail = "" if isinstance(error, RepositoryNotFoundError) else f" ({first_line(error)})"
+    return f"There is no such folder, and the Hub did not give it. Check the spelling.{detail}"
 
 
 def has_no_vocabulary(tokenizer: Any) -> bool:

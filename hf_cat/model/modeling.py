@@ -204,7 +204,7 @@ class BertWithDomainCNN(PreTrainedModel):
         push = kwargs.pop("push_to_hub", False)
         self.config.id2label = self.config.id2label  # in case it was edited in place
         super().save_pretrained(save_directory, *args, **kwargs)
-        if not (kwargs.get("is_main_process", True) and self.should_save_on_this_rank(True)):
+        if not self._saves_here(kwargs.get("is_main_process", True)):
             return
         if self.config.encoder_code:
             save_code(self.encoder, save_directory)
@@ -215,6 +215,10 @@ class BertWithDomainCNN(PreTrainedModel):
         if push:
             options = {name: kwargs[name] for name in PUSH_OPTIONS if name in kwargs}
             self.push_to_hub(kwargs.get("repo_id", Path(save_directory).name), **options)
+
+    def _saves_here(self, is_main_process: bool) -> bool:
+        on_this_rank = getattr(self, "should_save_on_this_rank", bool)  # 5.4 lacks it
+        return is_main_process and on_this_rank(True)
 
     def push_to_hub(self, repo_id: str, *, private: bool = True, **options: Any) -> Any:
         """Upload the model, its tokenizer and its card. A new repository is private by default."""
