@@ -23,7 +23,7 @@ from .custom_code import save_code
 from .encoders import empty_encoder, first_line, load_encoder
 from .errors import CatError
 from .head import Head, compare, compared_size, row_losses
-from .peft_files import HUB_OPTIONS, is_adapters_base, load_fitted
+from .peft_files import HUB_OPTIONS, is_adapters_base, load_fitted, load_with_peft
 from .pieces import Piece  # noqa: F401
 from .pooling import LEARNED_POOLINGS, build_pooling, build_projection
 from .recurrent import RecurrentEncoder  # noqa: F401
@@ -189,14 +189,25 @@ class BertWithDomainCNN(PreTrainedModel):
             task = "regression" if config.num_labels == 1 else "classification"
             config.problem_type = PROBLEM_TYPES[task]
 
-    def load_adapter(self, peft_model_id: str | None = None, *args: Any, **kwargs: Any) -> Any:
+    def load_adapter(
+        self,
+        peft_model_id: str | None = None,
+        adapter_name: str | None = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
         """Load as usual, with the adapter's labels and thresholds."""
         renamings = getattr(self, "_weight_conversions", None)
-        report = super().load_adapter(peft_model_id, *args, **kwargs)
+        report = super().load_adapter(peft_model_id, adapter_name, *args, **kwargs)
         self._weight_conversions = renamings  # saving would undo the adapter's, even once merged
         if peft_model_id is not None:
             options = getattr(kwargs.get("load_config"), "download_kwargs", kwargs)
-            load_fitted(self.config, peft_model_id, options | (kwargs.get("adapter_kwargs") or {}))
+            options = options | (kwargs.get("adapter_kwargs") or {})
+            load_fitted(self.config, peft_model_id, options)
+            # transformers 5.15 skips the modules that an adapter keeps whole.
+            if skipped := {key for key in report.missing_keys if ".modules_to_save." in key}:
+                load_with_peft(self, str(peft_model_id), adapter_name or "default", options)
+                report.missing_keys -= skipped
         return report
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
+from torch import nn
 
 from .configuration import BertWithDomainCNNConfig
 
@@ -30,6 +32,15 @@ def save_fitted(config: BertWithDomainCNNConfig, folder: Path) -> None:
     config.id2label = config.id2label  # in case it was edited in place
     values = {name: getattr(config, name) for name in FITTED}
     (folder / FITTED_FILE).write_text(json.dumps(values, indent=2), encoding="utf-8")
+
+
+def load_with_peft(model: nn.Module, source: str, name: str, options: Mapping[str, Any]) -> None:
+    """Fill an adapter that is already in place. A missing weight is a `KeyError`."""
+    peft = import_module("peft")  # a plain import would make every checkpoint need it
+    where = {key: options[key] for key in (*HUB_OPTIONS, "subfolder") if options.get(key)}
+    weights = peft.load_peft_weights(source, device="cpu", **where)
+    weights = {key.removeprefix("base_model.model."): value for key, value in weights.items()}
+    peft.set_peft_model_state_dict(model, weights, name)
 
 
 def load_fitted(config: BertWithDomainCNNConfig, source: str, options: Mapping[str, Any]) -> None:
