@@ -19,6 +19,7 @@ from hf_cat import (
 from hf_cat.data.labelled import as_record
 from hf_cat.hub.loading import load_predictor
 from hf_cat.training import building
+from hf_cat.training.settings import CHOICES
 from recipes.tiny import toy_rows
 
 
@@ -34,6 +35,11 @@ def records(rows):
         ("joint", "classification", False, False, {"class_weight": "balanced"}),
         ("joint", "multi_label", False, True, {}),
         ("joint", "regression", True, True, {}),
+        *[
+            (method, "classification", False, method == "lora", {})
+            for method in CHOICES["method"]
+            if method not in ("frozen", "joint")
+        ],
     ],
 )
 def test_the_same_data_method_and_seed_give_the_same_model(
@@ -54,7 +60,7 @@ def test_the_same_data_method_and_seed_give_the_same_model(
     cli("train", write_rows(rows), "--output", tmp_path / "model", *flags)
 
     called = hf_cat.train(records(rows), validation=held and records(held), **settings).model
-    assert len(called.config.layers) < 3
+    assert called.encoder is None or len(called.config.layers) < 3
 
     estimator = (CatRegressor if task == "regression" else CatClassifier)(**settings)
     estimator.fit(rows.inputs, rows.labels, validation=held and (held.inputs, held.labels))
@@ -77,6 +83,8 @@ def test_the_same_data_method_and_seed_give_the_same_model(
         np.testing.assert_allclose(found.scores(texts), wanted.scores(texts), atol=1e-5)
         assert found.spec.thresholds == wanted.spec.thresholds
     assert model.config.training_summary["metrics"] == pytest.approx(estimator.metrics_, abs=1e-4)
+    for fact in ("method", "settings", "rows", "class_counts", "scored"):
+        assert model.config.training_summary[fact] == called.config.training_summary[fact]
 
 
 def test_each_call_returns_what_its_command_prints(cli, encoder, write_rows, tmp_path):

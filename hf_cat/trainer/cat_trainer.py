@@ -1,25 +1,26 @@
-"""`CatTrainer`: the pipeline's frozen and joint methods, behind the interface of `Trainer`."""
+"""`CatTrainer`: the pipeline's methods, behind the interface of `Trainer`."""
 
-import math
-import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from inspect import signature
+from pathlib import Path
 from typing import Any
 
 from torch import nn
+from torch.optim import Optimizer
 from torch.utils.data import DataLoader
 from transformers import (
     AutoTokenizer,
     DataCollatorWithPadding,
     EvalPrediction,
     PreTrainedTokenizerBase,
-    TrainerControl,
+    Trainer,
     set_seed,
 )
-from transformers.trainer_utils import IntervalStrategy, TrainOutput, speed_metrics
+from transformers.trainer_utils import EvalLoopOutput, IntervalStrategy, TrainOutput
 
 from hf_cat.compute.arithmetic import fast_linear_layers
 from hf_cat.data.training_data import TrainingData
@@ -27,50 +28,43 @@ from hf_cat.errors import CatError
 from hf_cat.inference.scores import to_scores
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
-from hf_cat.model.head import row_losses
+from hf_cat.trainer.arguments import fine_tunes, is_default
+from hf_cat.trainer.one_step import as_one_step
 from hf_cat.trainer.peft_parts import AdapterParts
-from hf_cat.trainer.rows import Rows, as_labelled, subset, token_ids, tokenized, truth_of
+from hf_cat.trainer.plan import Plan, Usage, make_plan
+from hf_cat.trainer.resuming import Snapshot, find_checkpoint
+from hf_cat.trainer.rows import ReadRows, Rows, splits_of, subset, tokenized, truth_of
+from hf_cat.trainer.scoring import calibrated_loss, has_logits, record_scores
 from hf_cat.trainer.task_metrics import compute
 from hf_cat.trainer.uploads import UploadingTrainer
-from hf_cat.training.building import target_scaling, thin_layers
-from hf_cat.training.checks import check_class_weight
 from hf_cat.training.encoder.arguments import CatTrainingArguments
-from hf_cat.training.encoder.fine_tuning import trainer_rows
-from hf_cat.training.encoder.finishing import validation_losses
-from hf_cat.training.encoder.trainer import EncoderTrainer, summarise_loop
+from hf_cat.training.encoder.fine_tuning import loop_arguments, trainable, trainer_rows
+from hf_cat.training.encoder.trainer import EncoderTrainer, overridden, summarise_loop
 from hf_cat.training.examples import Examples
-from hf_cat.training.job import Job
-from hf_cat.training.pipeline import make_job, run_job
+from hf_cat.training.pipeline import run_job
 from hf_cat.training.results import FineTuning, TrainingResult
 from hf_cat.training.settings import Settings
 
-JOINT_ONLY = (
-    "learning_rate",
-    "cnn_learning_rate",
-    "head_learning_rate",
-    "num_train_epochs",
-    "max_steps",
-    "gradual_unfreezing",
+LATER_PARAMETERS = list(signature(Trainer).parameters)[2:]
+SAMPLING = ("get_train_dataloader", "_get_train_sampler")  # a subclass's may count on every row
+DISCARDED = (
+    "Tuning did worse on the validation rows than its start, so the model has the weights from "
+    "before it. Try a lower learning rate, or patience=None to keep the tuned ones."
 )
-# The settings that stages other than the loop read, or that a card shows, by their argument.
-SETTINGS = {
-    "num_train_epochs": "epochs",
-    "per_device_train_batch_size": "batch_size",
-    "learning_rate": "learning_rate",
-    "gradual_unfreezing": "gradual_unfreezing",
-}
 
 
 class CatTrainer(UploadingTrainer, EncoderTrainer):
-    """Fits the CNN and the head on a frozen encoder and, in joint mode, then trains everything.
+    """Trains a `BertWithDomainCNN` by the method that `args.mode` names.
 
     A data set may be tokenized, as for any `Trainer`, or hold `text`, [`text_pair`] and `label`.
     """
 
-    control: TrainerControl
     model_init: Callable | None
     processing_class: PreTrainedTokenizerBase
-    _validation: Examples | None = None  # set while the loop runs
+    _loop_optimizer: Optimizer | None = None  # which the last loop made, unlike one of the user's
+    _start: Snapshot | None = None  # goes into each checkpoint of the run
+    _validation_rows: list[int] | None = None  # of the `eval_dataset`, while they pick an epoch
+    _trained_on: TrainingData | None = None  # once a run has ended
 
     def __init__(
         self,
@@ -84,60 +78,100 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
             raise CatError(
                 "CatTrainer takes CatTrainingArguments, which add `mode` to the usual ones."
             )
-        super().__init__(model, args, *more, **kwargs)
+        kwargs = dict(**dict(zip(LATER_PARAMETERS, more, strict=False)), **kwargs)
+        kwargs["train_dataset"], kwargs["eval_dataset"] = splits_of(
+            kwargs.get("train_dataset"), kwargs.get("eval_dataset")
+        )
+        super().__init__(model, args, **kwargs)
         model = self._cat_model
         if not isinstance(model, BertWithDomainCNN):
             raise CatError("CatTrainer trains a BertWithDomainCNN. Build one with from_encoder.")
         if self.processing_class is None:
             tokenizer = model.tokenizer or AutoTokenizer.from_pretrained(model.name_or_path)
             self.processing_class = self.callback_handler.processing_class = tokenizer
-            if not (more and more[0]) and kwargs.get("data_collator") is None:
+            if kwargs.get("data_collator") is None:
                 self.data_collator = DataCollatorWithPadding(tokenizer)
         self.compute_metrics: Callable | None = self.compute_metrics or self._task_metrics
         self.train_dataset: Rows = self._tokenized(self.train_dataset)
         self.eval_dataset: Rows = self._tokenized(self.eval_dataset)
 
-    def train(
+    def train(  # type: ignore[override]
         self,
         resume_from_checkpoint: str | bool | None = None,
         trial: object = None,
         ignore_keys_for_eval: list[str] | None = None,
     ) -> TrainOutput:
         """Run the method that `mode` names. Its fine-tuning stage is `Trainer`'s own loop."""
-        started = time.time()
-        self._start_trial(trial)
-        adapter = None if self._cat_model is self.model else AdapterParts(self._cat_model)
-        other_form = adapter.other_form if adapter else nullcontext
-        loop = partial(super().train, resume_from_checkpoint, trial, ignore_keys_for_eval)
-        outputs = []
+        self._begin_run(trial)
+        checkpoint = find_checkpoint(resume_from_checkpoint, self.args.output_dir)
+        loop = partial(super().train, checkpoint and str(checkpoint), trial, ignore_keys_for_eval)
+        model, outputs = self._cat_model, []
+        # The stages take a model bare, and the loop takes it as PEFT has wrapped it.
+        other_form = AdapterParts(model).other_form if self._is_wrapped else nullcontext
+        with other_form():
+            plan = self._plan(checkpoint)
+        self._tell(plan.notes)
 
         def fine_tune(
             model: BertWithDomainCNN,
             train: Examples,
             validation: Examples,
-            _: Settings,
+            settings: Settings,
             start_competes: bool,
         ) -> FineTuning:
-            with other_form(), self._looping_over(train, validation):
-                with seeded(self.args.seed), fast_linear_layers(model.device):
-                    outputs.append(loop())
-                return summarise_loop(self, outputs[0], start_competes)
+            model.config.training_summary = dict(plan.summary)  # for the checkpoints
+            parts = nullcontext() if self._is_wrapped else trainable(model, settings)
+            with (
+                other_form(),
+                seeded(self.args.seed),
+                parts,
+                self._looping_over(train, validation, plan.data),
+                self._looping_by(settings),
+                fast_linear_layers(model.device),
+            ):
+                outputs.append(loop())
+                return summarise_loop(self, outputs[-1], start_competes)
 
         def run() -> TrainingResult:
             with other_form():
-                job, data = self._job(keeps_shape=adapter is not None or self.optimizer is not None)
-                return run_job(replace(job, fine_tune=fine_tune), data)
+                result = run_job(replace(plan.job, fine_tune=fine_tune), plan.data, plan.method)
+            model.config.training_summary |= plan.summary
+            self.class_weights = plan.job.train.class_weights
+            self._tell(result.notes + [DISCARDED] * (result.fit.kept_change == 0))
+            return result
 
-        if self.args.mode == "frozen":
-            return self._as_one_step(run, trial, started)
-        run()
-        return outputs[0]
+        if fine_tunes(plan.job.settings.method):
+            run()
+        else:
+            outputs.append(as_one_step(self, run, trial))
+        # With no objective, a search evaluates the model that the trial has ended with.
+        self._start, self._trained_on, self.objective = None, plan.data, None
+        return outputs[-1]
 
-    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
-        if self._validation is not None and "eval_loss" in logs:  # what picks the best epoch
-            losses = validation_losses(self._cat_model, self._validation)
-            logs = logs | {"eval_calibrated_loss": float(losses.sum()) / len(self._validation.rows)}
-        super().log(logs, start_time)
+    def evaluation_loop(
+        self, dataloader: DataLoader, description: str, *args: Any, **kwargs: Any
+    ) -> EvalLoopOutput:
+        output = super().evaluation_loop(dataloader, description, *args, **kwargs)
+        config, rows = self._cat_model.config, self._validation_rows
+        if description != "Evaluation" or not has_logits(output, config):
+            return output
+        if rows and output.num_samples != len(self.eval_dataset):  # a callback's own set
+            rows = None
+        if rows or self._asks_for_calibrated_loss:
+            loss = calibrated_loss(output, rows or slice(None), config, self.class_weights)
+            output.metrics[f"{kwargs.get('metric_key_prefix', 'eval')}_calibrated_loss"] = loss
+        if self._trained_on:
+            scored = ReadRows.if_readable(dataloader.dataset, self.processing_class, config)
+            if scored and len(scored.texts) == len(output.predictions):
+                record_scores(config, output.predictions, scored.texts, self._trained_on)
+        return output
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
+        """Evaluate as usual. After training, the scores of new rows also go on the card."""
+        metrics = super().evaluate(*args, **kwargs)
+        if not self._asks_for_calibrated_loss:  # a search's default objective sums the metrics
+            metrics.pop("eval_calibrated_loss", None)
+        return metrics
 
     def get_eval_dataloader(self, eval_dataset: Rows = None) -> DataLoader:
         return super().get_eval_dataloader(self._tokenized(eval_dataset))
@@ -150,97 +184,88 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
         """The model inside any PEFT wrapper."""
         return getattr(self.model, "get_base_model", lambda: self.model)()
 
-    def _start_trial(self, trial: object) -> None:
-        """What `Trainer.train` begins with, which here must come before the frozen stage."""
+    @property
+    def _is_wrapped(self) -> bool:
+        return self._cat_model is not self.model
+
+    @property
+    def _asks_for_calibrated_loss(self) -> bool:
+        return str(self.args.metric_for_best_model).endswith("calibrated_loss")
+
+    def _begin_run(self, trial: object) -> None:
+        """What `Trainer.train` begins with, which here must come before the first stage."""
         if self.model_init is not None:
             set_seed(self.args.seed)
             self.model = self.model_wrapped = self.call_model_init(trial).to(self.args.device)
+        if self.model_init or (self.optimizer and self.optimizer is self._loop_optimizer):
             self.optimizer = self.lr_scheduler = None
         self._hp_search_setup(trial)
+        self._start = self._trained_on = None
+        self._cat_model.tokenizer = self._cat_model.tokenizer or self.processing_class
 
-    def _job(self, keeps_shape: bool) -> tuple[Job, TrainingData]:
-        model, args, config = self._cat_model, self.args, self._cat_model.config
-        data = TrainingData(as_labelled(self.train_dataset, config))
-        settings = Settings(args.mode, seed=args.seed, class_weight=args.class_weight, cache=False)
-        check_class_weight(settings, config.task)
-        if args.mode == "joint":
-            given = {SETTINGS[name]: getattr(args, name) for name in self._changed(SETTINGS)}
-            if "epochs" in given:
-                given["epochs"] = math.ceil(given["epochs"])
-            settings = replace(settings, **{name: x for name, x in given.items() if x})
-            if isinstance(self.eval_dataset, Sized) and not isinstance(self.eval_dataset, dict):
-                data = replace(data, validation=as_labelled(self.eval_dataset, config))
-        if config.task == "regression":
-            config.update(target_scaling(data.labelled.labels))
-        if not keeps_shape:
-            thin_layers(model, len(data.labelled), args.seed)
-        data, model.tokenizer = (
-            data.with_usable_validation(),
-            model.tokenizer or self.processing_class,
+    def _plan(self, checkpoint: Path | None) -> Plan:
+        model, args, kind = self._cat_model, self.args, type(self)
+        usage = Usage(
+            is_wrapped=self._is_wrapped,
+            has_optimizer=self.optimizer is not None,
+            has_sampler=any(getattr(kind, x, None) != getattr(Trainer, x, None) for x in SAMPLING),
         )
-        return make_job(model, data, settings, token_ids), data
+        plan = make_plan(model, args, self.train_dataset, self.eval_dataset, usage, checkpoint)
+        self._start = plan.start
+        return plan
 
     @contextmanager
-    def _looping_over(self, train: Examples, validation: Examples) -> Iterator[None]:
+    def _looping_over(
+        self, train: Examples, validation: Examples, data: TrainingData
+    ) -> Iterator[None]:
         """Give `Trainer`'s loop the stage's rows, and keep it from building another model."""
-        own = self.train_dataset, self.eval_dataset, self.args.eval_strategy, self.model_init
-        rows = self.train_dataset
-        if self.eval_dataset is None and self.args.patience:
-            self.eval_dataset = subset(rows, validation.rows.tolist())
-            if self.args.eval_strategy == "no":
-                self.args.eval_strategy = IntervalStrategy.EPOCH
-        if self._has_stock_batches:
-            self.train_dataset = trainer_rows(train, self._cat_model.config)
-        else:
-            self.train_dataset = subset(rows, train.rows.tolist())
-        self.model_init, self._validation, self.class_weights = (
-            None,
-            validation,
-            train.class_weights,
-        )
-        try:
+        rows, held, strategy = self.train_dataset, self.eval_dataset, self.args.eval_strategy
+        picked = validation.rows.tolist()
+        if data.validation:
+            picked = data.validation.select(picked).rows
+        elif validation:
+            held, picked = subset(rows, picked), list(range(len(picked)))
+            strategy = IntervalStrategy.EPOCH if strategy == "no" else strategy
+        if validation and self._has_stock_batches:
+            rows = trainer_rows(train, self._cat_model.config)
+        elif len(train.rows) < len(rows):
+            rows = subset(rows, train.rows.tolist())
+        self.class_weights = train.class_weights
+        with (
+            overridden(self, train_dataset=rows, eval_dataset=held, _validation_rows=picked),
+            overridden(self, model_init=None),
+            overridden(self.args, eval_strategy=strategy),
+        ):
             yield
-        finally:
-            self.train_dataset, self.eval_dataset, self.args.eval_strategy, self.model_init = own
-            self._validation = None
+
+    @contextmanager
+    def _looping_by(self, settings: Settings) -> Iterator[None]:
+        """Let the method's settings fill in the arguments that the user has left alone."""
+        chosen = loop_arguments(self._cat_model, settings)
+        chosen = {name: value for name, value in chosen.items() if is_default(self.args, name)}
+        has_optimizer = self.optimizer is not None
+        with overridden(self.args, **chosen):
+            self._train_batch_size = self.args.train_batch_size  # which `Trainer` reads only once
+            try:
+                yield
+            finally:
+                self._loop_optimizer = None if has_optimizer else self.optimizer
 
     @property
     def _has_stock_batches(self) -> bool:
-        """A collator or a loss of the user's own may need their columns, and labels as indices."""
-        own_loss = self.compute_loss_func or self.args.label_smoothing_factor
-        overridden = type(self).compute_loss is not EncoderTrainer.compute_loss
-        return type(self.data_collator) is DataCollatorWithPadding and not (own_loss or overridden)
+        """Any code of the user's own may need their columns, and labels as indices."""
+        has_own_loss = self.compute_loss_func or self.args.label_smoothing_factor
+        kinds = type(self), type(self.data_collator)
+        return kinds == (CatTrainer, DataCollatorWithPadding) and not has_own_loss
 
-    def _as_one_step(
-        self, run: Callable[[], TrainingResult], trial: object, started: float
-    ) -> TrainOutput:
-        """To callbacks and loggers, the frozen method is one epoch of one step."""
-        if given := self._changed(JOINT_ONLY):
-            warnings.warn(f'{", ".join(given)}: unused unless mode="joint".', stacklevel=3)
-        self._init_training_state(1, 1, 1, None, trial)
-        events = self.callback_handler
-        events.model = self.model
-        for event in (events.on_train_begin, events.on_epoch_begin, events.on_step_begin):
-            self.control = event(self.args, self.state, self.control)
-        result = run()
-        examples, logits = result.fit.estimate.examples, result.fit.estimate.logits
-        self.class_weights = examples.class_weights
-        self.state.global_step, self.state.epoch = 1, 1.0
-        for event in (events.on_step_end, events.on_epoch_end):
-            self.control = event(self.args, self.state, self.control)
-        if self.eval_dataset is not None:
-            self._evaluate(trial, None, skip_scheduler=True)
-        losses = row_losses(logits, examples.targets, result.config.task)
-        estimated = result.estimate.metrics if result.estimate else {}
-        metrics = {f"held_out_{name}": value for name, value in estimated.items()}
-        metrics["train_loss"] = float(losses @ examples.weights / examples.weights.sum())
-        metrics |= speed_metrics("train", started, num_samples=len(self.train_dataset))
-        self.log(metrics)
-        self.control = events.on_train_end(self.args, self.state, self.control)
-        return TrainOutput(1, metrics["train_loss"], metrics)
+    def _add_to_checkpoint(self, folder: Path) -> None:
+        super()._add_to_checkpoint(folder)
+        if self._start and not self.args.save_only_model:
+            self._start.save(folder)
 
-    def _changed(self, names: Iterable[str]) -> list[str]:
-        return [n for n in names if getattr(self.args, n) != getattr(CatTrainingArguments, n)]
+    def _tell(self, notes: Iterable[str]) -> None:
+        for note in notes if self.is_world_process_zero() else ():
+            warnings.warn(note, stacklevel=3)
 
     def _task_metrics(self, prediction: EvalPrediction) -> dict[str, float]:
         config = self._cat_model.config

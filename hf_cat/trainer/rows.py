@@ -1,25 +1,46 @@
 """A `Trainer`'s data sets: tokenized where they hold texts, and read as the pipeline's rows."""
 
-from collections.abc import Sequence
-from typing import Any
+import warnings
+from collections.abc import Mapping, Sized
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
 
 import datasets
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from transformers import PreTrainedTokenizerBase
 
+from hf_cat.compute.sequences import Sequences
 from hf_cat.data.arrays import as_inputs, from_python
 from hf_cat.data.labelled import Input, LabelledTexts
 from hf_cat.errors import CatError
 from hf_cat.inference.scores import to_labels
-from hf_cat.inference.tokenization import Tokenizer, tokenize
+from hf_cat.inference.tokenization import tokenize
 from hf_cat.metrics.scored import to_truth
 from hf_cat.model import BertWithDomainCNNConfig
+from hf_cat.training.checks import tokenizer_trouble
+from hf_cat.training.examples import Tokenized
 
 Rows = Any  # whatever `Trainer` takes as a data set
+LABELS = ("labels", "label")
 
 
-def tokenized(rows: Rows, tokenizer: Tokenizer, config: BertWithDomainCNNConfig) -> Rows:
+def splits_of(train: Rows, evaluation: Rows) -> tuple[Rows, Rows]:
+    """Take the training and validation rows out of a `DatasetDict`, but never its test rows."""
+    if not isinstance(train, Mapping) or not all(isinstance(name, str) for name in train):
+        return train, evaluation
+    if "train" not in train:
+        raise CatError(
+            f"The train_dataset has no 'train' split. Pass one of these: {', '.join(train)}."
+        )
+    return train["train"], train.get("validation") if evaluation is None else evaluation
+
+
+def tokenized(
+    rows: Rows, tokenizer: PreTrainedTokenizerBase, config: BertWithDomainCNNConfig
+) -> Rows:
     if isinstance(rows, dict):
         return {name: tokenized(part, tokenizer, config) for name, part in rows.items()}
     if not isinstance(rows, datasets.Dataset) or "input_ids" in rows.column_names:
@@ -31,24 +52,48 @@ def tokenized(rows: Rows, tokenizer: Tokenizer, config: BertWithDomainCNNConfig)
     inputs = as_inputs(zip(*(columns[name] for name in names), strict=True))
     ready: dict[str, list] = {"input_ids": tokenize(inputs, tokenizer, config)}
     if label := next((name for name in ("label", "labels") if name in columns), None):
-        labels = from_python(inputs, columns[label], config.task).labels
-        ready["labels"] = _label_ids(labels, rows.features[label], config)
+        data = from_python(inputs, columns[label], config.task)
+        ready["labels"] = _label_ids(data.labels, rows.features[label], config)
+        if trouble := tokenizer_trouble(data, tokenizer):
+            warnings.warn(trouble, stacklevel=2)
     return datasets.Dataset.from_dict(ready)
 
 
-def as_labelled(rows: Rows, config: BertWithDomainCNNConfig) -> LabelledTexts:
-    """Tokenized rows, with their ids written out as their texts. `token_ids` reads them back."""
-    ids = _column(rows, "input_ids")
-    if "attention_mask" in rows[0]:
-        ids = [x[m.astype(bool)] for x, m in zip(ids, _column(rows, "attention_mask"), strict=True)]
-    truth = truth_of(_column(rows, "labels", "label"), config)
-    labels = to_labels(truth, config.task, config.labels, None)
-    texts: list[Input] = [" ".join(map(str, row.tolist())) for row in ids]
-    return LabelledTexts(texts, labels, config.task, list(range(len(texts))))
+@dataclass(frozen=True)
+class ReadRows:
+    """A tokenized data set, in the two forms that the pipeline takes."""
 
+    tokens: Tokenized  # to train on
+    texts: LabelledTexts  # to count, compare and score: decoded, with soft labels rounded
 
-def token_ids(texts: Sequence[Input]) -> list[list[int]]:
-    return [list(map(int, str(text).split())) for text in texts]
+    @classmethod
+    def of(
+        cls, rows: Rows, tokenizer: PreTrainedTokenizerBase, config: BertWithDomainCNNConfig
+    ) -> Self:
+        columns = _column(rows, "input_ids")
+        if "attention_mask" in rows[0]:
+            masks = _column(rows, "attention_mask")
+            columns = [x[mask.astype(bool)] for x, mask in zip(columns, masks, strict=True)]
+        ids, truth = [x.tolist() for x in columns], truth_of(_column(rows, *LABELS), config)
+        labels = to_labels(truth, config.task, config.labels, None)
+        inputs = _decoded(ids, tokenizer, config)
+        texts = LabelledTexts(inputs, labels, config.task, list(range(len(ids))))
+        return cls(Tokenized(ids, truth), texts)
+
+    @classmethod
+    def if_readable(
+        cls, rows: Rows, tokenizer: PreTrainedTokenizerBase, config: BertWithDomainCNNConfig
+    ) -> Self | None:
+        """`Trainer` also evaluates on streams, on several sets and on rows without labels."""
+        if isinstance(rows, Sized) and not isinstance(
+            rows, Mapping | torch.utils.data.IterableDataset
+        ):
+            with suppress(CatError):
+                return cls.of(rows, tokenizer, config)
+        return None
+
+    def tokens_of(self, part: LabelledTexts) -> Tokenized:
+        return Tokenized([self.tokens.ids[i] for i in part.rows], self.tokens.truth[part.rows])
 
 
 def subset(rows: Rows, indices: list[int]) -> Rows:
@@ -59,10 +104,22 @@ def subset(rows: Rows, indices: list[int]) -> Rows:
 def truth_of(label_ids: ArrayLike, config: BertWithDomainCNNConfig) -> np.ndarray:
     labels = np.asarray(label_ids)
     if config.task != "classification":
-        return labels.reshape(len(labels), -1).astype(np.float64)
+        kind = np.float64 if config.task == "regression" else np.float32
+        return labels.reshape(len(labels), -1).astype(kind)
     if labels.dtype.kind not in "iu" or labels.min() < 0 or labels.max() >= config.num_labels:
         raise CatError(f"A tokenized data set's labels must be from 0 to {config.num_labels - 1}.")
     return to_truth(labels.tolist(), config.task, range(config.num_labels))
+
+
+def _decoded(
+    ids: list[list[int]], tokenizer: PreTrainedTokenizerBase, config: BertWithDomainCNNConfig
+) -> list[Input]:
+    if config.sides == 1:
+        texts = tokenizer.batch_decode(ids, skip_special_tokens=True)
+        return [(text, "") if config.pair_encoding else text for text in texts]
+    halves = Sequences.of(ids, config)
+    texts = tokenizer.batch_decode(list(map(list, halves.ids)), skip_special_tokens=True)
+    return [(texts[first], texts[second]) for first, second in halves.of_input.tolist()]
 
 
 def _column(rows: Rows, *names: str) -> list[np.ndarray]:

@@ -1,26 +1,65 @@
-"""Send every upload of a `Trainer` through `push_model`.
+"""Give a `Trainer` hf_cat's cards, and send its every upload through `push_model`.
 
-The stock ones send the whole output folder, with the user's files and the pickled arguments.
+The stock uploads send the whole output folder, with the user's files and the pickled arguments.
 """
 
 import warnings
+from collections.abc import Callable
 from copy import deepcopy
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import CommitInfo
-from transformers import Trainer
-from transformers.trainer_utils import HubStrategy
+from transformers import Trainer, TrainerCallback
+from transformers.trainer_utils import HubStrategy, TrainOutput
 
 from hf_cat.errors import CatError
+from hf_cat.hub.card import write_card
 from hf_cat.hub.push import open_repository, push_model
+from hf_cat.training.encoder.trainer import overridden
 
-# Accepted as any Trainer accepts them, but an upload always blocks, and writes its own card.
-STOCK_OPTIONS = {"blocking", *signature(Trainer.create_model_card).parameters} - {"self", "tags"}
+CARD_OPTIONS = set(signature(Trainer.create_model_card).parameters) - {"self"}
+CARD_FACTS = ("name", "tags", "license")  # of a summary, which the user gives and training keeps
+
+
+class OnSave(TrainerCallback):
+    def __init__(self, action: Callable[[], None]) -> None:
+        self.action = action
+
+    def on_save(self, *_: object, **__: object) -> None:
+        self.action()
 
 
 class UploadingTrainer(Trainer):
+    def train(self, *args: Any) -> TrainOutput:
+        uploads = OnSave(self._push_progress)
+        if self.args.push_to_hub and self.args.hub_strategy != HubStrategy.END:
+            self.add_callback(uploads)
+        try:
+            with overridden(self.args, hub_strategy=HubStrategy.END):  # no stock uploads
+                return super().train(*args)
+        finally:
+            self.pop_callback(OnSave)
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        if hasattr(self.model, "peft_config"):  # PEFT adds to a card, or else writes an empty one
+            self._write_card(output_dir or self.args.output_dir)
+        super().save_model(output_dir, _internal_call)
+
+    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+        """Write the model's card to `output_dir`. Later cards keep its name, tags and licence."""
+        given = signature(super().create_model_card).bind(*args, **kwargs).arguments
+        summary, tags = self.model.config.training_summary, given.get("tags") or []
+        if tags:
+            tags = [*summary.get("tags", []), *([tags] if isinstance(tags, str) else tags)]
+            summary["tags"] = list(dict.fromkeys(tags))
+        if given.get("model_name"):
+            summary["name"] = given["model_name"]
+        if given.get("license"):
+            summary["license"] = {"license": given["license"]}
+        self._write_card(self.args.output_dir)
+
     def init_hf_repo(self) -> None:
         """Find out before training, not after, that the Hub will refuse the model."""
         if self.is_world_process_zero():
@@ -33,18 +72,21 @@ class UploadingTrainer(Trainer):
         self, commit_message: str | None = "End of training", **options: Any
     ) -> CommitInfo | None:
         """Save to `output_dir`, then upload to `hub_model_id`, with the options of the model's."""
+        self.create_model_card(**{name: options.pop(name) for name in CARD_OPTIONS & set(options)})
         self.save_model(_internal_call=True)
-        options = {k: v for k, v in options.items() if k not in STOCK_OPTIONS and v is not None}
-        if isinstance(options.get("tags"), str):
-            options["tags"] = [options["tags"]]
+        options = {k: v for k, v in options.items() if k != "blocking" and v is not None}
         return self._push(commit_message=commit_message, **options)
 
-    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
-        if self.args.hub_strategy != HubStrategy.END:
-            try:
-                self._push(commit_message=f"Training in progress, step {self.state.global_step}")
-            except CatError as error:  # the training is worth more than one upload
-                warnings.warn(str(error), stacklevel=2)
+    def _write_card(self, folder: str) -> None:
+        if self.args.should_save:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            write_card(self.model.config, folder, tags=self.model.model_tags or ())
+
+    def _push_progress(self) -> None:
+        try:
+            self._push(commit_message=f"Training in progress, step {self.state.global_step}")
+        except CatError as error:  # the training is worth more than one upload
+            warnings.warn(str(error), stacklevel=2)
 
     def _push(self, **options: Any) -> CommitInfo | None:
         args = self.args

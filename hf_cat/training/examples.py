@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -13,6 +13,13 @@ from hf_cat.compute.batching import Ids
 from hf_cat.compute.sequences import Sequences
 from hf_cat.data.labelled import Input
 from hf_cat.model import BertWithDomainCNNConfig
+
+
+class Tokenized(NamedTuple):
+    """Rows as the model reads them."""
+
+    ids: Sequence[Sequence[int]]
+    truth: np.ndarray  # [rows, outputs]: a probability for each class, or a value
 
 
 @dataclass(frozen=True)
@@ -134,6 +141,9 @@ class Examples:
             rows=self.rows[kept_rows],
             of_row=(keep.cumsum(0) - 1)[self.of_row[kept_rows]],
         )
+
+    def emptied(self) -> Self:
+        return self.select(torch.zeros(len(self), dtype=torch.bool))
 
     def hold_out_tenth(self, seed: int) -> tuple[Self, Self]:
         """Split off validation examples, but never a class's last. Failing that, all serve."""

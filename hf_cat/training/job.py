@@ -41,6 +41,7 @@ class Job:
     validation: Examples | None
     notes: tuple[str, ...] = ()  # from preparing it, for the result
     cnn: FittedCNN | None = None  # fitted on these examples already, so the method need not
+    validates: bool = True  # if not, fine-tuning takes every row, and its weights are final
 
     # A caller may do these its own way: a comparison times one, and `CatTrainer` is the other.
     encode: Encode = encode
@@ -48,7 +49,9 @@ class Job:
 
     def split(self) -> tuple[Examples, Examples]:
         """Training and validation examples: a tenth of the former, if the caller gave none."""
-        if self.validation is None:
+        if self.validation is None and not self.validates:
+            return self.train, self.train.emptied()
+        if not self.validation:  # a stage that is handed none may need some of its own
             return self.train.hold_out_tenth(self.settings.seed)
         return self.train, self.validation
 

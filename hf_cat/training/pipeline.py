@@ -2,14 +2,14 @@
 
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from hf_cat.compute.branches import check_finite, encode, encode_cached
-from hf_cat.data.labelled import Input, Label, LabelledTexts
+from hf_cat.data.labelled import Label, LabelledTexts
 from hf_cat.data.language import is_english
 from hf_cat.data.training_data import TrainingData
 from hf_cat.data.twins import has_twin_in, twin_groups
@@ -21,7 +21,7 @@ from hf_cat.metrics.scored import Scored, to_truth
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.building import build_model
 from hf_cat.training.checks import check_trainable, notes_on, notes_on_unused, tokenizer_trouble
-from hf_cat.training.examples import Examples, balancing_weights
+from hf_cat.training.examples import Examples, Tokenized, balancing_weights
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS, choose_method
 from hf_cat.training.results import Fit, HeldOut, Trained, TrainingResult
@@ -70,26 +70,22 @@ def resolve_settings(settings: Settings, rows: LabelledTexts) -> Settings:
 def prepare_job(data: TrainingData, settings: Settings, classes: list[Label] | None = None) -> Job:
     """Build an untrained model, and tokenize the rows for it."""
     model = build_model(data.labelled, settings, classes)
-    return make_job(model, data, settings, lambda x: tokenize(x, model.tokenizer, model.config))
+
+    def tokenized(rows: LabelledTexts) -> Tokenized:
+        ids = tokenize(rows.inputs, model.tokenizer, model.config)
+        return Tokenized(ids, to_truth(rows.labels, rows.task, model.config.labels))
+
+    validation = tokenized(data.validation) if data.validation else None
+    return make_job(model, settings, tokenized(data.labelled), validation)
 
 
 def make_job(
-    model: BertWithDomainCNN,
-    data: TrainingData,
-    settings: Settings,
-    token_ids: Callable[[list[Input]], Sequence[Sequence[int]]],
+    model: BertWithDomainCNN, settings: Settings, train: Tokenized, validation: Tokenized | None
 ) -> Job:
-    config, weights = model.config, None
-    if settings.class_weight:
-        weights = balancing_weights(to_truth(data.labelled.labels, config.task, config.labels))
-
-    def examples(rows: LabelledTexts) -> Examples:
-        truth = to_truth(rows.labels, rows.task, config.labels)
-        return Examples.of(token_ids(rows.inputs), truth, config, weights)
-
-    validation = examples(data.validation) if data.validation else None
-    encoder = encode_cached if settings.cache else encode
-    job = Job(model, settings, examples(data.labelled), validation, encode=encoder)
+    weights = balancing_weights(train.truth) if settings.class_weight else None
+    examples = Examples.of(*train, model.config, weights)
+    held = Examples.of(*validation, model.config, weights) if validation else None
+    job = Job(model, settings, examples, held, encode=encode_cached if settings.cache else encode)
     return _with_twins_grouped(job) if settings.group_twins else job
 
 
@@ -110,20 +106,25 @@ def _with_twins_grouped(job: Job) -> Job:
     return replace(job, train=train, validation=validation or None)
 
 
-def run_job(job: Job, data: TrainingData) -> TrainingResult:
-    """Train the job's model by its method, estimate how good it is, and note that in its config."""
+def run_job(
+    job: Job, data: TrainingData, method: Callable[[Job], Fit] | None = None
+) -> TrainingResult:
+    """Train the job's model, estimate how good it is, and note that in its config.
+
+    :param method: Replaces the one that the settings name.
+    """
     started, settings, config = time.perf_counter(), job.settings, job.model.config
-    fit = METHODS[settings.method].fit(job)
+    fit = (method or METHODS[settings.method].fit)(job)
     check_finite(job.model.eval(), "Training diverged. Try a lower learning rate.")
     fitted = time.perf_counter()
     estimate, notes = _estimate(job, data, fit), list(job.notes)
-    if estimate is None:
+    if estimate is not None:
+        notes += remarks_on(estimate, is_balanced=bool(settings.class_weight))
+    elif fit.estimate.examples:
         notes.append(
             "There is no estimate: most rows are the only text of their class. "
             "Label a second row of each class, or score other rows with --test."
         )
-    else:
-        notes += remarks_on(estimate, is_balanced=bool(settings.class_weight))
     timings = {"fit": fitted - started, "estimate": time.perf_counter() - fitted}
     result = TrainingResult(estimate, notes, timings, settings, data, config, fit)
     config.training_summary = summarise(result)
@@ -134,7 +135,7 @@ def _estimate(job: Job, data: TrainingData, fit: Fit) -> Scored | None:
     held_out, config, train = fit.estimate, job.model.config, job.train
     if data.validation and held_out.examples is job.validation and not job.settings.cross_validate:
         return _scored(held_out, data.validation, config.labels)
-    if not train.can_be_held_out(config.task):
+    if not (held_out.examples and train.can_be_held_out(config.task)):
         return None
     if job.settings.cross_validate:
         return _cross_validate(job, data)

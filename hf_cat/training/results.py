@@ -1,7 +1,7 @@
 """What the stages return, what a method returns, and what `train` returns."""
 
 from dataclasses import asdict, dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
@@ -28,6 +28,11 @@ class HeldOut:
     how: str  # where they came from, in words
     out_of_fold: bool = False
     before_tuning: bool = False  # whether the encoder went on to train afterwards
+
+    @classmethod
+    def empty(cls, examples: Examples, thresholds: list[float] | None) -> Self:
+        """For a model that may have trained on any of the examples."""
+        return cls(examples.emptied(), examples.targets[:0], thresholds, "")
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,7 @@ class Fit:
     contrastive_steps: int | None = None
     fine_tuning: FineTuning | None = None
     kept_change: float | None = None  # of fine-tuning's, after averaging with the start
+    training_loss: float | None = None  # of a head that was trained further
 
     @property
     def findings(self) -> Findings:

@@ -1,24 +1,34 @@
 """The facts that a checkpoint keeps for its card: no text of the user's, and no path."""
 
+from typing import Any
+
+from hf_cat.data.labelled import LabelledTexts
 from hf_cat.metrics.scored import HEADLINE, Scored
+from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.training.checks import unused_settings
 from hf_cat.training.results import TrainingResult
+from hf_cat.training.settings import Settings
 
 
 def summarise(result: TrainingResult) -> dict[str, object]:
-    rows, settings = result.data.labelled, result.settings.changed()
-    unused = unused_settings(result.settings, rows.has_pairs)
+    facts = summarise_training(result.data.labelled, result.settings, result.config)
+    return facts | summarise_scores(result.test or result.estimate)
+
+
+def summarise_training(
+    rows: LabelledTexts, resolved: Settings, config: BertWithDomainCNNConfig
+) -> dict[str, Any]:
+    settings, unused = resolved.changed(), unused_settings(resolved, rows.has_pairs)
     for name in ("method", "encoder", "cache", "checkpoints", "group_twins", *unused):
         settings.pop(name, None)
     if settings.get("word_vectors", "random") != "random":
         settings["word_vectors"] = "glove"
     counts = rows.class_counts
     return {
-        "method": result.method,
+        "method": resolved.method,
         "settings": settings,
         "rows": len(rows),
-        "class_counts": [counts.get(label, 0) for label in result.config.labels if counts],
-        **summarise_scores(result.test or result.estimate),
+        "class_counts": [counts.get(label, 0) for label in config.labels if counts],
     }
 
 

@@ -117,6 +117,7 @@ def test_a_trainer_pushes_as_it_goes(hub, untrained, tmp_path):
     repo = hub.repos["me/topics"]
     assert repo.private
     assert set(repo.files) == FILES
+    assert repo.commits == ["Training in progress, step 2"]
 
     trainer = make_trainer(untrained, tmp_path, push_to_hub=True, **options)
     hub.drops = "/commit/"
@@ -175,5 +176,7 @@ def test_bad_arguments_are_refused_before_any_request(hub, cli, folder, tmp_path
 
 
 def test_a_trainer_pushes_its_tags(hub, untrained, tmp_path):
-    make_trainer(untrained, tmp_path).push_to_hub(tags="tickets", token=None)
-    assert "- tickets" in hub.repos["me/topics"].files["README.md"].decode()
+    make_trainer(untrained, tmp_path).push_to_hub(tags="tickets", license="mit", token=None)
+    card = hub.repos["me/topics"].files["README.md"].decode()
+    assert "- tickets" in card
+    assert "license: mit" in card

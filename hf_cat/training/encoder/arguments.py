@@ -4,17 +4,19 @@ from transformers import TrainingArguments
 
 from hf_cat.compute.processes import has_accelerator
 from hf_cat.errors import CatError
+from hf_cat.training.settings import CHOICES
 
 
 @dataclass
 class CatTrainingArguments(TrainingArguments):
     """`TrainingArguments`, in which `learning_rate` is the encoder's, and these as well.
 
-    :param mode: "frozen" trains the CNN and the head. "joint" goes on to train everything.
-    :param cnn_learning_rate: The CNN's rate in joint training.
-    :param head_learning_rate: The head's rate in joint training.
-    :param patience: With an `eval_dataset`, stop after this many evaluations without a better one,
-        and restore the best weights. None trains to the end.
+    :param mode: The method, or "auto". "frozen" trains the CNN and the head, and "joint" goes on
+        to train everything.
+    :param cnn_learning_rate: The CNN's rate while the encoder is fine-tuned.
+    :param head_learning_rate: The head's rate while the encoder is fine-tuned.
+    :param patience: Stop after this many evaluations without a better one, and restore the best
+        weights. None trains on all rows to the end, and keeps the last weights as they are.
     :param class_weight: "balanced" makes every class weigh the same in total.
     :param gradual_unfreezing: Train only the top of the encoder at first, and more each epoch.
     """
@@ -35,8 +37,8 @@ class CatTrainingArguments(TrainingArguments):
     hub_private_repo: bool | None = True
 
     def __post_init__(self) -> None:
-        if self.mode not in ("frozen", "joint"):
-            raise CatError(f"Unknown mode {self.mode!r}. Choose from: frozen, joint.")
+        if self.mode not in (modes := CHOICES["method"]):
+            raise CatError(f"Unknown mode {self.mode!r}. Choose from: {', '.join(modes)}.")
         if self.class_weight not in (None, "balanced"):
             raise CatError(f"Unknown class weight {self.class_weight!r}. Choose from: balanced.")
         # Without this, a launch on a machine with no GPU would be several unconnected runs.

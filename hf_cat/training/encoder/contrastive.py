@@ -36,6 +36,7 @@ def train_contrastive(model: BertWithDomainCNN, examples: Examples, settings: Se
     embeddings = model.encoder.get_input_embeddings().weight
     # Few rows touch few words, and the table is a third of a small encoder's optimiser step.
     parameters = [p for p in model.encoder.parameters() if p is not embeddings]
+    was_trainable = embeddings.requires_grad  # not under PEFT
     embeddings.requires_grad_(False)
     optimizer = torch.optim.AdamW(
         parameters, lr=settings.learning_rate or LEARNING_RATE, fused=True
@@ -54,7 +55,7 @@ def train_contrastive(model: BertWithDomainCNN, examples: Examples, settings: Se
             warm_up.step()
     for parameter, original in zip(parameters, originals, strict=True):
         parameter.detach().lerp_(original, 1 - KEPT_CHANGE)
-    embeddings.requires_grad_()
+    embeddings.requires_grad_(was_trainable)
     model.encoder.load_state_dict(
         from_main({k: v.cpu() for k, v in model.encoder.state_dict().items()})
     )

@@ -28,12 +28,22 @@ from hf_cat.training.encoder.callbacks import QuietProgress
 from hf_cat.training.encoder.finishing import calibrated_losses
 from hf_cat.training.encoder.trainer import EncoderTrainer, summarise_loop
 from hf_cat.training.examples import Examples
-from hf_cat.training.results import FineTuning
+from hf_cat.training.results import FineTuning, Weights
 from hf_cat.training.settings import Settings
 
 FULL_RATE, LORA_RATE, ADAPTER_RATE = 5e-5, 5e-4, 3e-4
 
 TrainerRow = dict[str, list]  # "input_ids", and "labels" as probabilities or a value
+SETTING_OF = {  # each argument of the loop
+    "num_train_epochs": "epochs",
+    "per_device_train_batch_size": "batch_size",
+    "learning_rate": "learning_rate",
+    "cnn_learning_rate": "cnn_learning_rate",
+    "head_learning_rate": "head_learning_rate",
+    "lr_scheduler_type": "schedule",
+    "patience": "patience",
+    "gradual_unfreezing": "gradual_unfreezing",
+}
 
 
 def fine_tune(
@@ -46,18 +56,16 @@ def fine_tune(
     """Train the model, and end on its best epoch's weights. A start that competes is epoch 0."""
     config, folder = model.config, settings.checkpoints
     last = _last_checkpoint(Path(folder), settings, train, validation) if folder else None
-    rate = FULL_RATE if model.adapters is None else ADAPTER_RATE
-    rate = LORA_RATE if settings.lora_rank else rate
-    with seeded(settings.seed), _trainable(model, settings), TemporaryDirectory() as scratch:
+    with seeded(settings.seed), trainable(model, settings), TemporaryDirectory() as scratch:
         trainer = EncoderTrainer(
             model,
-            _arguments(settings, rate, folder or scratch, start_competes and last is None),
+            _arguments(model, settings, folder or scratch, start_competes and last is None),
             data_collator=partial(_collate, pad_id=config.pad_token_id),
             train_dataset=trainer_rows(train, config),
             eval_dataset=sorted(
                 trainer_rows(validation, config), key=lambda x: len(x["input_ids"])
             ),
-            compute_metrics=partial(_calibrated_loss, validation, config.task),
+            compute_metrics=partial(calibrated_loss, validation, config.task),
             callbacks=[QuietProgress()],
         )
         trainer.class_weights = train.class_weights
@@ -75,7 +83,7 @@ def trainer_rows(examples: Examples, config: BertWithDomainCNNConfig) -> list[Tr
     return [{"input_ids": list(ids[i]), "labels": labels[i]} for i in examples.of_row.tolist()]
 
 
-def _calibrated_loss(examples: Examples, task: str, output: EvalPrediction) -> dict[str, float]:
+def calibrated_loss(examples: Examples, task: str, output: EvalPrediction) -> dict[str, float]:
     logits, labels = torch.as_tensor(output.predictions), torch.as_tensor(output.label_ids)
     by_class = examples.class_weights
     weights = torch.ones(len(labels)) if by_class is None else labels @ by_class
@@ -122,23 +130,23 @@ def _last_checkpoint(folder: Path, settings: Settings, *parts: Examples) -> str 
     return str(saved[-1]) if saved else None
 
 
+def loop_arguments(model: BertWithDomainCNN, settings: Settings) -> dict[str, object]:
+    """What the settings say of `CatTrainingArguments`."""
+    rate = FULL_RATE if model.adapters is None else ADAPTER_RATE
+    rate = LORA_RATE if settings.lora_rank else rate
+    chosen = {name: getattr(settings, setting) for name, setting in SETTING_OF.items()}
+    chosen["learning_rate"] = settings.learning_rate or rate
+    return {name: value for name, value in chosen.items() if value is not None}
+
+
 def _arguments(
-    settings: Settings, rate: float, folder: str, eval_on_start: bool
+    model: BertWithDomainCNN, settings: Settings, folder: str, eval_on_start: bool
 ) -> CatTrainingArguments:
-    chosen: dict[str, Any] = {
-        "num_train_epochs": settings.epochs,
-        "patience": settings.patience,
-        "per_device_train_batch_size": settings.batch_size,
-        "cnn_learning_rate": settings.cnn_learning_rate,
-        "head_learning_rate": settings.head_learning_rate,
-        "lr_scheduler_type": settings.schedule,
-    }
+    chosen: dict[str, Any] = loop_arguments(model, settings)
     return CatTrainingArguments(
         output_dir=folder,
         mode="joint",
         seed=settings.seed,
-        learning_rate=settings.learning_rate or rate,
-        gradual_unfreezing=settings.gradual_unfreezing,
         bf16=has_bf16(),
         eval_on_start=eval_on_start,
         save_strategy="epoch" if settings.checkpoints else "no",
@@ -146,12 +154,12 @@ def _arguments(
         logging_strategy="no",
         disable_tqdm=True,
         report_to="none",
-        **{name: value for name, value in chosen.items() if value is not None},
+        **chosen,
     )
 
 
 @contextmanager
-def _trainable(model: BertWithDomainCNN, settings: Settings) -> Iterator[None]:
+def trainable(model: BertWithDomainCNN, settings: Settings) -> Iterator[None]:
     """Leave only the method's own part of the encoder trainable."""
     if model.adapters is not None:
         for module in model.encoder.modules():
@@ -171,8 +179,27 @@ def _trainable(model: BertWithDomainCNN, settings: Settings) -> Iterator[None]:
     ]
     config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=linear or "all-linear")
     with_lora = get_peft_model(model.encoder, config)  # in place, so `model` trains it
-    yield
-    with_lora.merge_and_unload().requires_grad_()
+    for layer in model.encoder.modules():
+        if hasattr(layer, "lora_A"):
+            layer.register_state_dict_post_hook(_add_merged)
+            layer.register_load_state_dict_pre_hook(_drop_merged)
+    try:
+        yield
+    finally:
+        with_lora.merge_and_unload().requires_grad_()
+
+
+@torch.no_grad()
+def _add_merged(layer: Any, weights: Weights, prefix: str, _: object) -> None:
+    """With these, a checkpoint opens as an ordinary model too."""
+    weights[f"{prefix}weight"] = layer.weight + layer.get_delta_weight("default")
+    if layer.bias is not None:
+        weights[f"{prefix}bias"] = layer.bias.clone()
+
+
+def _drop_merged(layer: nn.Module, weights: Weights, prefix: str, *_: object) -> None:
+    for name in ("weight", "bias"):
+        weights.pop(prefix + name, None)
 
 
 def _rejoin(sides: list[Ids], config: BertWithDomainCNNConfig) -> Ids:

@@ -2,6 +2,7 @@
 
 Tuning makes a model overconfident before it makes it better, so raw validation loss would nearly
 always prefer the start. Tuned weights are therefore judged at their own best temperature.
+With no validation examples, both stages leave the model as it is.
 """
 
 import torch
@@ -22,6 +23,8 @@ def weights_of(model: BertWithDomainCNN) -> Weights:
 
 def average_with_start(model: BertWithDomainCNN, start: Weights, validation: Examples) -> float:
     """Keep half of tuning's change, unless all or none is clearly better. Gives that part."""
+    if not validation:
+        return 1.0
     tuned = weights_of(model)
 
     def keep(fraction: float) -> None:
@@ -44,14 +47,17 @@ def average_with_start(model: BertWithDomainCNN, start: Weights, validation: Exa
 
 def fit_temperature(model: BertWithDomainCNN, validation: Examples) -> FittedHead:
     """The model's head, with the scale and the bias that suit the validation examples."""
-    logits, task = _logits(model, validation), model.config.task
-    blend = _temperature(logits, validation.targets, validation.weights, task)
+    config, task = model.config, model.config.task
     weights = {name: value.cpu().clone() for name, value in model.classifier.state_dict().items()}
+    if not validation:
+        return FittedHead(weights, config.alpha, HeldOut.empty(validation, config.thresholds))
+    logits = _logits(model, validation)
+    blend = _temperature(logits, validation.targets, validation.weights, task)
     weights["linear.weight"] *= float(blend.weights)
     weights["linear.bias"].mul_(float(blend.weights)).add_(blend.bias)
     logits, how = blend(logits[..., None]), "on validation rows, which also chose the epoch"
     held_out = HeldOut(validation, logits, choose_thresholds(logits, validation, task), how)
-    return FittedHead(weights, model.config.alpha, held_out)
+    return FittedHead(weights, config.alpha, held_out)
 
 
 def validation_losses(model: BertWithDomainCNN, validation: Examples) -> Tensor:

@@ -1,6 +1,8 @@
 """The `Trainer` that trains encoders: a rate for each part, class weights and early stopping."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -8,33 +10,39 @@ from typing import Any
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from transformers import Trainer
-from transformers.trainer_pt_utils import LengthGroupedSampler
+from torch.utils.data import DataLoader, Dataset
+from transformers import Trainer, TrainerState
 from transformers.trainer_utils import IntervalStrategy, TrainOutput
 
 from hf_cat.model.head import row_losses
 from hf_cat.training.encoder.arguments import CatTrainingArguments
-from hf_cat.training.encoder.callbacks import GradualUnfreezing, KeepBest, evaluation_costs
+from hf_cat.training.encoder.callbacks import (
+    GradualUnfreezing,
+    KeepBest,
+    SeededBatches,
+    evaluation_costs,
+    is_out_of_patience,
+)
 from hf_cat.training.results import FineTuning
 
 BEST_WEIGHTS = "best_weights.safetensors"
 
 
-class SeededGroups(LengthGroupedSampler):
-    """Batches of similar length that the seed and the epoch decide, so a resume repeats them."""
-
-    def __init__(self, stock: LengthGroupedSampler, seed: int) -> None:
-        super().__init__(stock.batch_size, lengths=stock.lengths, generator=torch.Generator())
-        self.seed = seed
-        self.set_epoch(0)
-
-    def set_epoch(self, epoch: int) -> None:
-        self.generator.manual_seed(self.seed + 1000 * epoch)
+@contextmanager
+def overridden(owner: object, **values: object) -> Iterator[None]:
+    """Set some attributes for a while."""
+    before = {name: getattr(owner, name) for name in values}
+    vars(owner).update(values)
+    try:
+        yield
+    finally:
+        vars(owner).update(before)
 
 
 class EncoderTrainer(Trainer):
     args: CatTrainingArguments
     optimizer: torch.optim.Optimizer | None
+    _has_stopped = False  # whether the run that is being resumed had stopped early
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -42,10 +50,49 @@ class EncoderTrainer(Trainer):
         self.keep_best = KeepBest()
         self.add_callback(self.keep_best)
         self.add_callback(GradualUnfreezing())
+        self.add_callback(SeededBatches())
         if self.eval_dataset is not None and self.args.patience and self.args.eval_strategy == "no":
             # On a copy, since the caller's arguments may next serve a run with nothing to evaluate.
             self.args = copy(self.args)
             self.args.eval_strategy = IntervalStrategy.EPOCH
+
+    def train(self, resume_from_checkpoint: str | None = None, *args: Any) -> TrainOutput:
+        self.keep_best.best, self._has_stopped = {}, False
+        if resume_from_checkpoint:
+            folder = Path(resume_from_checkpoint)
+            state = TrainerState.load_from_json(folder / "trainer_state.json")
+            self._has_stopped = is_out_of_patience(self.args, state)
+            if (folder / BEST_WEIGHTS).exists() and not self.args.load_best_model_at_end:
+                self.keep_best.best = load_file(folder / BEST_WEIGHTS)
+        trainable = [p for p in self.model.parameters() if p.requires_grad]
+        try:
+            return super().train(resume_from_checkpoint, *args)
+        finally:  # undo gradual unfreezing, even after Ctrl-C
+            for parameter in trainable:
+                parameter.requires_grad_()
+
+    def set_initial_training_values(self, *args: Any, **kwargs: Any) -> tuple[int, ...]:
+        epochs, *others = super().set_initial_training_values(*args, **kwargs)
+        return 0 if self._has_stopped else epochs, *others
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        # Not `on_save`, which comes after the trainer's state has marked a checkpoint as whole.
+        super().save_model(output_dir, _internal_call)
+        if output_dir and _internal_call and self.args.should_save:
+            self._add_to_checkpoint(Path(output_dir))
+
+    def _add_to_checkpoint(self, folder: Path) -> None:
+        if self.keep_best.best and not self.args.save_only_model:
+            save_file(self.keep_best.best, folder / BEST_WEIGHTS)
+
+    def get_eval_dataloader(self, eval_dataset: str | Dataset | None = None) -> DataLoader:
+        # `Trainer` would group these rows by length too, and so shuffle the predictions.
+        with overridden(self.args, train_sampling_strategy="sequential"):
+            return super().get_eval_dataloader(eval_dataset)
+
+    def get_test_dataloader(self, test_dataset: Dataset) -> DataLoader:
+        with overridden(self.args, train_sampling_strategy="sequential"):
+            return super().get_test_dataloader(test_dataset)
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
@@ -88,31 +135,6 @@ class EncoderTrainer(Trainer):
         weights = labels @ weights if torch.is_floating_point(labels) else weights[labels]
         loss = (row_losses(outputs["logits"], labels, "classification") * weights).mean()
         return (loss, outputs) if return_outputs else loss
-
-    def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
-        sampler = super()._get_train_sampler(*args, **kwargs)
-        is_grouped = isinstance(sampler, LengthGroupedSampler)
-        return SeededGroups(sampler, self.args.seed) if is_grouped else sampler
-
-    def _get_eval_sampler(self, eval_dataset: object) -> None:
-        """Keep the rows in order. `Trainer` would group these too, and shuffle the predictions."""
-
-    def _inner_training_loop(self, *args: Any, **kwargs: Any) -> Any:
-        checkpoint = kwargs["resume_from_checkpoint"]
-        saved = Path(checkpoint or "", BEST_WEIGHTS)
-        self.keep_best.best = load_file(saved) if checkpoint and saved.exists() else {}
-        return super()._inner_training_loop(*args, **kwargs)
-
-    def _run_epoch(self, *args: Any, **kwargs: Any) -> None:
-        # A run that had stopped early must not take one more step when it is resumed.
-        if not self.control.should_training_stop:
-            super()._run_epoch(*args, **kwargs)
-
-    def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
-        # This comes before the trainer's state, which is what marks a checkpoint as whole.
-        super()._save_optimizer_and_scheduler(output_dir)
-        if self.keep_best.best and self.args.should_save:
-            save_file(self.keep_best.best, Path(output_dir, BEST_WEIGHTS))
 
 
 def summarise_loop(trainer: Trainer, output: TrainOutput, start_competes: bool) -> FineTuning:

@@ -1,0 +1,50 @@
+"""What `CatTrainer` makes of an evaluation: metrics, and the score on the card."""
+
+import numpy as np
+import torch
+from transformers.trainer_utils import EvalLoopOutput
+
+from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.splits import without_overlap
+from hf_cat.data.training_data import TrainingData
+from hf_cat.inference.scores import to_scores
+from hf_cat.metrics.scored import Scored
+from hf_cat.model import BertWithDomainCNNConfig
+from hf_cat.trainer.rows import truth_of
+from hf_cat.training.encoder.finishing import calibrated_losses
+from hf_cat.training.summary import summarise_scores
+
+
+def has_logits(output: EvalLoopOutput, config: BertWithDomainCNNConfig) -> bool:
+    """With labels. `preprocess_logits_for_metrics` may have left something else."""
+    is_array = isinstance(output.predictions, np.ndarray) and output.label_ids is not None
+    return is_array and output.predictions.shape[1:] == (config.num_labels,)
+
+
+def calibrated_loss(
+    output: EvalLoopOutput,
+    rows: list[int] | slice,
+    config: BertWithDomainCNNConfig,
+    class_weights: torch.Tensor | None,
+) -> float:
+    logits = torch.as_tensor(output.predictions[rows]).float()
+    truth = torch.as_tensor(truth_of(output.label_ids[rows], config)).float()
+    weights = torch.ones(len(truth)) if class_weights is None else truth @ class_weights
+    losses = calibrated_losses(logits, truth, weights, config.task)
+    return float(losses.mean()) / config.target_scale**2
+
+
+def record_scores(
+    config: BertWithDomainCNNConfig,
+    logits: np.ndarray,
+    rows: LabelledTexts,
+    trained_on: TrainingData,
+) -> None:
+    """Put the score of the new rows on the card, unless it would pass over some of the labels."""
+    new, how = without_overlap(rows, trained_on.labelled), "on the evaluation rows"
+    if trained_on.validation and len(without_overlap(new, trained_on.validation)) < len(new):
+        how += ", which also chose the epoch"
+    if new and (config.task == "regression" or len(new.class_counts) == config.num_labels):
+        scores = to_scores(logits[new.rows], config.task)
+        scored = Scored(new, scores, config.labels, config.thresholds, how)
+        config.training_summary |= summarise_scores(scored)

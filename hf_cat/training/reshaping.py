@@ -1,0 +1,39 @@
+"""Give a model that is already built the shape that `from_encoder` would have given it."""
+
+from collections.abc import Mapping
+
+from hf_cat.errors import CatError
+from hf_cat.model import BertWithDomainCNN
+from hf_cat.model.building import seeded
+
+
+def shape_changes(model: BertWithDomainCNN, shape: Mapping[str, object]) -> dict[str, object]:
+    """The arguments of `from_encoder` that the model does not meet. Adapters of any size do."""
+    found = vars(model.config) | {"use_encoder": model.encoder is not None}
+    if model.adapters is not None:
+        found["adapter_size"] = shape.get("adapter_size")
+    return {name: value for name, value in shape.items() if found[name] != value}
+
+
+def reshape(model: BertWithDomainCNN, shape: Mapping[str, object], seed: int) -> None:
+    """Rebuild the model in place, with a new head. Any other weight that still fits is kept."""
+    if not (changes := shape_changes(model, shape)):
+        return
+    config, device = model.config, model.device
+    encoder = model.encoder if changes.pop("use_encoder", True) else None
+    if encoder is None and not changes.get("filter_sizes", config.filter_sizes):
+        raise CatError("This method needs the branch that the model was built without.")
+    config.update(changes | ({"encoder_config": None} if encoder is None else {}))
+    old = {k: v for k, v in model.state_dict().items() if not k.startswith("classifier.")}
+    kept = {"tokenizer": model.tokenizer}
+    if model.adapters is not None:  # they are hooked onto the encoder, so add no more
+        kept["adapters"], size, config.adapter_size = model.adapters, config.adapter_size, 0
+    with seeded(seed):
+        BertWithDomainCNN.__init__(model, config, encoder)
+    if "adapters" in kept:
+        config.adapter_size = size
+    for name, part in kept.items():
+        setattr(model, name, part)
+    shapes = {name: value.shape for name, value in model.state_dict().items()}
+    model.load_state_dict({k: v for k, v in old.items() if shapes.get(k) == v.shape}, strict=False)
+    model.to(device).eval()
