@@ -95,7 +95,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
         self.train_dataset: Rows = self._tokenized(self.train_dataset)
         self.eval_dataset: Rows = self._tokenized(self.eval_dataset)
 
-    def train(  # type: ignore[override]
+    def train(
         self,
         resume_from_checkpoint: str | bool | None = None,
         trial: object = None,

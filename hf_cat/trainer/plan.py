@@ -56,8 +56,7 @@ def make_plan(
     """Make the model ready for its method, and choose what runs on which rows."""
     config, mode = model.config, args.mode
     is_loop_alone = bool(checkpoint and not restore(model, checkpoint, mode) and fine_tunes(mode))
-    # An adapter's files hold no summary, but its head has been fitted if it standardises.
-    is_new = not (is_trained(config) or (usage.is_wrapped and model.classifier.mean.any()))
+    is_new = not is_trained(config)
     continues = not (is_new or is_loop_alone)
     train = ReadRows.of(train_rows, model.tokenizer, config)
     absent = _absent_classes(train, config) if continues else []

@@ -27,10 +27,11 @@ def further(job: Job) -> Fit:
         steps = None
         if encoder_training == "contrastive":
             steps = train_contrastive(model, job.train, settings)
-        return Fit(estimate, contrastive_steps=steps, training_loss=update_head(model, job.train))
+        loss = update_head(model, job.train, settings.seed)
+        return Fit(estimate, contrastive_steps=steps, training_loss=loss)
 
     train, validation = job.split()
-    update_head(model, train)
+    update_head(model, train, settings.seed)
     start = weights_of(model)
     tuning = job.fine_tune(model, train, validation, settings, start_competes=False)
     if kept_change := average_with_start(model, start, validation):

@@ -81,7 +81,7 @@ def test_a_dataset_dict_gives_its_train_and_validation_splits(new_model, argumen
     assert (len(trainer.train_dataset), len(trainer.eval_dataset)) == (12, 6)
     del splits["validation"]
     assert CatTrainer(trainer.model, arguments(), train_dataset=splits).eval_dataset is None
-    with pytest.raises(CatError, match="no 'train' split. Pass one of these: test"):
+    with pytest.raises(CatError, match=r"no 'train' split\. Pass one of these: test"):
         CatTrainer(trainer.model, arguments(), train_dataset={"test": splits["test"]})
 
 

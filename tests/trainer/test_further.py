@@ -62,9 +62,10 @@ def test_new_rows_can_overturn_what_it_knew(trained, arguments):
 
 
 def test_a_regressor_keeps_its_units(trained, arguments):
-    rows = dataset(30, "regression", seed=3).sort("label").select(range(8))
+    rows = dataset(8, "regression", seed=3)
     model, test = deepcopy(trained("regression").model), dataset(60, "regression", seed=1)
     trainer = CatTrainer(model, arguments("frozen"), train_dataset=rows)
     known = trainer.evaluate(test)["eval_mae"]
     trainer.train()
+    assert model.config.target_scale == trained("regression").model.config.target_scale
     assert trainer.evaluate(test)["eval_mae"] < 1.2 * known
