@@ -35,11 +35,6 @@ def records(rows):
         ("joint", "classification", False, False, {"class_weight": "balanced"}),
         ("joint", "multi_label", False, True, {}),
         ("joint", "regression", True, True, {}),
-        *[
-            (method, "classification", False, method == "lora", {})
-            for method in CHOICES["method"]
-            if method not in ("frozen", "joint")
-        ],
     ],
 )
 def test_the_same_data_method_and_seed_give_the_same_model(
@@ -60,7 +55,7 @@ def test_the_same_data_method_and_seed_give_the_same_model(
     cli("train", write_rows(rows), "--output", tmp_path / "model", *flags)
 
     called = hf_cat.train(records(rows), validation=held and records(held), **settings).model
-    assert called.encoder is None or len(called.config.layers) < 3
+    assert len(called.config.layers) < 3
 
     estimator = (CatRegressor if task == "regression" else CatClassifier)(**settings)
     estimator.fit(rows.inputs, rows.labels, validation=held and (held.inputs, held.labels))
@@ -85,6 +80,23 @@ def test_the_same_data_method_and_seed_give_the_same_model(
     assert model.config.training_summary["metrics"] == pytest.approx(estimator.metrics_, abs=1e-4)
     for fact in ("method", "settings", "rows", "class_counts", "scored"):
         assert model.config.training_summary[fact] == called.config.training_summary[fact]
+
+
+@pytest.mark.parametrize("method", [x for x in CHOICES["method"] if x not in ("frozen", "joint")])
+def test_the_trainer_gives_the_same_model_by_every_other_method(encoder, tmp_path, method):
+    """The other doors all call one `train`, and only the trainer is handed a model to reshape."""
+    rows, texts = toy_rows(15), toy_rows(9, seed=2).inputs
+    called = hf_cat.train(records(rows), encoder=encoder, method=method, seed=7).model
+    model = BertWithDomainCNN.from_encoder(encoder, rows.inputs, labels=rows.labels, seed=7)
+    args = CatTrainingArguments(
+        tmp_path, mode=method, seed=7, disable_tqdm=True, save_strategy="no"
+    )
+    CatTrainer(model, args, train_dataset=datasets.Dataset.from_list(records(rows))).train()
+
+    model.save_pretrained(tmp_path)
+    found, wanted = (load_predictor(x).scores(texts) for x in (tmp_path, called))
+    np.testing.assert_allclose(found, wanted, atol=1e-5)
+    assert model.config.training_summary == called.config.training_summary
 
 
 def test_each_call_returns_what_its_command_prints(cli, encoder, write_rows, tmp_path):

@@ -31,12 +31,13 @@ def update_head(model: BertWithDomainCNN, examples: Examples, seed: int) -> floa
     unit = float(embeddings.square().sum(1).mean().clamp(min=1e-9).rsqrt())
     x = torch.cat([embeddings * unit, torch.ones(len(embeddings), 1)], dim=1)
     folds = examples.folds(FOLDS, seed)
+    steepness = 8 if task == "regression" else 1  # of squared error, beside a logistic loss
 
     def fit_change(weights: Tensor, penalty: float) -> Tensor:
         change = torch.zeros(x.shape[1], targets.shape[1], requires_grad=True)
 
         def objective() -> Tensor:
-            loss = summed_loss(logits + x @ change, targets, weights, task)
+            loss = summed_loss(logits + x @ change, targets, weights, task) / steepness
             return (loss + penalty * change.square().sum() / 2) / examples.weights.sum()
 
         minimise(objective, [change], steps=50)
