@@ -25,8 +25,9 @@ class Hub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.repos, self.large_files = {}, {}
+        self.repos, self.large_files, self.branches = {}, {}, []
         self.drops = None  # a pattern of the paths whose requests get no answer
+        self.forbids = {}  # a pattern of the paths that get a 403, and the reason given
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -41,6 +42,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.send({})
         if self.headers.get("Authorization") != f"Bearer {TOKEN}":
             return self.send({"error": "Invalid credentials"}, 401)
+        for pattern, reason in hub.forbids.items():
+            if re.search(pattern, path):
+                return self.send({"error": reason} if reason else {}, 403)
         if path == "/api/repos/create":
             return self.create(**json.loads(self.body))
         if path == "/api/validate-yaml":
@@ -72,6 +76,11 @@ class Handler(BaseHTTPRequestHandler):
             return self.send({}, 404, headers | {"X-Error-Code": "EntryNotFound"})
         return self.send(repo.files[name], 200, headers | {"ETag": digest(repo.files[name])})
 
+    def branch(self, repo, rest):
+        """Every branch has the same files here."""
+        self.server.branches.append(self.path.rpartition("/")[2])
+        self.send({})
+
     def preupload(self, repo, rest):
         files = json.loads(self.body)["files"]
         for file in files:
@@ -86,12 +95,17 @@ class Handler(BaseHTTPRequestHandler):
 
     def commit(self, repo, rest):
         header, *files = (json.loads(line)["value"] for line in self.body.splitlines())
+        self.server.last_commit = SimpleNamespace(path=self.path, **header)
         for file in files:
+            if file.keys() == {"path"}:
+                del repo.files[file["path"]]
+                continue
             large = self.server.large_files.get(file.get("oid"))
             repo.files[file["path"]] = large or base64.b64decode(file["content"])
         repo.commits.append(header["summary"])
         url = f"{self.server.url}/{repo.id}/commit/{sha(repo)}"
-        self.send({"commitUrl": url, "commitOid": sha(repo)})
+        request = f"{self.server.url}/{repo.id}/discussions/1"
+        self.send({"commitUrl": url, "commitOid": sha(repo), "pullRequestUrl": request})
 
     def send(self, content, status=200, headers=None):
         content = content if isinstance(content, bytes) else json.dumps(content).encode()
@@ -140,7 +154,7 @@ def hub(monkeypatch, tmp_path):
     }.items():
         monkeypatch.setattr(constants, name, value)
     monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", server.url)
-    monkeypatch.setattr(transformers_hub, "_hf_api", None)
+    monkeypatch.setattr(transformers_hub, "_hf_api", None, raising=False)
     monkeypatch.setattr(_http, "time", SimpleNamespace(sleep=lambda seconds: None))
 
     def stay_on_loopback(request):

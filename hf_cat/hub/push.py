@@ -1,15 +1,16 @@
 """Upload a model to the Hub."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from huggingface_hub import CommitInfo, CommitOperationAdd, HfApi, constants
+from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, constants
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
-from huggingface_hub.utils import httpx, validate_repo_id
+from huggingface_hub.utils import validate_repo_id
 
 from hf_cat.errors import CatError
 from hf_cat.hub.card import CARD, write_card
@@ -19,20 +20,22 @@ if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNN
 
 TIMEOUT_SECONDS = 10
+WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?")
 
 
 def push_model(
     model: "BertWithDomainCNN",
     repo_id: str,
     *,
-    private: bool = True,
+    private: bool | None = True,
     token: str | bool | None = None,
     card: str | Path | None = None,
-    tags: Sequence[str] = (),
+    tags: str | Sequence[str] | None = None,
     commit_message: str | None = None,
     commit_description: str | None = None,
     revision: str | None = None,
     create_pr: bool = False,
+    max_shard_size: int | str | None = None,
 ) -> CommitInfo:
     """Upload the model, its code, its tokenizer and its card, in one commit.
 
@@ -45,18 +48,27 @@ def push_model(
     check_push(repo_id, card)
     model = load_model(model)
     api = HfApi(token=token)
-    repo_id = open_repository(repo_id, private, token)
+    tags = [tags] if isinstance(tags, str) else tags or ()
     with _plain_errors(repo_id), TemporaryDirectory() as scratch:
-        if revision and not (create_pr or revision.startswith("refs/pr/")):
-            api.create_branch(repo_id, branch=revision, exist_ok=True)
-        model.save_pretrained(scratch)
+        # First, so that a bad shard size or a full disk leaves no empty repository.
+        model.save_pretrained(scratch, max_shard_size=max_shard_size or "50GB")
+        repo_id = open_repository(repo_id, private, token)
+        if revision and not revision.startswith("refs/pr/"):
+            # A pull request needs no right to write, which making a branch does.
+            with suppress(HfHubHTTPError) if create_pr else nullcontext():
+                api.create_branch(repo_id, branch=revision, exist_ok=True)
         write_card(model.config, scratch, repo_id, [*(model.model_tags or ()), *tags])
         files = {file.name: file for file in Path(scratch).iterdir() if file.is_file()}
         if card is not None:
             files[CARD] = Path(card)
+        # transformers would load an earlier single file in preference to new shards.
+        earlier = set(filter(WEIGHTS.fullmatch, api.list_repo_files(repo_id, revision=revision)))
         return api.create_commit(
             repo_id,
-            [CommitOperationAdd(name, file) for name, file in sorted(files.items())],
+            [
+                *(CommitOperationDelete(name) for name in sorted(earlier - files.keys())),
+                *(CommitOperationAdd(name, file) for name, file in sorted(files.items())),
+            ],
             commit_message=commit_message or "Upload model",
             commit_description=commit_description,
             revision=revision,
@@ -91,6 +103,8 @@ def open_repository(repo_id: str, private: bool | None, token: str | bool | None
 def _plain_errors(repo_id: str) -> Iterator[None]:
     try:
         yield
+    except CatError:
+        raise
     except Exception as error:  # the Hub's client, its transports and the disk each have their own
         raise CatError(
             f"Cannot push to '{repo_id}'. {_reason(error)} The local model is unchanged."
@@ -103,12 +117,19 @@ def _reason(error: BaseException) -> str:
     detail = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
     if isinstance(error, HfHubHTTPError):
         status = error.response.status_code
-        if status in (401, 403):
+        said = " ".join((error.server_message or "").split()).rstrip(".")
+        if status == 401:
             return (
-                f"The Hub refused the token ({status}). Run `hf auth login`, or set HF_TOKEN, "
+                "The Hub refused the token (401). Run `hf auth login`, or set HF_TOKEN, "
                 "with a token that may write there."
             )
-        return f"The Hub answered {status}: {error.server_message or detail}."
-    if isinstance(error, httpx.TransportError):
+        if status == 403 and not said:
+            return (
+                "The Hub answered 403 and gave no reason. Check that the token may write, your "
+                "rights in that organisation or repository, and your storage quota."
+            )
+        return f"The Hub answered {status}: {said or detail}."
+    # By name, since the Hub's client uses httpx in version 1 and httpx2 in version 2.
+    if any(kind.__name__ == "TransportError" for kind in type(error).__mro__):
         return f"The connection to {constants.ENDPOINT} failed ({detail}). Try again."
     return f"{detail}."

@@ -1,4 +1,5 @@
 import ast
+import inspect
 from pathlib import Path
 
 import datasets
@@ -6,7 +7,7 @@ import numpy as np
 import peft
 import pytest
 import torch
-from transformers import AutoModel, AutoTokenizer, pipeline
+from transformers import AutoModel, AutoTokenizer, PreTrainedModel, pipeline
 
 import hf_cat
 from hf_cat import BertWithDomainCNN, CatClassifier, CatError, CatTrainer, CatTrainingArguments
@@ -177,3 +178,60 @@ def test_bad_arguments_are_refused_before_any_request(hub, cli, folder, tmp_path
 def test_a_trainer_pushes_its_tags(hub, untrained, tmp_path):
     make_trainer(untrained, tmp_path).push_to_hub(tags="tickets", token=None)
     assert "- tickets" in hub.repos["me/topics"].files["README.md"].decode()
+
+
+@pytest.mark.parametrize(
+    ("stage", "reason"),
+    [
+        ("/create", "You don't have the rights to create a model under the namespace acme"),
+        ("/preupload/", "Access to model acme/topics is restricted"),
+        ("/lfs/", "Private repository storage limit reached"),
+        ("/commit/", None),
+    ],
+)
+def test_a_403_gives_the_hubs_own_reason(stage, reason, hub, trained):
+    hub.forbids = {stage: reason}
+    with pytest.raises(CatError, match=reason or "gave no reason.*quota") as refusal:
+        trained().model.push_to_hub("acme/topics")
+    assert "refused the token" not in str(refusal.value)
+    assert str(refusal.value).count("Cannot push") == 1
+
+
+def test_shards_replace_earlier_weights_and_are_replaced_in_turn(hub, trained):
+    first, second = trained("regression").model, trained().model
+    first.push_to_hub("me/topics")
+    second.push_to_hub("me/topics", max_shard_size="100KB")
+    files = hub.repos["me/topics"].files
+    assert "model.safetensors" not in files
+    assert sum(name.endswith(".safetensors") for name in files) > 1
+    np.testing.assert_allclose(
+        load_predictor("me/topics").scores(TEXTS), torch_predictor(second).scores(TEXTS), atol=1e-5
+    )
+    first.push_to_hub("me/topics")
+    assert set(files) == FILES
+
+
+def test_a_bad_shard_size_leaves_no_repository(hub, trained):
+    with pytest.raises(CatError, match="Cannot push"):
+        trained().model.push_to_hub("me/topics", max_shard_size="large")
+    assert not hub.repos
+
+
+def test_every_argument_of_transformers_is_taken(hub, trained):
+    stock = inspect.signature(PreTrainedModel.push_to_hub).parameters.values()
+    defaults = {one.name: one.default for one in stock if one.default is not one.empty}
+    assert defaults["tags"] is None
+    trained().model.push_to_hub("me/topics", **defaults)
+    assert hub.repos["me/topics"].private
+
+    options = {"revision": "next", "create_pr": True, "commit_description": "Why", "tags": "menus"}
+    trained().model.push_to_hub("me/topics", **options)
+    assert hub.branches == ["next"]
+    assert hub.last_commit.path.endswith("/commit/next?create_pr=1")
+    assert hub.last_commit.description == "Why"
+    assert b"- menus\n" in hub.repos["me/topics"].files["README.md"]
+
+    hub.forbids = {"/branch/": "You may not write here"}
+    trained().model.push_to_hub("me/topics", **options)
+    with pytest.raises(CatError, match="may not write"):
+        trained().model.push_to_hub("me/topics", revision="next")
