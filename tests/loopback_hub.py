@@ -81,6 +81,9 @@ class Handler(BaseHTTPRequestHandler):
         self.server.branches.append(self.path.rpartition("/")[2])
         self.send({})
 
+    def refs(self, repo, rest):
+        self.send({"branches": [], "converts": [], "tags": []})
+
     def preupload(self, repo, rest):
         files = json.loads(self.body)["files"]
         for file in files:
