@@ -11,10 +11,12 @@ import typer
 from wrapt import register_post_import_hook
 
 from hf_cat.cli import audit, compare, evaluate, explain, export, inspect, predict, push, train
+from hf_cat.cli.help import Command, Program
 from hf_cat.cli.printing import note, say
 from hf_cat.errors import CatError
 
 app = typer.Typer(
+    cls=Program,
     help="Learn from a few labelled texts, and get an ordinary Hugging Face checkpoint.",
     no_args_is_help=True,
     add_completion=False,
@@ -32,7 +34,7 @@ for command in (
     export.export,
     push.push,
 ):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 def _print_version(asked: bool) -> None:
