@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment
 
+from hf_cat.metrics.scored import HEADLINE, IMBALANCED
 from hf_cat.metrics.wording import METRICS
 
 if TYPE_CHECKING:
@@ -40,7 +41,10 @@ def render_card(
         config=config,
         summary=summary,
         dataset=summary.get("dataset"),
-        metrics=summary.get("metrics", {}),
+        metrics=_metrics(config),
+        interval_metric=HEADLINE[config.task],
+        majority=_majority(config),
+        revision=getattr(config, "encoder_revision", None),
         wording=METRICS,
     )
 
@@ -65,6 +69,21 @@ def has_own_card(folder: str | Path) -> bool:
     return path.is_file() and MARK.encode() not in path.read_bytes()
 
 
+def _majority(config: "BertWithDomainCNNConfig") -> tuple[object, float] | None:
+    """The class that is so common that accuracy says little, and its share of the rows."""
+    counts = config.training_summary.get("class_counts")
+    if config.task != "classification" or not counts or max(counts) < IMBALANCED * sum(counts):
+        return None
+    return config.labels[counts.index(max(counts))], max(counts) / sum(counts)
+
+
+def _metrics(config: "BertWithDomainCNNConfig") -> dict[str, float]:
+    """With the one to go by first. A saved config has them in alphabetical order."""
+    metrics = config.training_summary.get("metrics", {})
+    first = "f1_macro" if _majority(config) else HEADLINE[config.task]
+    return {name: metrics[name] for name in (first, *METRICS, *metrics) if name in metrics}
+
+
 def _metadata(config: "BertWithDomainCNNConfig", name: str, tags: Sequence[str]) -> ModelCardData:
     summary = config.training_summary
     dataset = summary.get("dataset", {})
@@ -77,7 +96,7 @@ def _metadata(config: "BertWithDomainCNNConfig", name: str, tags: Sequence[str])
             metric_name=METRICS[metric].name if metric in METRICS else None,
             metric_value=round(float(value), 4),
         )
-        for metric, value in summary.get("metrics", {}).items()
+        for metric, value in _metrics(config).items()
     ]
     return ModelCardData(
         model_name=name,
