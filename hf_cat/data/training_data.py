@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,6 +14,12 @@ class TrainingData:
     labelled: LabelledTexts
     validation: LabelledTexts | None = None
     unlabelled: Sequence[Input] = ()
+    weights: Sequence[float] | None = None  # a positive one for each labelled row
+
+    def select(self, indices: Collection[int]) -> Self:
+        """With only these labelled rows."""
+        weights = None if self.weights is None else [self.weights[i] for i in indices]
+        return replace(self, labelled=self.labelled.select(indices), weights=weights)
 
     def with_usable_validation(self) -> Self:
         """Without the validation rows that have a training text or a new label."""

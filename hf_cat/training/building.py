@@ -65,8 +65,12 @@ def build_model(
     return model.to(state().device)
 
 
-def target_scaling(values: Sequence[float] | np.ndarray) -> dict[str, float]:
-    return {"target_mean": float(np.mean(values)), "target_scale": float(np.std(values)) or 1.0}
+def target_scaling(
+    values: Sequence[float] | np.ndarray, weights: Sequence[float] | None = None
+) -> dict[str, float]:
+    mean = np.average(values, weights=weights)
+    spread = np.sqrt(np.average(np.square(np.asarray(values) - mean), weights=weights))
+    return {"target_mean": float(mean), "target_scale": float(spread) or 1.0}
 
 
 def wanted_words(data: LabelledTexts) -> set[str]:

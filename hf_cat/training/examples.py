@@ -33,6 +33,7 @@ class Examples:
     class_weights: Tensor | None = None
     target_mean: float = 0.0  # with which values were standardised
     target_scale: float = 1.0
+    sample_weights: Tensor | None = None  # the caller's, for all of the source's rows
 
     @classmethod
     def of(
@@ -41,6 +42,7 @@ class Examples:
         truth: np.ndarray,
         config: BertWithDomainCNNConfig,
         class_weights: Tensor | None = None,
+        sample_weights: Tensor | None = None,
     ) -> Self:
         sequences = Sequences.of(token_ids, config)
         inputs = sequences.of_input
@@ -51,6 +53,8 @@ class Examples:
         row_weights = (
             torch.ones(len(of_row)) if class_weights is None else row_targets @ class_weights
         )
+        if sample_weights is not None:
+            row_weights = row_weights * sample_weights
         weights = torch.zeros(len(inputs)).index_add(0, of_row, row_weights)
         sums = torch.zeros(len(inputs), row_targets.shape[1])
         sums.index_add_(0, of_row, row_targets * row_weights[:, None])
@@ -62,6 +66,7 @@ class Examples:
             class_weights,
             config.target_mean,
             config.target_scale,
+            sample_weights,
         )
         return cls(sequences.ids, inputs, targets, weights, rows, of_row, *facts)
 
@@ -147,4 +152,4 @@ class Examples:
 def balancing_weights(truth: np.ndarray) -> Tensor:
     """A weight for each class, with which every class weighs the same in total."""
     counts = torch.as_tensor(truth).float().sum(0)
-    return counts.sum() / (len(counts) * counts.clamp(min=1))
+    return counts.sum() / (len(counts) * counts.where(counts > 0, 1))

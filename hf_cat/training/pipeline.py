@@ -19,7 +19,7 @@ from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.metrics.classes import remarks_on
 from hf_cat.metrics.scored import Scored, to_truth
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.training.building import build_model
+from hf_cat.training.building import build_model, target_scaling
 from hf_cat.training.checks import check_trainable, notes_on, notes_on_unused, tokenizer_trouble
 from hf_cat.training.examples import Examples, balancing_weights
 from hf_cat.training.job import Job
@@ -80,16 +80,20 @@ def make_job(
     token_ids: Callable[[list[Input]], Sequence[Sequence[int]]],
 ) -> Job:
     config, weights = model.config, None
+    by_row = None if data.weights is None else torch.tensor(data.weights).float()
     if settings.class_weight:
-        weights = balancing_weights(to_truth(data.labelled.labels, config.task, config.labels))
+        truth = to_truth(data.labelled.labels, config.task, config.labels)
+        weights = balancing_weights(truth if by_row is None else truth * by_row[:, None].numpy())
+    if by_row is not None and config.task == "regression":
+        config.update(target_scaling(data.labelled.labels, data.weights))
 
-    def examples(rows: LabelledTexts) -> Examples:
+    def examples(rows: LabelledTexts, by_row: torch.Tensor | None = None) -> Examples:
         truth = to_truth(rows.labels, rows.task, config.labels)
-        return Examples.of(token_ids(rows.inputs), truth, config, weights)
+        return Examples.of(token_ids(rows.inputs), truth, config, weights, by_row)
 
     validation = examples(data.validation) if data.validation else None
     encoder = encode_cached if settings.cache else encode
-    job = Job(model, settings, examples(data.labelled), validation, encode=encoder)
+    job = Job(model, settings, examples(data.labelled, by_row), validation, encode=encoder)
     return _with_twins_grouped(job) if settings.group_twins else job
 
 
@@ -160,7 +164,7 @@ def _cross_validate(job: Job, data: TrainingData) -> Scored:
     scores = np.zeros((len(rows), config.num_labels))
     for fold in np.unique(folds):
         out, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        part = prepare_job(replace(data, labelled=rows.select(rest)), settings, config.classes)
+        part = prepare_job(data.select(rest), settings, config.classes)
         METHODS[settings.method].fit(part)
         scores[out] = torch_predictor(part.model).scores(rows.select(out).inputs)
     how = f"by {len(np.unique(folds))}-fold cross-validation of every stage"

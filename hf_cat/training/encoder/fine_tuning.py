@@ -33,7 +33,7 @@ from hf_cat.training.settings import Settings
 
 FULL_RATE, LORA_RATE, ADAPTER_RATE = 5e-5, 5e-4, 3e-4
 
-TrainerRow = dict[str, list]  # "input_ids", and "labels" as probabilities or a value
+TrainerRow = dict[str, list]  # "input_ids", "labels" as probabilities or a value, any "weights"
 
 
 def fine_tune(
@@ -48,16 +48,15 @@ def fine_tune(
     last = _last_checkpoint(Path(folder), settings, train, validation) if folder else None
     rate = FULL_RATE if model.adapters is None else ADAPTER_RATE
     rate = LORA_RATE if settings.lora_rank else rate
+    held = sorted(trainer_rows(validation, config), key=lambda x: len(x["input_ids"]))
     with seeded(settings.seed), _trainable(model, settings), TemporaryDirectory() as scratch:
         trainer = EncoderTrainer(
             model,
             _arguments(settings, rate, folder or scratch, start_competes and last is None),
             data_collator=partial(_collate, pad_id=config.pad_token_id),
             train_dataset=trainer_rows(train, config),
-            eval_dataset=sorted(
-                trainer_rows(validation, config), key=lambda x: len(x["input_ids"])
-            ),
-            compute_metrics=partial(_calibrated_loss, validation, config.task),
+            eval_dataset=held,
+            compute_metrics=partial(_calibrated_loss, validation, held, config.task),
             callbacks=[QuietProgress()],
         )
         trainer.class_weights = train.class_weights
@@ -72,13 +71,22 @@ def trainer_rows(examples: Examples, config: BertWithDomainCNNConfig) -> list[Tr
     """A row for each source row, as the stock tokenizer would have written it."""
     ids = [_rejoin(examples.sequences_of(torch.tensor([i])), config) for i in range(len(examples))]
     labels = examples.in_label_units(examples.targets).tolist()
-    return [{"input_ids": list(ids[i]), "labels": labels[i]} for i in examples.of_row.tolist()]
+    rows = [{"input_ids": list(ids[i]), "labels": labels[i]} for i in examples.of_row.tolist()]
+    if examples.sample_weights is not None:
+        weights = examples.sample_weights[examples.rows]
+        for row, weight in zip(rows, (weights / weights.mean()).tolist(), strict=True):
+            row["weights"] = [weight]
+    return rows
 
 
-def _calibrated_loss(examples: Examples, task: str, output: EvalPrediction) -> dict[str, float]:
+def _calibrated_loss(
+    examples: Examples, rows: list[TrainerRow], task: str, output: EvalPrediction
+) -> dict[str, float]:
     logits, labels = torch.as_tensor(output.predictions), torch.as_tensor(output.label_ids)
     by_class = examples.class_weights
     weights = torch.ones(len(labels)) if by_class is None else labels @ by_class
+    if examples.sample_weights is not None:
+        weights = weights * torch.tensor([row["weights"][0] for row in rows])
     loss = calibrated_losses(logits.float(), labels, weights, task).mean()
     return {"calibrated_loss": float(loss) / examples.target_scale**2}
 
@@ -146,6 +154,7 @@ def _arguments(
         logging_strategy="no",
         disable_tqdm=True,
         report_to="none",
+        remove_unused_columns=False,  # or the rows lose their weights
         **{name: value for name, value in chosen.items() if value is not None},
     )
 
@@ -185,5 +194,7 @@ def _rejoin(sides: list[Ids], config: BertWithDomainCNNConfig) -> Ids:
 
 def _collate(rows: list[TrainerRow], pad_id: int) -> dict[str, Tensor]:
     ids, mask = map(torch.from_numpy, pad([row["input_ids"] for row in rows], pad_id))
-    labels = torch.tensor([row["labels"] for row in rows])
-    return {"input_ids": ids, "attention_mask": mask, "labels": labels}
+    others = {
+        key: torch.tensor([row[key] for row in rows]) for key in rows[0] if key != "input_ids"
+    }
+    return {"input_ids": ids, "attention_mask": mask, **others}

@@ -81,12 +81,16 @@ class EncoderTrainer(Trainer):
         return_outputs: bool = False,
         **kwargs: Any,
     ) -> Tensor | tuple[Tensor, object]:
-        if self.class_weights is None:
+        by_row = inputs.pop("weights", None)
+        if self.class_weights is None and by_row is None:
             return super().compute_loss(model, inputs, return_outputs, **kwargs)
         outputs, labels = model(**inputs), inputs["labels"]
-        weights = self.class_weights.to(labels.device)
-        weights = labels @ weights if torch.is_floating_point(labels) else weights[labels]
-        loss = (row_losses(outputs["logits"], labels, "classification") * weights).mean()
+        config = self.model.config
+        losses = row_losses(outputs["logits"], labels, config.task) / config.target_scale**2
+        if self.class_weights is not None:
+            weights = self.class_weights.to(labels.device)
+            losses *= labels @ weights if torch.is_floating_point(labels) else weights[labels]
+        loss = (losses if by_row is None else losses * by_row[:, 0]).mean()
         return (loss, outputs) if return_outputs else loss
 
     def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
