@@ -1,13 +1,23 @@
 """scikit-learn estimators."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+import warnings
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from huggingface_hub import CommitInfo
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,6 +26,7 @@ from hf_cat.data.arrays import as_inputs, class_label_names, from_python, with_n
 from hf_cat.data.labelled import Label, LabelledTexts
 from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
+from hf_cat.files.table import listing
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
 from hf_cat.inference.explanation import Explanation, explain
 from hf_cat.inference.scores import Target, decide, to_labels
@@ -30,7 +41,7 @@ Labels = Iterable[object]
 
 
 @dataclass(eq=False, repr=False)
-class _CatEstimator(BaseEstimator):
+class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     _tasks: ClassVar[tuple[str, ...]]
 
     encoder: str | None = None
@@ -39,7 +50,7 @@ class _CatEstimator(BaseEstimator):
     preset: str | None = None
     seed: int = 0
     max_length: int | None = None
-    class_weight: str | None = None
+    class_weight: str | dict[Label, float] | None = None
     cross_validate: bool = False
     cache: bool = True
     pooling: str | None = None
@@ -54,22 +65,42 @@ class _CatEstimator(BaseEstimator):
     lora_rank: int | None = None
     gradual_unfreezing: bool = False
 
-    def fit(self, X: Texts, y: Labels, *, validation: tuple[Texts, Labels] | None = None) -> Self:
+    def fit(
+        self,
+        X: Texts,
+        y: Labels,
+        sample_weight: ArrayLike | None = None,
+        *,
+        validation: tuple[Texts, Labels] | None = None,
+    ) -> Self:
         """Train on texts, or 2-tuples of texts, and their labels.
 
+        :param sample_weight: How many rows each one counts as. A row of weight 0 is left out.
         :param validation: Texts and labels on which methods that tune the encoder stop early.
             Without them, those methods hold out a tenth of the rows.
         """
-        settings = Settings(**self.get_params())
+        by_class = self.class_weight if isinstance(self.class_weight, dict) else None
+        options = self.get_params() | ({} if by_class is None else {"class_weight": None})
+        settings = Settings(**options)
         if not (
             validation is None or (isinstance(validation, tuple | list) and len(validation) == 2)
         ):
             raise CatError("`validation` is a pair: (texts, labels).")
-        data = self._labelled(X, y)
+        if sparse.issparse(X):
+            raise CatError("X is a sparse matrix. Pass the texts themselves, with no vectorizer.")
+        data = self._labelled(X, _checked_y(y))
+        if len(data) == 1:
+            raise CatError("One text (1 sample) is too few to learn from.")
         holds_indices = data.task != "regression" and not data.declared_classes
         names = class_label_names(y) if holds_indices else []
         held = None if validation is None else with_names(self._labelled(*validation), names)
-        model, _, result = train(TrainingData(with_names(data, names), held), settings)
+        rows = TrainingData(with_names(data, names), held)
+        if sample_weight is not None or by_class:
+            weights = _row_weights(data, sample_weight, by_class)
+            rows = replace(rows, weights=weights.tolist()).select(np.flatnonzero(weights))
+        model, _, result = train(rows, settings)
+        if rows.weights:  # or the card's counts of rows would mislead
+            model.config.training_summary["settings"]["row_weights"] = "given"
         self.model_: BertWithDomainCNN = model
         self.notes_ = result.notes
         # Only a 0/1 matrix declares its classes.
@@ -123,6 +154,11 @@ class _CatEstimator(BaseEstimator):
         check_is_fitted(self, "model_")
         return self.model_
 
+    @property
+    def _n_features_out(self) -> int:
+        """What `get_feature_names_out` counts to."""
+        return len(self._model.classifier.mean)
+
     def _labelled(self, X: Texts, y: Labels) -> LabelledTexts:
         raise NotImplementedError
 
@@ -145,6 +181,7 @@ class _CatEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.one_d_array = True, True
+        tags.transformer_tags.preserves_dtype = []  # texts go in
         return tags
 
 
@@ -173,11 +210,12 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
             return self._widened(decide(scores, config.task, config.thresholds).astype(int))
         return to_labels(scores, config.task, self._labels, config.thresholds)
 
-    def score(self, X: Texts, y: Labels, sample_weight: Sequence[float] | None = None) -> float:
+    def score(self, X: Texts, y: Labels, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy. A multi-label row is right only when all its labels are."""
         rows = with_names(self._labelled(X, y), self._model.config.class_label_names)
         scored = score(torch_predictor(self._model), rows)
-        return float(np.average(scored.right, weights=sample_weight))
+        weights = None if sample_weight is None else _checked_weights(sample_weight, len(rows))
+        return float(np.average(scored.right, weights=weights))
 
     @property
     def _labels(self) -> list[Label]:
@@ -206,6 +244,11 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
             return from_python(X, y, "classification")
         return data
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
 
 class CatRegressor(RegressorMixin, _CatEstimator):
     """Predicts a number for a text or a pair, in the labels' own units.
@@ -220,6 +263,54 @@ class CatRegressor(RegressorMixin, _CatEstimator):
 
     def _labelled(self, X: Texts, y: Labels) -> LabelledTexts:
         return from_python(X, y, "regression")
+
+
+def _checked_y(y: Labels | None) -> Labels:
+    """The wording is scikit-learn's, which its users search for and filter by."""
+    if y is None:
+        raise CatError("Training requires y to be passed, but the target y is None.")
+    if hasattr(y, "__array__") and not isinstance(y, Iterable):
+        y = np.asarray(y)
+    if getattr(y, "shape", ())[1:] == (1,):
+        message = "A column-vector y was passed when a 1d array was expected. It is read as one."
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
+    return y
+
+
+def _row_weights(
+    data: LabelledTexts, sample_weight: ArrayLike | None, by_class: dict[Label, float] | None
+) -> np.ndarray:
+    weights = _checked_weights(1 if sample_weight is None else sample_weight, len(data))
+    if not by_class:
+        return weights
+    if data.task != "classification":
+        raise CatError(f"Class weights are for classification, and this task is {data.task}.")
+    # A fold may lack a rare class, so an unknown name is a mistake only if a class has no weight.
+    classes = data.class_counts.keys()
+    if (unknown := by_class.keys() - classes) and classes - by_class.keys():
+        raise CatError(f"`class_weight` names {listing(list(unknown))}, which no row has.")
+    factors = [by_class.get(label, 1) for label in data.labels]
+    return _checked_weights(
+        weights * _checked_weights(factors, len(data), "class_weight"), len(data)
+    )
+
+
+def _checked_weights(given: ArrayLike, rows: int, name: str = "sample_weight") -> np.ndarray:
+    try:
+        weights = np.asarray(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise CatError(f"`{name}` must hold numbers: {error}.") from error
+    if weights.ndim == 0:
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise CatError(f"There are {rows} texts, but `{name}` has shape {weights.shape}.")
+    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
+        raise CatError(
+            f"`{name}` must be finite and not negative, but row {bad[0]} has {weights[bad[0]]}."
+        )
+    if not weights.any():
+        raise CatError("Every weight is zero, which leaves no row.")
+    return weights
 
 
 def _label_array(labels: list[Label]) -> np.ndarray:

@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer, StandardScaler
+from sklearn.utils import get_tags
 
 from hf_cat import CatClassifier, CatError, CatRegressor
 from recipes.tiny import TOPICS, toy_rows
@@ -256,3 +257,20 @@ def test_options_that_do_not_apply_are_noted_and_left_off_the_card(quick):
     quick.fit(TRAIN.inputs, TRAIN.labels)
     assert "word vectors, pair encoding, epochs." in quick.notes_[-1]
     assert quick.model_.config.training_summary["settings"] == {"seed": 3}
+
+
+def test_embeddings_come_as_a_frame_with_named_columns_on_request(quick):
+    texts = pd.Series(TRAIN.inputs, index=range(100, 160))
+    with pytest.raises(NotFittedError):
+        quick.get_feature_names_out()
+    frame = clone(quick.set_output(transform="pandas")).fit_transform(texts, TRAIN.labels)
+    assert frame.index.equals(texts.index)
+    assert frame.columns.tolist() == [f"catclassifier{i}" for i in range(32)]
+
+
+def test_the_names_cover_both_branches_and_the_tags_are_true(fitted):
+    assert len(fitted.get_feature_names_out()) == fitted.transform(CLEAR).shape[1]
+    tags = get_tags(fitted)
+    assert tags.input_tags.string and tags.input_tags.one_d_array and not tags.input_tags.sparse
+    assert tags.classifier_tags.multi_label and tags.target_tags.required
+    assert tags.transformer_tags.preserves_dtype == []
