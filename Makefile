@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+OLDEST_VENV ?= .venv-oldest
 BIN := $(VENV)/bin
+PYTEST_FLAGS ?= --numprocesses auto --maxprocesses 8 --dist loadfile
 
-.PHONY: demo test
+.PHONY: demo test test-oldest
 
 demo: $(VENV)/installed
 	$(BIN)/hf-cat demo
@@ -12,7 +14,11 @@ test: $(VENV)/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+	$(BIN)/pytest $(PYTEST_FLAGS)
+
+# PYTHONPATH lets several checkouts share the environment.
+test-oldest: $(OLDEST_VENV)/installed
+	PYTHONPATH="$(CURDIR)" $(OLDEST_VENV)/bin/pytest $(PYTEST_FLAGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
@@ -24,4 +30,11 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
 
 $(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+$(OLDEST_VENV)/bin/pip:
+	$(PYTHON) -m venv $(OLDEST_VENV)
+
+$(OLDEST_VENV)/installed: pyproject.toml constraints-oldest.txt | $(OLDEST_VENV)/bin/pip
+	$(OLDEST_VENV)/bin/pip install --quiet --constraint constraints-oldest.txt --editable ".[dev]"
 	touch $@

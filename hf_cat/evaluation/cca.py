@@ -92,20 +92,23 @@ def fit_cca(
     first: np.ndarray, second: np.ndarray, regularisation: float, dimensions: int | None
 ) -> CCA:
     check_installed()
-    from cca_zoo.linear import RidgeCCA
-
-    class ProjectionOnly(RidgeCCA):
-        def _fit_maps_and_importances(self, views: object) -> None:
-            """Skip the inverse maps, which are never used here and take half of the fit."""
+    from cca_zoo import linear
 
     _check_varies(first)
     _check_varies(second)
+    views = [first.astype(float), second.astype(float)]
     narrowest = min(first.shape[1], second.shape[1])
+    size = min(dimensions or narrowest, narrowest)
     # Shrinking by r / (1 + r) adds r to the covariances' diagonal, up to a common factor.
-    cca = ProjectionOnly(
-        min(dimensions or narrowest, narrowest), shrinkage=regularisation / (1 + regularisation)
-    )
-    return cca.fit([first.astype(float), second.astype(float)])
+    shrinkage = regularisation / (1 + regularisation)
+    if not hasattr(linear, "RidgeCCA"):  # cca-zoo 3, the last that runs on scikit-learn 1.6
+        return linear.rCCA(size, c=shrinkage).fit(views)
+
+    class ProjectionOnly(linear.RidgeCCA):
+        def _fit_maps_and_importances(self, views: object) -> None:
+            """Skip the inverse maps, which are never used here and take half of the fit."""
+
+    return ProjectionOnly(size, shrinkage=shrinkage).fit(views)
 
 
 def _mean_projection(cca: CCA, first: np.ndarray, second: np.ndarray) -> np.ndarray:
