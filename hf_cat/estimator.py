@@ -38,6 +38,7 @@ from hf_cat.training.settings import Settings
 
 Texts = Iterable[object]  # any list, array, frame or column
 Labels = Iterable[object]
+MIN_WEIGHT, MAX_WEIGHT = 1e-20, 1e9  # training is in float32
 
 
 @dataclass(eq=False, repr=False)
@@ -281,18 +282,21 @@ def _row_weights(
     data: LabelledTexts, sample_weight: ArrayLike | None, by_class: dict[Label, float] | None
 ) -> np.ndarray:
     weights = _checked_weights(1 if sample_weight is None else sample_weight, len(data))
-    if not by_class:
-        return weights
+    if by_class:
+        weights = weights * _class_factors(data, by_class)
+    if not MIN_WEIGHT <= weights.max() <= MAX_WEIGHT:
+        raise CatError(f"The largest weight is {weights.max():g}. Scale them to average about 1.")
+    return np.where(weights < MIN_WEIGHT, 0, weights)
+
+
+def _class_factors(data: LabelledTexts, by_class: dict[Label, float]) -> np.ndarray:
     if data.task != "classification":
         raise CatError(f"Class weights are for classification, and this task is {data.task}.")
     # A fold may lack a rare class, so an unknown name is a mistake only if a class has no weight.
     classes = data.class_counts.keys()
     if (unknown := by_class.keys() - classes) and classes - by_class.keys():
         raise CatError(f"`class_weight` names {listing(list(unknown))}, which no row has.")
-    factors = [by_class.get(label, 1) for label in data.labels]
-    return _checked_weights(
-        weights * _checked_weights(factors, len(data), "class_weight"), len(data)
-    )
+    return _checked_weights([by_class.get(x, 1) for x in data.labels], len(data), "class_weight")
 
 
 def _checked_weights(given: ArrayLike, rows: int, name: str = "sample_weight") -> np.ndarray:

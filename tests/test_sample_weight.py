@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import sklearn
 from sklearn.base import clone
+from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.model_selection import cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -77,6 +78,8 @@ def test_each_fold_of_the_estimate_has_its_own_rows_weights(encoder, monkeypatch
         ([1, np.inf, 1], "row 1 has inf"),
         (["a", "b", "c"], "must hold numbers"),
         ([0, 0, 0], "Every weight is zero"),
+        ([1, 1e40, 1], "average about 1"),
+        ([1, 1e-50, 1], "at least two classes"),
         ([1, 0, 1], "at least two classes"),
     ],
 )
@@ -99,8 +102,9 @@ def test_weights_are_routed_through_a_pipeline_and_cross_validation(encoder):
     weights = [label != "sport" for label in ROWS.labels]
     with sklearn.config_context(enable_metadata_routing=True):
         model = CatClassifier(encoder, method="probe").set_fit_request(sample_weight=True)
-        steps = make_pipeline(FunctionTransformer(), model.set_score_request(sample_weight=True))
+        steps = make_pipeline(FunctionTransformer(), model)
+        scoring = make_scorer(accuracy_score).set_score_request(sample_weight=True)
         options = {"params": {"sample_weight": weights}, "cv": 2, "return_estimator": True}
-        results = cross_validate(steps, ROWS.inputs, ROWS.labels, error_score="raise", **options)
+        results = cross_validate(steps, ROWS.inputs, ROWS.labels, scoring=scoring, **options)
     assert [one.classes_.tolist() for one in results["estimator"]] == [["food", "weather"]] * 2
     assert results["test_score"].mean() > 2 / 3  # which it could not be if sport's rows counted
