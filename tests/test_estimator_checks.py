@@ -13,6 +13,7 @@ from recipes.tiny import WORDS
 
 CANNOT_APPLY = {
     "check_array_api_input": "texts are in no array namespace",
+    "check_sample_weight_equivalence_on_sparse_data": "texts are not numbers",
     "check_complex_data": "texts are not numbers",
     "check_estimators_nan_inf": "texts are not numbers",
     "check_estimators_empty_data_messages": "texts have no number of features",

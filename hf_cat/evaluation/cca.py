@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.decomposition import KernelPCA
 from sklearn.metrics import euclidean_distances
 
@@ -96,13 +97,13 @@ def fit_cca(
 
     _check_varies(first)
     _check_varies(second)
-    views = [first.astype(float), second.astype(float)]
+    views: list[ArrayLike] = [first.astype(float), second.astype(float)]
     narrowest = min(first.shape[1], second.shape[1])
     size = min(dimensions or narrowest, narrowest)
     # Shrinking by r / (1 + r) adds r to the covariances' diagonal, up to a common factor.
     shrinkage = regularisation / (1 + regularisation)
-    if not hasattr(linear, "RidgeCCA"):  # cca-zoo 3, the last that runs on scikit-learn 1.6
-        return linear.rCCA(size, c=shrinkage).fit(views)
+    if older := getattr(linear, "rCCA", None):  # cca-zoo 3, the last that runs on scikit-learn 1.6
+        return older(size, c=shrinkage).fit(views)
 
     class ProjectionOnly(linear.RidgeCCA):
         def _fit_maps_and_importances(self, views: object) -> None:
