@@ -1,4 +1,5 @@
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -54,15 +55,14 @@ def test_residuals_follow_the_papers_formula():
     np.testing.assert_allclose(cca_residuals(*training, regularisation=0.1)(*training), expected)
 
 
+@pytest.mark.skipif(version("cca-zoo") < "4", reason="the reference is the KCCA of cca-zoo 4")
 def test_kcca_matches_cca_zoos_own():
     training, fresh = views(0), views(1)
     found = {(s["sigma"], s["regularisation"]): p for s, p in kcca_candidates(*training)}
     assert list(found) == [(sigma, r) for sigma in (0.05, 0.5, 5) for r in GRID]
     for sigma, r in [(0.5, 0.01), (5, 1)]:
         gammas = [0.5 / (sigma * np.median(pdist(view))) ** 2 for view in training]
-        kcca = kernel_models.KCCA(3, kernel="rbf", gamma=gammas)
-        shrinkage = "c" if "c" in kcca.get_params() else "shrinkage"  # the name in cca-zoo 3
-        kcca.set_params(**{shrinkage: r / (1 + r)})
+        kcca = kernel_models.KCCA(3, kernel="rbf", gamma=gammas, shrinkage=r / (1 + r))
         expected = sum(kcca.fit(list(training)).transform(list(fresh)))
         assert_equal_up_to_scale(found[sigma, r](*fresh), expected)
 
