@@ -260,7 +260,7 @@ def test_options_that_do_not_apply_are_noted_and_left_off_the_card(quick):
 
 
 def test_embeddings_come_as_a_frame_with_named_columns_on_request(quick):
-    texts = pd.Series(TRAIN.inputs, index=range(100, 160))
+    texts = pd.DataFrame({"body": TRAIN.inputs}, index=range(100, 160))
     with pytest.raises(NotFittedError):
         quick.get_feature_names_out()
     frame = clone(quick.set_output(transform="pandas")).fit_transform(texts, TRAIN.labels)
