@@ -31,9 +31,9 @@ def parts():
         ("joint", 0.8),
         ("probe", 0.8),
         ("cnn", 0.6),
-        ("finetune", 0.65),
-        ("lora", 0.5),
-        ("adapter", 0.3),
+        ("finetune", 0.8),
+        ("lora", 0.8),
+        ("adapter", 0.8),
     ],
 )
 def test_default_settings_learn(parts, method, min_accuracy):

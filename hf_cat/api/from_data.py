@@ -10,11 +10,11 @@ from hf_cat.api.reports import report
 from hf_cat.compute.launch import is_main_process
 from hf_cat.data.labelled import LabelledTexts, Reading, Splits
 from hf_cat.data.read import read_labelled, read_splits
-from hf_cat.data.rows import Source
 from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.options import ReadOptions
+from hf_cat.files.python_objects import Source
 from hf_cat.files.table import listing
 from hf_cat.files.write import check_format, write_rows
 

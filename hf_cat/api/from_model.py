@@ -9,10 +9,10 @@ from hf_cat.api.options import Option, parse_options
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.labelled import as_record
 from hf_cat.data.read import read_for_model
-from hf_cat.data.rows import Source
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
 from hf_cat.files.options import ReadOptions
+from hf_cat.files.python_objects import Source
 from hf_cat.hub.loading import ModelSource, load_model, load_predictor
 from hf_cat.inference.predictions import Predictions
 

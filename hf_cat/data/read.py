@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from hf_cat.data.labelled import LabelledTexts, Splits, TrainedColumns, halves
 from hf_cat.data.paths import with_paths
-from hf_cat.data.rows import NoUsableRows, Source, open_splits, read_rows
+from hf_cat.data.rows import NoUsableRows, open_splits, read_rows
 from hf_cat.errors import CatError
 from hf_cat.files.names import SPLIT_NAMES, find_pair, is_made_up, plain
 from hf_cat.files.options import Blank, ReadOptions
+from hf_cat.files.python_objects import Source
 from hf_cat.files.table import Table, listing
 from hf_cat.tasks import Task
 

@@ -7,8 +7,9 @@ from itertools import islice
 from hf_cat.data.columns import Columns
 from hf_cat.data.labelled import Input, TrainedColumns
 from hf_cat.data.paths import with_paths
-from hf_cat.data.rows import Source, as_input, open_splits
+from hf_cat.data.rows import as_input, open_splits
 from hf_cat.files.options import ReadOptions
+from hf_cat.files.python_objects import Source
 from hf_cat.files.table import SAMPLE_ROWS, Record, Table
 
 

@@ -34,7 +34,7 @@ from .words import Words  # noqa: F401
 
 # A checkpoint's copy of this file has no card writer or uploader beside it, and does without.
 IS_INSTALLED = __package__ == "hf_cat.model"
-PUSH_OPTIONS = ("private", "token", "commit_message", "create_pr")
+PUSH_OPTIONS = ("private", "token", "commit_message", "create_pr", "max_shard_size")
 
 
 @dataclass

@@ -19,7 +19,7 @@ from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.metrics.classes import remarks_on
 from hf_cat.metrics.scored import Scored, to_truth
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.training.building import build_model
+from hf_cat.training.building import build_model, target_scaling
 from hf_cat.training.checks import check_trainable, notes_on, notes_on_unused, tokenizer_trouble
 from hf_cat.training.examples import Examples, Tokenized, balancing_weights
 from hf_cat.training.job import Job
@@ -76,15 +76,25 @@ def prepare_job(data: TrainingData, settings: Settings, classes: list[Label] | N
         return Tokenized(ids, to_truth(rows.labels, rows.task, model.config.labels))
 
     validation = tokenized(data.validation) if data.validation else None
-    return make_job(model, settings, tokenized(data.labelled), validation)
+    train = tokenized(data.labelled)
+    if data.weights is not None:
+        train = train._replace(weights=torch.tensor(data.weights).float())
+        if model.config.task == "regression":
+            model.config.update(target_scaling(data.labelled.labels, data.weights))
+    return make_job(model, settings, train, validation)
 
 
 def make_job(
     model: BertWithDomainCNN, settings: Settings, train: Tokenized, validation: Tokenized | None
 ) -> Job:
-    weights = balancing_weights(train.truth) if settings.class_weight else None
-    examples = Examples.of(*train, model.config, weights)
-    held = Examples.of(*validation, model.config, weights) if validation else None
+    weights = None
+    if settings.class_weight:
+        counted = (
+            train.truth if train.weights is None else train.truth * train.weights.numpy()[:, None]
+        )
+        weights = balancing_weights(counted)
+    examples = Examples.of(train.ids, train.truth, model.config, weights, train.weights)
+    held = Examples.of(*validation[:2], model.config, weights) if validation else None
     job = Job(model, settings, examples, held, encode=encode_cached if settings.cache else encode)
     return _with_twins_grouped(job) if settings.group_twins else job
 
@@ -162,7 +172,7 @@ def _cross_validate(job: Job, data: TrainingData) -> Scored:
     scores = np.zeros((len(rows), config.num_labels))
     for fold in np.unique(folds):
         out, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        part = prepare_job(replace(data, labelled=rows.select(rest)), settings, config.classes)
+        part = prepare_job(data.select(rest), settings, config.classes)
         METHODS[settings.method].fit(part)
         scores[out] = torch_predictor(part.model).scores(rows.select(out).inputs)
     how = f"by {len(np.unique(folds))}-fold cross-validation of every stage"

@@ -38,6 +38,7 @@ def summarise_scores(scored: Scored | None) -> dict[str, object]:
     return {
         "metrics": scored.metrics,
         "interval": list(scored.interval(HEADLINE[scored.task])),
+        "intervals": {scored.headline: list(scored.interval())},
         "scored_rows": len(scored.data),
         "scored": scored.how,
     }

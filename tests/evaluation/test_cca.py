@@ -1,4 +1,5 @@
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -54,6 +55,7 @@ def test_residuals_follow_the_papers_formula():
     np.testing.assert_allclose(cca_residuals(*training, regularisation=0.1)(*training), expected)
 
 
+@pytest.mark.skipif(version("cca-zoo") < "4", reason="the reference is the KCCA of cca-zoo 4")
 def test_kcca_matches_cca_zoos_own():
     training, fresh = views(0), views(1)
     found = {(s["sigma"], s["regularisation"]): p for s, p in kcca_candidates(*training)}

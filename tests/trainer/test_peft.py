@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from peft import PeftModel, get_peft_model
+from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import AutoModel
 
 from hf_cat import CatError, CatTrainer
