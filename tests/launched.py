@@ -9,6 +9,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import torch
+import transformers
+from packaging.version import Version
 
 from hf_cat.compute.branches import encode, encode_cached
 from hf_cat.compute.processes import distributed_map, state
@@ -30,6 +32,8 @@ WAYS = {
     "lora": {"method": "lora"},
     "bilstm": {"method": "frozen", "pooling": "bilstm", "use_cnn": False},
 }
+# Older releases of Trainer load a CPU launch's optimiser onto "cpu:0", which torch refuses.
+CAN_RESUME = Version(transformers.__version__) >= Version("5.27")
 ROWS = toy_rows(61)
 NEW_TEXTS = toy_rows(401, seed=1).inputs  # several batches, and not a multiple of two
 
@@ -63,7 +67,8 @@ def outputs(result):
 def main(encoder, folder):
     rank = state().process_index
     results = {way: trained(encoder, way) for way in WAYS}
-    results["resumed"] = resumed(encoder, folder / "checkpoints")
+    if CAN_RESUME:
+        results["resumed"] = resumed(encoder, folder / "checkpoints")
     recipe = Recipe.read(ROOT / "beyond_fine_tuning/table3.yaml").as_toy(encoder)
     for methods in (["probe"], ["probe", "bow"]):  # the second resumes, on every process alike
         run(recipe.overridden({"methods": methods}), folder / f"results-{rank}")

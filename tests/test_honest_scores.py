@@ -68,7 +68,7 @@ def test_one_row_a_class_has_no_estimate(cli, encoder, write_rows, tmp_path, met
     printed = cli(*command, "--output", tmp_path / "model", "--json").json()
     assert (printed["estimate"], printed["metrics"]) == (None, {})
     assert "There is no estimate" in (tmp_path / "model/report.html").read_text("utf-8")
-    assert "No score is recorded" in (tmp_path / "model/README.md").read_text("utf-8")
+    assert "No estimate is possible" in (tmp_path / "model/README.md").read_text("utf-8")
 
 
 def test_one_row_a_class_still_gives_scores_that_tell_classes_apart(encoder):

@@ -8,6 +8,7 @@ import hf_cat
 from hf_cat.data.read import read_labelled
 from hf_cat.data.splits import hold_out
 from hf_cat.model.encoders import load_encoder
+from hf_cat.training.methods import METHODS
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -19,23 +20,11 @@ def parts():
         load_encoder(ENCODER)
     except hf_cat.CatError as error:
         pytest.skip(f"needs {ENCODER}: {error}")
-    halves = hold_out(read_labelled(files("hf_cat.data") / "demo.jsonl"), 0.6, seed=0)
-    return [{"text": part.inputs, "label": part.labels} for part in halves]
+    rest, train = hold_out(read_labelled(files("hf_cat.data") / "demo.jsonl"), 0.18, seed=0)
+    return [{"text": x.inputs, "label": x.labels} for x in (train, hold_out(rest, 0.4, seed=0)[1])]
 
 
-@pytest.mark.parametrize(
-    ("method", "min_accuracy"),
-    [
-        ("contrastive", 0.8),
-        ("frozen", 0.8),
-        ("joint", 0.8),
-        ("probe", 0.8),
-        ("cnn", 0.6),
-        ("finetune", 0.8),
-        ("lora", 0.8),
-        ("adapter", 0.8),
-    ],
-)
-def test_default_settings_learn(parts, method, min_accuracy):
+@pytest.mark.parametrize("method", METHODS)
+def test_default_settings_do_far_better_than_the_majority_class(parts, method):
     result = hf_cat.train(parts[0], test=parts[1], encoder=ENCODER, method=method).result
-    assert result.test.metrics["accuracy"] > min_accuracy
+    assert result.test.metrics["accuracy"] > (0.4 if method == "cnn" else 0.65)

@@ -121,6 +121,7 @@ def test_predict_prints_each_row_once_as_one_process_would(folder, printed):
     np.testing.assert_allclose([row["score"] for row in rows], alone.max(1), atol=ROUNDING)
 
 
+@pytest.mark.skipif(not launched.CAN_RESUME, reason="this transformers cannot resume CPU launches")
 def test_a_resumed_launch_ends_as_an_unbroken_one(two):
     for seen in two:
         torch.testing.assert_close(seen["weights"]["resumed"], seen["weights"]["finetune"])

@@ -1,5 +1,5 @@
 from copy import deepcopy
-from dataclasses import field
+from dataclasses import MISSING, field, fields
 from typing import Any
 
 from transformers import AutoConfig, PreTrainedConfig
@@ -121,6 +121,13 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
             if self.classes and dict(enumerate(map(str, self.classes))) != names:
                 self.classes, self.matrix_columns, self.class_label_names = None, [], []
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An estimator that an earlier release pickled lacks the newer fields."""
+        made = {
+            x.name: x.default_factory() for x in fields(self) if x.default_factory is not MISSING
+        }
+        vars(self).update(made | state)
+
     def _check_choices(self) -> None:
         if not set(self.pooling.split("+")) <= set(FIXED_POOLINGS):
             check_choice("pooling", self.pooling, POOLINGS)
@@ -149,10 +156,10 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
         return 2 if self.pair_encoding == "separate" else 1
 
 
-def _encoder_config(model_type: str, **fields: Any) -> PreTrainedConfig:
+def _encoder_config(model_type: str, **values: Any) -> PreTrainedConfig:
     if model_type == RecurrentEncoderConfig.model_type:  # which `AutoConfig` may not know
-        return RecurrentEncoderConfig(**fields)
-    return AutoConfig.for_model(model_type, **fields)
+        return RecurrentEncoderConfig(**values)
+    return AutoConfig.for_model(model_type, **values)
 
 
 def check_choice(what: str, value: str, choices: tuple[str, ...]) -> None:

@@ -40,7 +40,9 @@ def load_with_peft(model: nn.Module, source: str, name: str, options: Mapping[st
     where = {key: options[key] for key in (*HUB_OPTIONS, "subfolder") if options.get(key)}
     weights = peft.load_peft_weights(source, device="cpu", **where)
     weights = {key.removeprefix("base_model.model."): value for key, value in weights.items()}
-    peft.set_peft_model_state_dict(model, weights, name)
+    report = peft.set_peft_model_state_dict(model, weights, name)
+    if missing := [key for key in report.missing_keys if f".{name}." in key]:
+        raise KeyError(missing[0])
 
 
 def load_fitted(config: BertWithDomainCNNConfig, source: str, options: Mapping[str, Any]) -> None:

@@ -35,10 +35,17 @@ def fit_linear_head(job: Job, clusters: str | None, rank: int | None) -> int:
         return loop.train(model.classifier, train, validation)
 
 
+class DeepLinear(nn.Sequential):
+    @property
+    def weight(self) -> Tensor:
+        """`Head` reads its type."""
+        return next(self.parameters())
+
+
 def fit_deep_head(job: Job, hidden_sizes: Sequence[int]) -> int | None:
     model: Any = job.model
     sizes = [model.encoder_width, *hidden_sizes, model.config.num_labels]
     with seeded(job.settings.seed):
         layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
-    model.classifier.linear = nn.Sequential(*layers[:-1]).to(model.device)
+    model.classifier.linear = DeepLinear(*layers[:-1]).to(model.device)
     return train_pooling(model, *job.split(), job.settings).best_epoch

@@ -222,7 +222,8 @@ def test_a_revision_is_loaded_and_its_commit_saved(hub, repository, monkeypatch,
 
     def only_v1(handler):
         asked = re.search("/(resolve|revision)/([^/?]+)", handler.path)
-        if asked and asked[2] not in ("v1", loopback_hub.sha(repo)):
+        is_probe = "adapter_config" in handler.path  # which transformers 5.15 looks for on main
+        if asked and asked[2] not in ("v1", loopback_hub.sha(repo)) and not is_probe:
             return handler.send({}, 404, {"X-Error-Code": "RevisionNotFound"})
         return respond(handler)
 
