@@ -126,7 +126,7 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
         made = {
             x.name: x.default_factory() for x in fields(self) if x.default_factory is not MISSING
         }
-        vars(self).update(made | state)
+        self.__dict__.update(made | state)
 
     def _check_choices(self) -> None:
         if not set(self.pooling.split("+")) <= set(FIXED_POOLINGS):
