@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 OLDEST_VENV ?= .venv-oldest
 BIN := $(VENV)/bin
-PYTEST_FLAGS ?= --numprocesses auto --maxprocesses 8 --dist loadfile
+PYTEST_FLAGS ?= --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-oldest
 

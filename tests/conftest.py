@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import sys
@@ -17,6 +18,28 @@ pytest_plugins = ["tests.loopback_hub"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# They go first, so that no test process is left with one of them while the others wait.
+SLOW_FILES = (
+    "scale_out",
+    "variants",
+    "real_encoder",
+    "front_doors",
+    "docs",
+    "every_recipe",
+    "methods",
+)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in SLOW_FILES)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_garbage_collection():
+    """`Trainer` collects on every run, and would walk all the objects of torch's modules."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
