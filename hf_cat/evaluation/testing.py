@@ -29,9 +29,8 @@ def with_test_score(trained: Trained, test: LabelledTexts) -> Trained:
             "score unless new texts will be too."
         )
     scored = score(torch_predictor(model), test, how)
-    is_balanced = bool(
-        result.settings.class_weight
-    )  # the test rows' remarks replace the estimate's
+    is_balanced = bool(result.settings.class_weight)
+    # The test rows' remarks replace the estimate's.
     earlier = remarks_on(result.estimate, is_balanced) if result.estimate else []
     notes = [
         *(x for x in result.notes if x not in earlier),

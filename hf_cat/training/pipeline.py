@@ -160,8 +160,16 @@ def _scored(held_out: HeldOut, source: LabelledTexts, classes: list[Label]) -> S
     how = "before the encoder was tuned, " * held_out.before_tuning + held_out.how
     rows, scores = source.select(examples.rows.tolist()), to_scores(logits, source.task)
     groups = examples.groups[examples.of_row].numpy()
-    scored = Scored(rows, scores, classes, held_out.thresholds, how, held_out.out_of_fold, groups)
-    return replace(scored, before_tuning=held_out.before_tuning)
+    return Scored(
+        rows,
+        scores,
+        classes,
+        held_out.thresholds,
+        how,
+        out_of_fold=held_out.out_of_fold,
+        groups=groups,
+        before_tuning=held_out.before_tuning,
+    )
 
 
 def _cross_validate(job: Job, data: TrainingData) -> Scored:
