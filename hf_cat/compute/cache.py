@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from diskcache import Cache, Disk
+from diskcache.core import DBNAME
+from filelock import FileLock
 from huggingface_hub.constants import HF_HOME
 from torch import Tensor
 
@@ -20,6 +21,7 @@ from hf_cat.compute.processes import from_main, state
 from hf_cat.model import BertWithDomainCNN
 
 MAX_BYTES = 2 * 2**30
+MAX_WAIT_SECONDS = 60
 SETTINGS = {
     "eviction_policy": "least-recently-used",
     "cull_limit": 0,  # inside a transaction the file never shrinks, so culling would empty it
@@ -76,16 +78,19 @@ class VectorCache:
     @contextmanager
     def _open(self) -> Iterator[Cache]:
         folder = self.folder / "encoder-vectors"
-        try:
-            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            (self.folder / "vectors.sqlite").unlink(missing_ok=True)  # version 0.1.0's cache
-            with Cache(folder, disk=_BytesOnly, size_limit=self.max_bytes, **SETTINGS) as cache:
-                with cache.transact():
-                    yield cache
-                cache.cull()
-        except Exception:  # a damaged database can raise nearly anything, so start afresh
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        (self.folder / "vectors.sqlite").unlink(missing_ok=True)  # version 0.1.0's cache
+        # One run at a time: opening a busy database fails too, and must not pass for damage.
+        with FileLock(folder / "lock", timeout=MAX_WAIT_SECONDS):
+            try:
+                with Cache(folder, disk=_BytesOnly, size_limit=self.max_bytes, **SETTINGS) as cache:
+                    with cache.transact():
+                        yield cache
+                    cache.cull()
+            except Exception:  # a damaged database can raise nearly anything, so start afresh
+                for path in folder.glob(f"{DBNAME}*"):
+                    path.unlink()
+                raise
 
 
 def _checksum(key: bytes, vector: bytes) -> bytes:

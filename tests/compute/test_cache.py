@@ -69,6 +69,17 @@ def test_the_least_recently_used_vectors_make_room(tmp_path, model):
     newly_encoded(range(100, 300))
 
 
+def test_runs_that_open_a_new_cache_together_lose_nothing(tmp_path, model):
+    def store(folder, token):
+        VectorCache(folder).vectors(model, [(token,)], lambda new: torch.ones(1, 3, 4))
+
+    for attempt in range(10):
+        folder = tmp_path / str(attempt)
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(store, [folder] * 8, range(8)))
+        VectorCache(folder).vectors(model, [(token,) for token in range(8)], pytest.fail)
+
+
 def test_runs_at_the_same_time_all_get_right_vectors(tmp_path, model):
     with ThreadPoolExecutor(4) as pool:
         list(
