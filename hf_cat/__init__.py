@@ -8,7 +8,7 @@ from wrapt import register_post_import_hook
 from hf_cat.errors import CatError
 
 if TYPE_CHECKING:
-    from hf_cat.api import audit, compare, evaluate, export, predict, report, train
+    from hf_cat.api import audit, compare, evaluate, export, predict, report, suggest, train
     from hf_cat.data.read import read_dataset
     from hf_cat.estimator import CatClassifier, CatRegressor
     from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
@@ -30,6 +30,7 @@ __all__ = [
     "predict",
     "read_dataset",
     "report",
+    "suggest",
     "train",
 ]
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -22,8 +23,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hf_cat.compute import processes
-from hf_cat.data.arrays import as_inputs, class_label_names, from_python, with_names
+from hf_cat.data.arrays import (
+    as_inputs,
+    class_label_names,
+    from_python,
+    with_names,
+    without_missing,
+)
 from hf_cat.data.labelled import Label, LabelledTexts
+from hf_cat.data.named_classes import ClassNames, check_covers, read_classes
 from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.files.table import listing
@@ -68,16 +76,17 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     revision: str | None = None
     prompt: str | None = None
     trust_remote_code: bool = False
+    self_training: bool = True
 
     def fit(
         self,
         X: Texts,
-        y: Labels,
+        y: Labels | None = None,
         sample_weight: ArrayLike | None = None,
         *,
         validation: tuple[Texts, Labels] | None = None,
     ) -> Self:
-        """Train on texts, or 2-tuples of texts, and their labels.
+        """Train on texts, or 2-tuples of texts, and their labels: None for a text that has none.
 
         :param sample_weight: How many rows each one counts as. A row of weight 0 is left out.
         :param validation: Texts and labels on which methods that tune the encoder stop early.
@@ -85,22 +94,34 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         """
         by_class = self.class_weight if isinstance(self.class_weight, dict) else None
         options = self.get_params() | ({} if by_class is None else {"class_weight": None})
-        settings = Settings(**options)
+        classes, settings = read_classes(options.pop("labels", None)), Settings(**options)
         if not (
             validation is None or (isinstance(validation, tuple | list) and len(validation) == 2)
         ):
             raise CatError("`validation` is a pair: (texts, labels).")
         if sparse.issparse(X):
             raise CatError("X is a sparse matrix. Pass the texts themselves, with no vectorizer.")
-        data = self._labelled(X, _checked_y(y))
-        if len(data) == 1:
+        inputs = as_inputs(X)
+        given = [None] * len(inputs) if y is None and classes else _checked_y(y)
+        labelled, labels = without_missing(given, len(inputs))
+        data = LabelledTexts([], [], "classification", [])
+        if inputs and not (labelled.any() or classes):
+            raise CatError(
+                "Every label is None or NaN. To do without, name the classes: `labels=`."
+            )
+        if labelled.any() or not inputs:
+            data = self._labelled(list(compress(inputs, labelled)), labels)
+        if len(data) == 1 and not classes:
             raise CatError("One text (1 sample) is too few to learn from.")
         holds_indices = data.task != "regression" and not data.declared_classes
         names = class_label_names(y) if holds_indices else []
         held = None if validation is None else with_names(self._labelled(*validation), names)
-        rows = TrainingData(with_names(data, names), held)
-        if sample_weight is not None or by_class:
-            weights = _row_weights(data, sample_weight, by_class)
+        rows = TrainingData(with_names(data, names), held, classes=classes)
+        check_covers(classes, rows.labelled.class_counts, "y")
+        weights = _checked_weights(1 if sample_weight is None else sample_weight, len(inputs))
+        rows = replace(rows, unlabelled=list(compress(inputs, ~labelled & (weights > 0))))
+        if data and (sample_weight is not None or by_class):
+            weights = _row_weights(data, weights[labelled], by_class)
             rows = replace(rows, weights=weights.tolist()).select(np.flatnonzero(weights))
         model, _, result = train(rows, settings)
         if rows.weights:  # or the card's counts of rows would mislead
@@ -191,6 +212,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return tags
 
 
+@dataclass(eq=False, repr=False)
 class CatClassifier(ClassifierMixin, _CatEstimator):
     """Classifies texts or pairs. A list of labels for each row, or a 0/1 matrix, is multi-label.
 
@@ -198,6 +220,9 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
     """
 
     _tasks = ("classification", "multi_label")
+
+    _: KW_ONLY
+    labels: ClassNames = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -284,9 +309,8 @@ def _checked_y(y: Labels | None) -> Labels:
 
 
 def _row_weights(
-    data: LabelledTexts, sample_weight: ArrayLike | None, by_class: dict[Label, float] | None
+    data: LabelledTexts, weights: np.ndarray, by_class: dict[Label, float] | None
 ) -> np.ndarray:
-    weights = _checked_weights(1 if sample_weight is None else sample_weight, len(data))
     if by_class:
         weights = weights * _class_factors(data, by_class)
     if not MIN_WEIGHT <= weights.max() <= MAX_WEIGHT:

@@ -3,8 +3,8 @@
 Each checks its output and reads its data before it imports torch, so a mistake is told at once.
 """
 
-from hf_cat.api.from_data import audit, compare, train
+from hf_cat.api.from_data import audit, compare, suggest, train
 from hf_cat.api.from_model import evaluate, export, predict
 from hf_cat.api.reports import report
 
-__all__ = ["audit", "compare", "evaluate", "export", "predict", "report", "train"]
+__all__ = ["audit", "compare", "evaluate", "export", "predict", "report", "suggest", "train"]

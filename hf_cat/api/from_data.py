@@ -1,4 +1,4 @@
-"""The calls that start from labelled texts."""
+"""The calls that start from texts."""
 
 import logging
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from hf_cat.api.options import ENCODING, MODEL, TRAINING, Option, parse_options
 from hf_cat.api.reports import report
 from hf_cat.compute.launch import is_main_process
+from hf_cat.data.collection import read_collection, read_for_labelling
 from hf_cat.data.labelled import LabelledTexts, Reading, Splits
+from hf_cat.data.named_classes import ClassNames, read_classes
 from hf_cat.data.read import read_labelled, read_splits
-from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
-from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
 from hf_cat.files.table import listing
 from hf_cat.files.write import check_format, write_rows
@@ -21,8 +21,10 @@ from hf_cat.files.write import check_format, write_rows
 if TYPE_CHECKING:
     from hf_cat.evaluation.audit import Audit
     from hf_cat.evaluation.comparison import Comparison
+    from hf_cat.selection.sheet import Suggestions
     from hf_cat.training.results import Trained
 
+MAX_SUGGESTIONS = 1000
 REPORT = "report.html"
 logger = logging.getLogger(__name__)
 
@@ -31,6 +33,8 @@ def train(
     data: Source,
     output: str | Path | None = None,
     *,
+    labels: ClassNames = None,
+    unlabelled: Source = None,
     validation: Source = None,
     test: Source = None,
     overwrite: bool = False,
@@ -44,19 +48,50 @@ def train(
         check_output(output, overwrite=overwrite, folder=True)
     if settings.checkpoints:
         check_output(settings.checkpoints, overwrite=True, folder=True)
-    splits = _read("Training on", data, reading, validation, test)
+    collection = read_collection(
+        data, reading, read_classes(labels), unlabelled=unlabelled, validation=validation, test=test
+    )
+    splits = _told("Training on", collection.splits)
     from hf_cat.evaluation.testing import with_test_score
     from hf_cat.hub.checkpoint import save_checkpoint
     from hf_cat.training import pipeline
 
-    trained = pipeline.train(
-        TrainingData(splits.train, splits.validation, splits.unlabelled), settings
-    )
+    trained = pipeline.train(collection.training_data, settings)
     if splits.test:
         trained = with_test_score(trained, splits.test)
     if output:
         save_checkpoint(trained.model, output, {REPORT: lambda: report(trained.result)}, overwrite)
     return trained
+
+
+def suggest(
+    data: Source,
+    count: int = 50,
+    output: str | Path | None = None,
+    *,
+    labels: ClassNames = None,
+    overwrite: bool = False,
+    **options: Option,
+) -> "Suggestions":
+    """Pick the unlabelled rows that are worth labelling next. `output` gets a sheet to fill in."""
+    reading, settings = parse_options(options, ENCODING)
+    if not (isinstance(count, int) and 1 <= count <= MAX_SUGGESTIONS):
+        raise CatError(f"The count must be from 1 to {MAX_SUGGESTIONS:,}, not {count!r}.")
+    if output:
+        check_format(Path(output))
+        check_output(output, overwrite=overwrite, folder=False)
+    collection = read_for_labelling(data, reading, read_classes(labels))
+    if not _told("Choosing from", collection.splits).unlabelled:
+        raise CatError(
+            f"Every row has a label, in {listing(collection.splits.train.reading.label_columns)}. "
+            "Add a file of unlabelled texts, or name the classes with --labels if that is no label."
+        )
+    from hf_cat.selection.sheet import suggest_rows
+
+    found = suggest_rows(collection, settings, count)
+    if output and is_main_process():
+        found.save(output, overwrite=overwrite)
+    return found
 
 
 def compare(
@@ -72,7 +107,8 @@ def compare(
     reading, settings = parse_options(options, MODEL)
     given = methods.split(",") if isinstance(methods, str) else methods
     names = [name.strip() for name in given if name.strip()]
-    splits = _read(f"Comparing {', '.join(names)} on", data, reading, validation, test)
+    splits = read_splits(data, reading, validation, test)
+    _told(f"Comparing {', '.join(names)} on", splits)
     from hf_cat.evaluation.comparison import compare_methods
 
     return compare_methods(splits, names, settings, seeds)
@@ -105,16 +141,16 @@ def describe(rows: LabelledTexts) -> str:
 def _columns(reading: Reading) -> str:
     pair = f" paired with {reading.pair_column!r}" if reading.pair_column else ""
     texts, labels = listing(reading.text_columns) + pair, listing(reading.label_columns)
-    return f"with text from {texts} and labels from {labels}"
+    return f"with text from {texts}" + f" and labels from {labels}" * bool(labels)
 
 
-def _read(
-    doing: str, data: Source, reading: ReadOptions, validation: Source, test: Source
-) -> Splits:
-    splits = read_splits(data, reading, validation, test)
+def _told(doing: str, splits: Splits) -> Splits:
     parts = {"": splits.train, "Validation: ": splits.validation, "Test: ": splits.test}
     for name, part in parts.items():
         for line in part.reading.remarks if part else []:
             logger.warning("%s%s", name, line)
-    logger.info("%s %s, %s.", doing, describe(splits.train), _columns(splits.train.reading))
+    rows = [describe(splits.train)] if splits.train else []
+    if splits.unlabelled and "no label" not in splits.train.reading.dropped:
+        rows.append(f"{len(splits.unlabelled):,} unlabelled rows")
+    logger.info("%s %s, %s.", doing, " and ".join(rows), _columns(splits.train.reading))
     return splits

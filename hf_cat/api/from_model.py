@@ -24,14 +24,33 @@ logger = logging.getLogger(__name__)
 
 
 def evaluate(
-    model: ModelSource, data: Source, *, trust_remote_code: bool = False, **options: Option
+    model: ModelSource,
+    data: Source,
+    *,
+    against: "ModelSource | None" = None,
+    trust_remote_code: bool = False,
+    **options: Option,
 ) -> "Scored":
-    """Score a model on labelled texts: a file, or a data set's test split."""
+    """Score a model on labelled texts. Given an older one, the result has an `against`."""
     reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
     rows = read_for_model(data, reading, predictor.spec.columns)
     from hf_cat.metrics.scored import score
 
-    return score(predictor, rows, "on the given rows")
+    if against is None:
+        return score(predictor, rows, "on the given rows")
+    from hf_cat.evaluation.against import Against, Compared, check_comparable
+
+    older = load_predictor(against, trust_remote_code)
+    check_comparable(predictor.spec, older.spec)
+    new = score(predictor, rows, "on the given rows")
+    return Compared(
+        rows,
+        new.scores,
+        new.classes,
+        new.thresholds,
+        new.how,
+        against=Against.of(new, score(older, rows)),
+    )
 
 
 def predict(

@@ -18,7 +18,14 @@ MODEL = ENCODING | {
     *("preset", "class_weight", "pooling", "pair_encoding", "pair_features", "use_cnn"),
     *("word_vectors", "static_word_vectors", "epochs", "batch_size", "learning_rate"),
 }
-TRAINING = MODEL | {"method", "cross_validate", "lora_rank", "gradual_unfreezing", "checkpoints"}
+TRAINING = MODEL | {
+    "method",
+    "cross_validate",
+    "lora_rank",
+    "gradual_unfreezing",
+    "checkpoints",
+    "self_training",
+}
 
 
 def parse_options(

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,11 +8,15 @@ from hf_cat.api.options import Option
 from hf_cat.cli import flags, printing
 from hf_cat.files.atomic import check_output
 
+if TYPE_CHECKING:
+    from hf_cat.metrics.scored import Scored
+
 
 @flags.including(flags.reading, without="task")
 def evaluate(
     model: flags.Model,
     data: flags.Data,
+    against: Annotated[str | None, typer.Option(help="An older model to compare with.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write a report to this HTML file.")] = None,
     overwrite: flags.Overwrite = False,
     trust_remote_code: flags.TrustRemoteCode = False,
@@ -22,14 +26,36 @@ def evaluate(
     """Score a model on labelled texts: a file, or a data set's test split."""
     if report:
         check_output(report, overwrite=overwrite, folder=False)
-    scored = api.evaluate(model, data, trust_remote_code=trust_remote_code, **options)
+    scored = api.evaluate(
+        model, data, against=against, trust_remote_code=trust_remote_code, **options
+    )
     if report:
         title = f"{Path(model).name} on {Path(data).name}"
         api.report(scored, report, title=title, overwrite=overwrite)
         printing.note(f"Wrote the report to {report}.")
     if as_json:
-        printing.say_json(printing.scores_as_json(scored) | {"notes": scored.notes})
+        printing.say_json(
+            printing.scores_as_json(scored) | {"notes": scored.notes} | _against_as_json(scored)
+        )
         return
     printing.say_scores("Test", scored)
+    printing.say_against(scored)
     for line in scored.notes:
         printing.say(line)
+
+
+def _against_as_json(scored: "Scored") -> dict[str, object]:
+    if not (against := getattr(scored, "against", None)):
+        return {}
+    gap = against.gap
+    return {
+        "against": {
+            "metric": scored.headline,
+            "metrics": against.old.metrics,
+            "difference": gap.mean,
+            "interval": [gap.low, gap.high],
+            "classes": {str(one.label): one._asdict() for one in against.classes},
+            "fixed": [row._asdict() for row in against.fixed],
+            "broken": [row._asdict() for row in against.broken],
+        }
+    }

@@ -16,6 +16,12 @@ from hf_cat.training.settings import CHOICES, Settings
 _LISTED = {name: ", ".join(choices) for name, choices in CHOICES.items()}
 Command = Callable[..., None]
 Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub data set id, or - for stdin.")]
+SeveralData = Annotated[
+    list[str], typer.Argument(help="Files, folders or Hub data set ids. A later one's labels win.")
+]
+Labels = Annotated[
+    str | None, typer.Option(help="The classes: names with commas, or a YAML or JSON file.")
+]
 Model = Annotated[str, typer.Argument(help="A model's folder or Hub id.")]
 Validation = Annotated[str | None, typer.Option(help="Rows to stop early on.")]
 Test = Annotated[str | None, typer.Option(help="Rows to score at the end. They choose nothing.")]

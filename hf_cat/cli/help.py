@@ -7,10 +7,11 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 # Any other flag takes the last word of its name, as in `--text-column COLUMN`.
 METAVARS = {
-    "N": ("batch_size", "epochs", "lora_rank", "max_length", "seed", "seeds", "top_k"),
-    "DATA": ("test", "validation"),
+    "N": ("batch_size", "count", "epochs", "lora_rank", "max_length", "seed", "seeds", "top_k"),
+    "DATA": ("test", "unlabelled", "validation"),
     "FILE": ("card", "report"),
     "FOLDER": ("checkpoints",),
+    "MODEL": ("against",),
     "NAME": ("blank", "class_weight", "encoder", "pair_encoding", "word_vectors"),
     "PATH": ("output",),
     "SCORE": ("min_confidence",),

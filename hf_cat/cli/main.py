@@ -10,7 +10,19 @@ from typing import Annotated
 import typer
 from wrapt import register_post_import_hook
 
-from hf_cat.cli import audit, compare, evaluate, explain, export, inspect, predict, push, train
+from hf_cat.cli import (
+    audit,
+    compare,
+    demo,
+    evaluate,
+    explain,
+    export,
+    inspect,
+    predict,
+    push,
+    suggest,
+    train,
+)
 from hf_cat.cli.help import Command, Program
 from hf_cat.cli.printing import note, say
 from hf_cat.errors import CatError
@@ -23,9 +35,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    train.demo,
+    demo.demo,
     inspect.inspect,
     train.train,
+    suggest.suggest,
     evaluate.evaluate,
     predict.predict,
     compare.compare,

@@ -64,13 +64,5 @@ def _show(records: list[dict], columns: list[str], as_json: bool) -> None:
     if as_json:
         printing.say_json(records[0] if len(records) == 1 else records)
         return
-    cells = [[_cell(record[column]) for column in columns] for record in records]
+    cells = [[printing.cell(record[column]) for column in columns] for record in records]
     printing.say_table(columns, cells)
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(_cell, value))
-    if isinstance(value, float):
-        return f"{value:,.3f}"
-    return "" if value is None else printing.shorten(str(value))

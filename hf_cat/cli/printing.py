@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -12,11 +13,12 @@ from rich.table import Table
 from rich.text import Text
 
 from hf_cat.compute.launch import is_main_process
-from hf_cat.metrics.wording import METRICS, figure
+from hf_cat.metrics.wording import METRICS, difference, figure
 
 if TYPE_CHECKING:
     from hf_cat.metrics.scored import Scored
 
+ENDS_SHOWN = 8  # the classes that lost most, and those that gained most
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -58,6 +60,39 @@ def printable(text: str) -> str:
 def shorten(text: str, limit: int = 90) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def cell(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(cell, value))
+    if isinstance(value, float):
+        return f"{value:,.3f}"
+    return "" if value is None else shorten(str(value))
+
+
+def command(*arguments: object) -> str:
+    return shlex.join(["hf-cat", *map(str, arguments)])
+
+
+def say_against(scored: "Scored") -> None:
+    """How a model differs from the older one that it was scored against, if any."""
+    if not (against := getattr(scored, "against", None)):
+        return
+    metric, gap = scored.headline, against.gap
+    new, old = (figure(one.metrics[metric], metric) for one in (scored, against.old))
+    mean, low, high = (difference(x, metric) for x in (gap.mean, gap.low, gap.high))
+    say(
+        f"{against.verdict}\n"
+        f"  {METRICS[metric].name} {new} against {old}: {mean} (95% interval {low} to {high})"
+    )
+    if against.classes:
+        say(f"  Rows fixed: {len(against.fixed):,}. Rows broken: {len(against.broken):,}.")
+        cells = [
+            (x.label, x.rows, figure(x.old_f1), figure(x.new_f1), x.fixed, x.broken)
+            for x in against.classes
+        ]
+        shown = cells if len(cells) <= 2 * ENDS_SHOWN else cells[:ENDS_SHOWN] + cells[-ENDS_SHOWN:]
+        say_table(["Label", "Rows", "Old F1", "New F1", "Fixed", "Broken"], shown)
 
 
 def say_scores(title: str, scored: "Scored") -> None:

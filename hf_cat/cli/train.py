@@ -1,4 +1,3 @@
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,17 +8,13 @@ from hf_cat.api.from_data import REPORT
 from hf_cat.api.options import Option
 from hf_cat.cli import flags, printing
 from hf_cat.cli.printing import say
+from hf_cat.data.collection import Sources
 from hf_cat.training.settings import CHOICES
 
 if TYPE_CHECKING:
     from hf_cat.training.results import TrainingResult
 
-DEMO_TEXTS = [
-    "I was charged twice for the same order",
-    "The parcel says delivered but it's not here",
-    "App crashes whenever I open the settings",
-    "Does the blue one come in a larger size?",
-]
+MAX_CLASSES_SHOWN = 30
 
 
 def method_flags(
@@ -34,49 +29,42 @@ def method_flags(
     checkpoints: Annotated[
         str | None, typer.Option(help="A folder to save epochs in and resume from.")
     ] = None,
+    self_training: Annotated[bool, typer.Option(help="Learn from the unlabelled rows too.")] = True,
 ) -> None:
     """The flags that only `train` has."""
 
 
 @flags.including(method_flags, flags.reading, flags.encoder, flags.model)
 def train(
-    data: flags.Data,
+    data: flags.SeveralData,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder to save the model in.")
     ],
+    labels: flags.Labels = None,
+    unlabelled: Annotated[
+        list[str] | None, typer.Option(help="More texts to learn from. Their labels are not read.")
+    ] = None,
     validation: flags.Validation = None,
     test: flags.Test = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
     **options: Option,
 ) -> None:
-    """Train a model on labelled texts, and save it."""
+    """Train a model on labelled texts, or from the names of the classes, and save it."""
     trained = api.train(
-        data, output, validation=validation, test=test, overwrite=overwrite, **options
+        Sources(data),
+        output,
+        labels=labels,
+        unlabelled=Sources(unlabelled or ()),
+        validation=validation,
+        test=test,
+        overwrite=overwrite,
+        **options,
     )
     if as_json:
         printing.say_json(_as_json(trained.result) | {"output": str(output)})
     else:
-        _show(trained.result, output)
-
-
-def demo(
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A folder to keep the model in.")
-    ] = None,
-    encoder: Annotated[str | None, typer.Option(help="A Hub id or folder.")] = None,
-    overwrite: flags.Overwrite = False,
-) -> None:
-    """Train on a bundled sample of support messages, then predict."""
-    with resources.as_file(resources.files("hf_cat.data") / "demo.jsonl") as sample:
-        trained = api.train(sample, output, overwrite=overwrite, method="frozen", encoder=encoder)
-    say("The sample is model-written and model-labelled, so its score says nothing of real data.")
-    _show(trained.result, output)
-    say()
-    rows = api.predict(trained.model, DEMO_TEXTS)
-    cells = [(row["text"], row["prediction"], f"{row['score']:.0%}") for row in rows]
-    printing.say_table(["New text", "Prediction", "Score"], cells)
-    say("\nNow with your own file: hf-cat train your-file.csv --output my-model")
+        show(trained.result, output)
 
 
 def _as_json(result: "TrainingResult") -> dict[str, object]:
@@ -90,15 +78,38 @@ def _as_json(result: "TrainingResult") -> dict[str, object]:
         "seconds": sum(result.timings.values()),
         **printing.scores_as_json(result.test or result.estimate),
         "train_rows": len(result.data.labelled),
+        "unlabelled_rows": len(result.data.unlabelled),
+        "self_training": _self_training_as_json(result),
         "estimate": result.estimate and printing.scores_as_json(result.estimate),
         "test_overlap": result.test_overlap,
         "notes": result.notes,
     }
 
 
-def _show(result: "TrainingResult", output: Path | None) -> None:
+def _self_training_as_json(result: "TrainingResult") -> dict[str, object] | None:
+    if not (found := result.fit.self_training):
+        return None
+    classes = {str(label): one._asdict() for label, one in result.caught.items()}
+    return {"rows": found.rows, "trust": found.trust, "model_labelled": classes}
+
+
+def show(result: "TrainingResult", output: Path | None) -> None:
     seconds = sum(result.timings.values())
     say(f"Trained in {seconds:.0f} s with the {result.method} method on {result.encoder}.")
+    if result.caught:
+        cells = [
+            (
+                label,
+                f"{one.share:.0%}",
+                "\n".join(printing.shorten(str(x), 50) for x in one.typical[:2]),
+            )
+            for label, one in result.caught.items()
+        ]
+        printing.say_table(
+            ["Class", "Share", "Typical texts, model-labelled"], cells[:MAX_CLASSES_SHOWN]
+        )
+        if len(cells) > MAX_CLASSES_SHOWN:
+            say(f"The report shows all {len(cells):,} classes.")
     if result.estimate:
         printing.say_scores("Estimated", result.estimate)
     if result.test:

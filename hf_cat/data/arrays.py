@@ -4,6 +4,8 @@ from dataclasses import replace
 from itertools import compress
 from typing import Any
 
+import numpy as np
+
 from hf_cat.data.label_cells import check_class_count, numeric_task
 from hf_cat.data.label_lists import as_vectors, parse_list
 from hf_cat.data.labelled import Input, LabelledTexts
@@ -44,6 +46,16 @@ def from_python(inputs: Any, labels: Any, task: Task | None = None) -> LabelledT
     data = LabelledTexts(items, values, task, rows, declared_classes=declared)
     check_class_count(len(data.class_counts), "The labels")
     return data
+
+
+def without_missing(labels: Any, rows: int) -> tuple[np.ndarray, Any]:
+    """Which rows have a label, and those labels. None and NaN stand for none."""
+    values = as_list(labels, "labels")
+    if len(values) != rows:
+        raise CatError(f"There are {rows} texts but {len(values)} labels.")
+    is_there = np.array([isinstance(x, str) or not is_blank(x) for x in values], dtype=bool)
+    is_whole = is_there.all() and hasattr(labels, "shape")  # a matrix keeps its columns' names
+    return is_there, labels if is_whole else list(compress(values, is_there))
 
 
 def class_label_names(labels: Any) -> list[str]:

@@ -85,11 +85,16 @@ class Columns:
         trained = self._trained.labels
         if remembered := self._remembered(trained, "--label-column", {*texts, *self._predicted}):
             return remembered
-        if self._predicted:
+        if self._predicted and names.PICKED not in self._predicted:
             written = f"{listing(self._predicted)} look like the output of predict"
             self._note(f"{written}, so only --label-column makes them labels.")
         free = self._free(set(texts))
         familiar = self._with_trained_classes(free)
+        if self._trained.are_named and not familiar:
+            if unread := [c.name for c in free if c.could_be_label and not c.is_prose]:
+                free = [c for c in free if c.key in ("label", "labels") or not self._words]
+            if unread and not free:
+                self._note(f"No class is in {listing(unread)}, so no label; see --label-column.")
         chosen, *rest = self._label_candidates(familiar or free, options.task) or [()]
         if rest:
             choices = listing(chain(chosen, *rest), 30)

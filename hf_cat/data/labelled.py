@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from hf_cat.files.table import Cell
+from hf_cat.files.table import Cell, Record
 from hf_cat.tasks import Task
 
 Label = str | int | float | bool
@@ -88,12 +88,23 @@ class LabelledTexts:
         )
 
 
+class SourceRow(NamedTuple):
+    number: int  # where a person finds it in their file
+    record: Record  # every cell, as it came
+    input: Input
+    label: Any  # None if it has none yet
+
+
 @dataclass(frozen=True)
 class Splits:
     train: LabelledTexts
     validation: LabelledTexts | None = None
     test: LabelledTexts | None = None
-    unlabelled: list[Input] = field(default_factory=list)  # of the training split
+    rows: list[SourceRow] = field(default_factory=list)  # of the training split, labelled or not
+
+    @property
+    def unlabelled(self) -> list[Input]:
+        return [row.input for row in self.rows if row.label is None]
 
 
 @dataclass(frozen=True)
@@ -105,13 +116,15 @@ class TrainedColumns:
     pairs: bool | None = None
     task: Task | None = None
     classes: tuple[Label, ...] = ()
+    are_named: bool = False  # if so, a file may have no labels: a column with none of them is not
 
     @classmethod
     def of(cls, data: LabelledTexts) -> Self:
         reading = data.reading
         texts = (*reading.text_columns, *filter(None, [reading.pair_column]))
         pairs = data.has_pairs or bool(reading.pair_column)
-        return cls(texts, reading.label_columns, pairs, data.task, tuple(data.class_counts))
+        classes = tuple(data.class_counts) or data.declared_classes
+        return cls(texts, reading.label_columns, pairs, data.task, classes)
 
 
 def halves(item: Input) -> tuple[str, ...]:

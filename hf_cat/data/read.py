@@ -34,21 +34,33 @@ def read_splits(
 ) -> Splits:
     """Read a source's splits, and any given apart, with the columns and classes of the first."""
     tables = open_splits(source, options, _UNTRAINED)
-    first = tables.pop(_candidates(tables, "train")[0])
-    train, unlabelled = read_rows(first, options, _UNTRAINED, require_labels=require_labels)
+    first = training_table(tables)
+    train, rows = read_rows(first, options, _UNTRAINED, require_labels=require_labels)
+    return with_other_splits(Splits(train, rows=rows), tables, options, validation, test)
+
+
+def training_table(tables: Tables) -> Table:
+    return tables[_candidates(tables, "train")[0]]
+
+
+def with_other_splits(
+    splits: Splits, tables: Tables, options: ReadOptions, validation: Source, test: Source
+) -> Splits:
+    """Add the validation and test rows: those given apart, or else the source's own."""
+    train, first = splits.train, training_table(tables)
     trained = TrainedColumns.of(train)
     others, notes = {}, list(train.reading.notes)
     for split, given in (("validation", validation), ("test", test)):
         if given is not None:
             apart = open_splits(given, options, trained)
             others[split] = _read_other(apart, split, first, options, trained)
-        elif split in tables:
+        elif tables.get(split, first) is not first:
             try:
                 others[split] = _read_like(tables[split], first, options, trained)
             except NoUsableRows:
                 notes.append(f"The {split} split has no labels and is left out.")
     train = replace(train, reading=replace(train.reading, notes=tuple(notes)))
-    return Splits(train, others.get("validation"), others.get("test"), unlabelled)
+    return Splits(train, others.get("validation"), others.get("test"), splits.rows)
 
 
 def read_labelled(

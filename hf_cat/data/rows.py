@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from hf_cat.data.columns import Columns, Names
-from hf_cat.data.labelled import Input, LabelledTexts, Reading, TrainedColumns, halves
+from hf_cat.data.labelled import Input, LabelledTexts, Reading, SourceRow, TrainedColumns, halves
 from hf_cat.data.labels import LabelReader
 from hf_cat.data.paths import with_paths
 from hf_cat.errors import CatError
@@ -45,8 +45,8 @@ def open_splits(source: Source, options: ReadOptions, trained: TrainedColumns) -
 
 def read_rows(
     table: Table, options: ReadOptions, trained: TrainedColumns, *, require_labels: bool = True
-) -> tuple[LabelledTexts, list[Input]]:
-    """The labelled rows, and the texts that have no label yet."""
+) -> tuple[LabelledTexts, list[SourceRow]]:
+    """The labelled rows, and every usable row, whether it has a label yet or not."""
     options = replace(options, task=trained.task or options.task)
     table = with_paths(table, options, trained)
     rows, dropped = _data_rows(table)
@@ -57,7 +57,10 @@ def read_rows(
     used = (*texts, pair) if pair else texts
     label_columns = columns.labels(options, used)
     if require_labels and not label_columns:
-        advice = "Name it with --label-column, or pass --separator if columns ran together."
+        advice = (
+            "Name it with --label-column, or pass --separator if columns ran together. "
+            "To train with no labels, name the classes with --labels."
+        )
         error = columns.error("has no label column", " ".join([advice, *table.notes]))
         raise NoUsableRows(str(error))
 
@@ -83,18 +86,23 @@ def read_rows(
             dropped["several labels" if label else "no label"].append(numbers[i])
         else:
             kept.append(i)
-    unlabelled = [item for item, label in zip(items, labels, strict=True) if label is None]
+    unlabelled = [i for i, label in enumerate(labels) if label is None]
     counts = {reason: len(found) for reason, found in dropped.items()}
     if not kept and (require_labels or not unlabelled):
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in counts.items())
         raise NoUsableRows(
             f"{table.name} has no usable rows ({reasons}), with text from {listing(used)} and "
             f"labels from {listing(label_columns)}. See --text-column and --label-column."
+            + " To train with no labels, name the classes with --labels."
+            * bool(unlabelled)
         )
     table.notes += [_NOTES[why].format(listing(dropped[why])) for why in dropped if why in _NOTES]
     reading = Reading(texts, pair, label_columns, counts, tuple(table.notes), len(unlabelled), ids)
     data = LabelledTexts(items, labels, task, numbers, reading, tuple(reader.declared))
-    return data.select(kept), unlabelled
+    usable = sorted(kept + unlabelled)
+    return data.select(kept), [
+        SourceRow(numbers[i], records[i], items[i], labels[i]) for i in usable
+    ]
 
 
 def as_input(record: Record, texts: Names, pair: str | None, source: str, row: int) -> Input:

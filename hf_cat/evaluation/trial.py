@@ -32,7 +32,8 @@ from hf_cat.training.cnn import fit_cnn_on_dev
 from hf_cat.training.examples import Examples
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
-from hf_cat.training.pipeline import prepare_job, resolve_settings
+from hf_cat.training.pipeline import resolve_settings
+from hf_cat.training.preparing import prepare_job
 from hf_cat.training.results import Findings, Fit, FittedCNN
 from hf_cat.training.settings import CHOICES, Settings
 

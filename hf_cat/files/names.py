@@ -25,6 +25,10 @@ SPLIT_NAMES = {
     **dict.fromkeys(("validation", "valid", "val", "dev", "eval"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+# The column in which `suggest` and `label` say how a row came before a person, and its values.
+PICKED = "picked"
+AT_RANDOM, BY_MODEL, IN_REVIEW = "at random", "by the model", "in review"
+ON_PURPOSE = (BY_MODEL, IN_REVIEW)
 
 _PAIRS = (("text", "textpair"), ("premise", "hypothesis"))
 _FIRST_OF_TWO = re.compile(r"(text|sentence|sent|s|question|q|string|phrase)(1|a)")
@@ -53,14 +57,14 @@ def is_label(name: str) -> bool:
 
 
 def predicted(columns: Iterable[str]) -> list[str]:
-    """The columns that `predict` wrote: each prediction, the next score, and their extras."""
+    """The columns that hf_cat wrote: each prediction, the next score, and their extras."""
     found, awaits_score = [], False
     for name in columns:
         kind = re.sub(r"_\d+$", "", name.casefold())
         if kind == "prediction" or (awaits_score and kind == "score"):
             found.append(name)
             awaits_score = kind == "prediction"
-        elif found and _PREDICTED.fullmatch(name):
+        elif name == PICKED or (found and _PREDICTED.fullmatch(name)):
             found.append(name)
     return found
 

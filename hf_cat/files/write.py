@@ -8,7 +8,7 @@ import pickle
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date
 from itertools import islice
 from pathlib import Path
@@ -26,6 +26,7 @@ _MIN_WIDTH, _MAX_WIDTH = 8, 80  # of a column in xlsx, in characters
 _PARQUET_BATCH = 5_000
 
 Rows = Iterable[list[Cell]]
+Choices = Mapping[str, list[str]]  # for a column, what its drop-down offers in a workbook
 
 
 def check_format(path: Path) -> None:
@@ -34,7 +35,11 @@ def check_format(path: Path) -> None:
 
 
 def write_rows(
-    path: Path | None, columns: list[str], rows: Iterable[Record], overwrite: bool = True
+    path: Path | None,
+    columns: list[str],
+    rows: Iterable[Record],
+    overwrite: bool = True,
+    choices: Choices | None = None,
 ) -> int:
     """Write the file whole or not at all, and count its rows. None is JSON Lines on stdout."""
     count = 0
@@ -54,7 +59,7 @@ def write_rows(
         if suffix == ".parquet":
             _write_parquet(draft, columns, cells())
         elif suffix == ".xlsx":
-            _write_xlsx(draft, columns, cells())
+            _write_xlsx(draft, columns, cells(), choices or {})
         else:
             opener: Callable[..., Any] = gzip.open if str(path).lower().endswith(".gz") else open
             with opener(draft, "wt", encoding="utf-8", errors="replace", newline="") as stream:
@@ -115,7 +120,7 @@ def _as_text(cell: Cell) -> str:
     return "" if _finite(cell) is None else str(cell)
 
 
-def _write_xlsx(path: Path, columns: list[str], rows: Rows) -> None:
+def _write_xlsx(path: Path, columns: list[str], rows: Rows, choices: Choices) -> None:
     import xlsxwriter
 
     settings = {"constant_memory": True, "tmpdir": str(path.parent), "remove_timezone": True}
@@ -150,9 +155,13 @@ def _write_xlsx(path: Path, columns: list[str], rows: Rows) -> None:
                 sheet.write_string(number, position, text, wrapped if number else heading)
 
     try:
-        write(0, columns)
+        write(number := 0, columns)
         for number, row in enumerate(rows, 1):
             write(number, row)
+        for name, values in choices.items():
+            position = columns.index(name)
+            widths[position] = max([widths[position], *map(_display_width, values)])
+            _add_drop_down(book, sheet, position, number, values)
         sheet.freeze_panes(1, 0)
         for position, width in enumerate(widths):
             sheet.set_column(position, position, min(max(width + 2, _MIN_WIDTH), _MAX_WIDTH))
@@ -161,6 +170,19 @@ def _write_xlsx(path: Path, columns: list[str], rows: Rows) -> None:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise OSError(str(error)) from error
+
+
+def _add_drop_down(book: Any, sheet: Any, column: int, rows: int, values: list[str]) -> None:
+    """From a hidden sheet, since a list that is written in place holds only 255 characters."""
+    if rows and values:
+        source = book.add_worksheet()
+        source.hide()
+        for row, value in enumerate(values):
+            source.write_string(row, 0, value)
+        cells = f"={source.name}!$A$1:$A${len(values)}"
+        # Any other value is welcome too: a new class, or several.
+        rule = {"validate": "list", "source": cells, "show_error": False}
+        sheet.data_validation(1, column, rows, column, rule)
 
 
 def _display_width(text: str) -> int:

@@ -36,6 +36,10 @@ def figure(value: float, metric: str = "accuracy") -> str:
     return in_units(value)(value) if metric in ("mae", "rmse") else f"{value:.3f}"
 
 
+def difference(value: float, metric: str = "accuracy") -> str:
+    return f"{100 * value:+z.1f} points" if METRICS[metric].percent else f"{value:+z.3f}"
+
+
 def in_units(typical: float) -> Callable[[float], str]:
     """A format for the labels' units, which gives a typical difference three digits."""
     decimals = max(0, 2 - math.floor(math.log10(typical))) if typical > 0 else 2

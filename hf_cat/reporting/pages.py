@@ -11,7 +11,7 @@ from hf_cat.evaluation.audit import mistakes
 from hf_cat.evaluation.comparison import Comparison
 from hf_cat.metrics.classes import class_scores
 from hf_cat.metrics.scored import Scored
-from hf_cat.metrics.wording import METRICS, figure, in_units
+from hf_cat.metrics.wording import METRICS, difference, figure, in_units
 from hf_cat.reporting import confidence
 from hf_cat.reporting.confusion import Confusion
 from hf_cat.reporting.learning import LearningCurve, branch_scores
@@ -39,7 +39,8 @@ def _training_report(result: TrainingResult, title: str) -> str:
     config, fit, scored = result.config, result.fit, result.test or result.estimate
     notes = result.data.labelled.reading.remarks + result.notes
     if scored is None:
-        return _render("page.html", title=title, notes=notes)
+        page = "caught.html" if result.caught else "page.html"
+        return _render(page, title=title, notes=notes, caught=result.caught)
     diagnostics = result.estimate and fit.diagnostics
     is_final = result.test or result.settings.cross_validate
     return _render(
@@ -78,6 +79,7 @@ def _figures(scored: Scored) -> dict[str, object]:
     others = [m for m in scored.metrics if m not in (scored.headline, "f1_micro")]
     figures = {
         "scored": scored,
+        "against": getattr(scored, "against", None),
         "metrics": [scored.headline, *others],
         "mistakes": mistakes(scored, MAX_MISTAKES),
     }
@@ -117,5 +119,10 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"draw": charts, "METRICS": METRICS}
-    environment.filters |= {"figure": figure, "commas": "{:,}".format, "halves": halves}
+    environment.filters |= {
+        "figure": figure,
+        "difference": difference,
+        "commas": "{:,}".format,
+        "halves": halves,
+    }
     return environment

@@ -33,7 +33,15 @@ from hf_cat.trainer.one_step import as_one_step
 from hf_cat.trainer.peft_parts import AdapterParts
 from hf_cat.trainer.plan import Plan, Usage, make_plan
 from hf_cat.trainer.resuming import Snapshot, find_checkpoint
-from hf_cat.trainer.rows import ReadRows, Rows, splits_of, subset, tokenized, truth_of
+from hf_cat.trainer.rows import (
+    ReadRows,
+    Rows,
+    splits_of,
+    subset,
+    tokenized,
+    truth_of,
+    unlabelled_texts,
+)
 from hf_cat.trainer.scoring import calibrated_loss, has_logits, record_scores
 from hf_cat.trainer.task_metrics import compute
 from hf_cat.trainer.uploads import UploadingTrainer
@@ -57,6 +65,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
     """Trains a `BertWithDomainCNN` by the method that `args.mode` names.
 
     A data set may be tokenized, as for any `Trainer`, or hold `text`, [`text_pair`] and `label`.
+    A new model also self-trains on the `unlabelled_dataset`, whose labels are not read.
     """
 
     model_init: Callable | None
@@ -71,6 +80,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
         model: nn.Module | None = None,
         args: CatTrainingArguments | None = None,
         *more: Any,
+        unlabelled_dataset: Rows = None,
         **kwargs: Any,
     ) -> None:
         args = CatTrainingArguments() if args is None else args
@@ -94,6 +104,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
         self.compute_metrics: Callable | None = self.compute_metrics or self._task_metrics
         self.train_dataset: Rows = self._tokenized(self.train_dataset)
         self.eval_dataset: Rows = self._tokenized(self.eval_dataset)
+        self.unlabelled = unlabelled_texts(unlabelled_dataset, self.processing_class, model.config)
 
     def train(
         self,
@@ -210,7 +221,9 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
             has_optimizer=self.optimizer is not None,
             has_sampler=any(getattr(kind, x, None) != getattr(Trainer, x, None) for x in SAMPLING),
         )
-        plan = make_plan(model, args, self.train_dataset, self.eval_dataset, usage, checkpoint)
+        plan = make_plan(
+            model, args, self.train_dataset, self.eval_dataset, self.unlabelled, usage, checkpoint
+        )
         self._start = plan.start
         return plan
 

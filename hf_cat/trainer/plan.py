@@ -1,10 +1,10 @@
 """From what a `CatTrainer` was given, to a job for the pipeline."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hf_cat.data.labelled import Label, LabelledTexts
+from hf_cat.data.labelled import Input, Label, LabelledTexts
 from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.files.table import listing
@@ -19,7 +19,7 @@ from hf_cat.training.encoder.arguments import CatTrainingArguments
 from hf_cat.training.further import further, is_trained
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
-from hf_cat.training.pipeline import make_job
+from hf_cat.training.preparing import make_job, with_names_and_pool
 from hf_cat.training.reshaping import reshape, shape_changes
 from hf_cat.training.results import Fit, HeldOut
 from hf_cat.training.settings import Settings
@@ -50,6 +50,7 @@ def make_plan(
     args: CatTrainingArguments,
     train_rows: Rows,
     eval_rows: Rows,
+    unlabelled: Sequence[Input],
     usage: Usage,
     checkpoint: Path | None,
 ) -> Plan:
@@ -78,6 +79,12 @@ def make_plan(
             job = replace(job, validation=None, validates=False)
     else:
         job, data = _job(model, settings, train, None)
+
+    if not (continues or is_loop_alone):
+        data = replace(data, unlabelled=unlabelled)
+        job = with_names_and_pool(job, data)
+    elif unlabelled:
+        job = replace(job, notes=(*job.notes, "Only a new model self-trains on unlabelled rows."))
 
     summary = _summary(config, train.texts, settings, continues)
     if is_loop_alone:

@@ -54,7 +54,7 @@ def tokenized(
     if label := next((name for name in ("label", "labels") if name in columns), None):
         data = from_python(inputs, columns[label], config.task)
         ready["labels"] = _label_ids(data.labels, rows.features[label], config)
-        if trouble := tokenizer_trouble(data, tokenizer):
+        if trouble := tokenizer_trouble(data.texts, tokenizer):
             warnings.warn(trouble, stacklevel=2)
     return datasets.Dataset.from_dict(ready)
 
@@ -70,11 +70,7 @@ class ReadRows:
     def of(
         cls, rows: Rows, tokenizer: PreTrainedTokenizerBase, config: BertWithDomainCNNConfig
     ) -> Self:
-        columns = _column(rows, "input_ids")
-        if "attention_mask" in rows[0]:
-            masks = _column(rows, "attention_mask")
-            columns = [x[mask.astype(bool)] for x, mask in zip(columns, masks, strict=True)]
-        ids, truth = [x.tolist() for x in columns], truth_of(_column(rows, *LABELS), config)
+        ids, truth = _token_ids(rows), truth_of(_column(rows, *LABELS), config)
         labels = to_labels(truth, config.task, config.labels, None)
         inputs = _decoded(ids, tokenizer, config)
         texts = LabelledTexts(inputs, labels, config.task, list(range(len(ids))))
@@ -94,6 +90,24 @@ class ReadRows:
 
     def tokens_of(self, part: LabelledTexts) -> Tokenized:
         return Tokenized([self.tokens.ids[i] for i in part.rows], self.tokens.truth[part.rows])
+
+
+def unlabelled_texts(
+    rows: Rows, tokenizer: PreTrainedTokenizerBase, config: BertWithDomainCNNConfig
+) -> list[Input]:
+    """From a data set, tokenized or not, or a list of texts."""
+    if rows is None or not len(rows):
+        return []
+    if isinstance(rows, Mapping):
+        raise CatError(f"The unlabelled_dataset is one split, not all of: {', '.join(rows)}.")
+    if not isinstance(rows[0], Mapping):
+        return as_inputs(rows)
+    if "input_ids" in rows[0]:
+        return _decoded(_token_ids(rows), tokenizer, config)
+    names = ["text", "text_pair"] if config.pair_encoding else ["text"]
+    if not set(names) <= rows[0].keys():
+        raise CatError(f"The unlabelled_dataset needs {' and '.join(names)}, or input_ids.")
+    return as_inputs([row[name] for name in names] for row in rows)
 
 
 def subset(rows: Rows, indices: list[int]) -> Rows:
@@ -120,6 +134,14 @@ def _decoded(
     halves = Sequences.of(ids, config)
     texts = tokenizer.batch_decode(list(map(list, halves.ids)), skip_special_tokens=True)
     return [(texts[first], texts[second]) for first, second in halves.of_input.tolist()]
+
+
+def _token_ids(rows: Rows) -> list[list[int]]:
+    columns = _column(rows, "input_ids")
+    if "attention_mask" in rows[0]:
+        masks = _column(rows, "attention_mask")
+        columns = [x[mask.astype(bool)] for x, mask in zip(columns, masks, strict=True)]
+    return [x.tolist() for x in columns]
 
 
 def _column(rows: Rows, *names: str) -> list[np.ndarray]:

@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hf_cat.compute.branches import check_finite
 from hf_cat.compute.processes import state
-from hf_cat.data.labelled import Label, LabelledTexts
+from hf_cat.data.labelled import Input, Label, LabelledTexts
 from hf_cat.files.glove import read_glove
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
@@ -24,9 +25,13 @@ MAX_RIDGE_FEATURES = 3000
 
 
 def build_model(
-    data: LabelledTexts, settings: Settings, classes: list[Label] | None = None
+    data: LabelledTexts,
+    settings: Settings,
+    classes: list[Label] | None = None,
+    unlabelled: Sequence[Input] = (),
 ) -> BertWithDomainCNN:
-    reading = data.reading
+    """The CNN takes its vocabulary from the unlabelled texts too."""
+    reading, inputs = data.reading, [*data.inputs, *unlabelled]
     fields: dict[str, Any] = {
         "problem_type": PROBLEM_TYPES[data.task],
         "text_columns": [*reading.text_columns, *filter(None, [reading.pair_column])],
@@ -50,14 +55,14 @@ def build_model(
     if settings.head_needs_validation:
         fields |= {"layers": [-1], "normalize": False}
     fields |= METHODS[settings.method].shape
-    if not settings.use_cnn:
+    if not (settings.use_cnn and data):  # it has nothing to learn from names
         fields["filter_sizes"] = []
     if fields.get("filter_sizes", True):
-        fields["word_vectors"] = _word_vectors(data, settings)
+        fields["word_vectors"] = _word_vectors(replace(data, inputs=inputs), settings)
 
     chosen = {name: value for name, value in fields.items() if value is not None}
     model = BertWithDomainCNN.from_encoder(
-        str(settings.encoder), data.inputs, seed=settings.seed, **chosen
+        str(settings.encoder), inputs, seed=settings.seed, **chosen
     )
     check_finite(model, f"The encoder '{settings.encoder}' is damaged.")
     thin_layers(model, len(data), settings.seed)

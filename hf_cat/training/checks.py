@@ -1,6 +1,6 @@
 """Refuse what cannot be trained, before any model loads, and point out what may surprise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from transformers import PreTrainedTokenizerBase
 
@@ -18,21 +18,22 @@ MAX_UNKNOWN = 0.05  # of tokens
 MAX_TOKENS_PER_CHARACTER = 0.75  # for words in a spaced script; English takes about 0.25
 
 
-def check_trainable(data: LabelledTexts, settings: Settings) -> None:
+def check_trainable(data: LabelledTexts, settings: Settings, named_classes: int = 0) -> None:
+    classes = named_classes or len(data.class_counts)
     if data.task == "regression":
         if len(set(data.labels)) < 2:
             raise CatError("Every row has the same value, so there is nothing to learn.")
-    elif len(data.class_counts) < (1 if data.task == "multi_label" else 2):
+    elif classes < (1 if data.task == "multi_label" else 2):
         found = ", ".join(map(repr, data.class_counts)) or "none"
         raise CatError(f"Training needs at least two classes, and the data has only: {found}.")
-    check_size(len(data), len(data.class_counts), MAX_TRAINING_CELLS)
+    check_size(len(data), classes, MAX_TRAINING_CELLS)
     fine_tunes = METHODS[settings.method].encoder_training == "fine-tuning"
     min_texts = 3 if fine_tunes or settings.head == "dev" or settings.cross_validate else 2
-    if len(set(data.inputs)) < min_texts:
+    if len(set(data.inputs)) + named_classes < min_texts:
         raise CatError(f"Training this way needs at least {min_texts} different texts.")
     check_class_weight(settings, data.task)
     if settings.method == "contrastive" and not can_contrast(data):
-        raise CatError("The contrastive method classifies single texts. Try frozen or joint.")
+        raise CatError("The contrastive method classifies labelled single texts. Try auto.")
     if settings.method == "contrastive" and settings.head_needs_validation:
         raise CatError("The contrastive method takes no preset or learned pooling. Try joint.")
     if settings.method == "cnn" and not settings.use_cnn:
@@ -56,7 +57,7 @@ def notes_on(data: LabelledTexts, examples: Examples, max_tokens: int) -> Iterat
             f"{examples.rows_cut:,} of {len(data):,} rows exceed {max_tokens} "
             "tokens and were cut. --max-length raises the limit, as far as the encoder allows."
         )
-    if twins := len(data) - len(examples.groups.unique()):
+    if twins := len(data) - len(examples.groups[examples.of_row].unique()):
         yield (
             f"{twins:,} of {len(data):,} rows are repeats or near-twins of another, as far as the "
             "model reads. No estimate scores a row with a model that trained on its twin."
@@ -92,9 +93,9 @@ def notes_on_unused(settings: Settings, has_pairs: bool, has_validation: bool) -
         yield f"These options do not apply to the {settings.method} method on this data: {names}."
 
 
-def tokenizer_trouble(data: LabelledTexts, tokenizer: PreTrainedTokenizerBase) -> str | None:
+def tokenizer_trouble(texts: Sequence[str], tokenizer: PreTrainedTokenizerBase) -> str | None:
     """A warning if the tokenizer does not know the text's script, or spells it letter by letter."""
-    texts = [text[:500] for text in data.texts[:: max(1, len(data) // 500)]]
+    texts = [text[:500] for text in texts[:: max(1, len(texts) // 500)]]
     ids = [
         i
         for row in tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]

@@ -56,7 +56,9 @@ class Examples:
         inputs = sequences.of_input
         if "concatenation" not in config.pair_features:  # a swapped pair is the same pair
             inputs = inputs.sort(dim=1).values
-        inputs, of_row = inputs.unique(dim=0, return_inverse=True)
+        inputs, of_row = (
+            inputs.unique(dim=0, return_inverse=True) if len(inputs) else (inputs, inputs[:, 0])
+        )
         row_targets = ((torch.as_tensor(truth) - config.target_mean) / config.target_scale).float()
         row_weights = (
             torch.ones(len(of_row)) if class_weights is None else row_targets @ class_weights
@@ -147,6 +149,24 @@ class Examples:
             rows=self.rows[kept_rows],
             of_row=(keep.cumsum(0) - 1)[self.of_row[kept_rows]],
         )
+
+    def with_extra(self, sequences: list[Ids], classes: list[int]) -> Self:
+        """With more examples of single texts, which belong to no row."""
+        numbers, next_group = (
+            torch.arange(len(sequences)),
+            max(self.groups.tolist(), default=-1) + 1,
+        )
+        return replace(
+            self,
+            sequences=self.sequences + sequences,
+            inputs=torch.cat([self.inputs, len(self.sequences) + numbers[:, None]]),
+            targets=torch.cat([self.targets, torch.eye(self.targets.shape[1])[classes]]),
+            groups=torch.cat([self.groups, next_group + numbers]),
+            weights=torch.cat([self.weights, torch.ones(len(sequences))]),
+        )
+
+    def has_row(self) -> Tensor:
+        return torch.bincount(self.of_row, minlength=len(self)) > 0
 
     def emptied(self) -> Self:
         return self.select(torch.zeros(len(self), dtype=torch.bool))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import torch
 from torch import Tensor
 
 from hf_cat.compute.batching import Ids
@@ -15,7 +16,11 @@ from hf_cat.training.examples import Examples
 from hf_cat.training.head.on_dev import Features
 from hf_cat.training.results import FineTuning, FittedCNN
 from hf_cat.training.settings import Settings
+from hf_cat.training.unlabelled.names import ClassTexts
+from hf_cat.training.unlabelled.pool import Pool
+from hf_cat.training.unlabelled.self_training import Vectors
 
+NO_POOL = Pool()
 Encode = Callable[[BertWithDomainCNN, Sequence[Ids]], Tensor]
 
 
@@ -40,6 +45,8 @@ class Job:
     train: Examples
     validation: Examples | None
     notes: tuple[str, ...] = ()  # from preparing it, for the result
+    names: ClassTexts = ()  # each class's name and description, unless they are codes
+    pool: Pool = NO_POOL  # unlabelled texts to self-train on
     cnn: FittedCNN | None = None  # fitted on these examples already, so the method need not
     validates: bool = True  # if not, fine-tuning takes every row, and its weights are final
 
@@ -61,6 +68,18 @@ class Job:
             return None
         vectors = self.encode(self.model, examples.sequences)
         return compare(vectors[examples.inputs], self.model.config)
+
+    def vectors(self, examples: Examples, features: Tensor | None = None) -> Vectors:
+        """What self-training reads. `features` are the examples', if they are at hand."""
+        pool, names = self.encode(self.model, self.pool.sequences), None
+        if flat := [ids for own in self.names for ids in own]:
+            parts = self.encode(self.model, flat)[:, -1].split(list(map(len, self.names)))
+            names = torch.stack([part.mean(0) for part in parts])
+        if features is None and len(examples):
+            features = self.encoder_features(examples)
+        is_name = torch.tensor([ids in flat for ids in examples.sequences], dtype=torch.bool)
+        is_name = is_name[examples.inputs[:, 0]] & ~examples.has_row()
+        return Vectors(pool[:0] if features is None else features, pool, names, is_name)
 
     def cnn_features(self, examples: Examples) -> Tensor | None:
         """What it reads of the model's CNN, before alpha: [examples, features]."""

@@ -14,19 +14,29 @@ from hf_cat.training.encoder.finishing import average_with_start, fit_temperatur
 from hf_cat.training.head.learned_pooling import train_pooling
 from hf_cat.training.head.on_dev import fit_head_on_dev
 from hf_cat.training.head.out_of_fold import fit_head_out_of_fold
-from hf_cat.training.job import Job
-from hf_cat.training.label_names import with_label_names
+from hf_cat.training.job import NO_POOL, Job
 from hf_cat.training.results import Fit
 from hf_cat.training.settings import Settings
+from hf_cat.training.unlabelled.names import with_class_texts
+from hf_cat.training.unlabelled.self_training import (
+    first_rows,
+    fit_head_to_names,
+    self_train,
+    self_train_again,
+)
 
 MAX_CONTRASTIVE_ROWS = 400
 MAX_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on two cores
+MAX_TUNED_POOL_TOKENS = 50_000  # read again by the tuned encoder, which no cache can spare
 MIN_EXAMPLES_FOR_THRESHOLDS = 200
 MIN_FINE_TUNING_STEPS = 100
 
 
 def frozen(job: Job) -> Fit:
     """Fit everything except the encoder."""
+    if not len(job.train.rows):
+        return _from_names(job)
+    job = _with_every_class(job)
     if len(job.train) < 2:
         raise CatError("Training needs at least two texts that the tokenizer can tell apart.")
     model = job.model
@@ -36,16 +46,37 @@ def frozen(job: Job) -> Fit:
     return _out_of_fold(job)
 
 
+def _from_names(job: Job) -> Fit:
+    head, self_training = fit_head_to_names(job.model, job.train, job.vectors(job.train))
+    head.load_into(job.model)
+    return Fit(head.held_out, head=head, self_training=self_training)
+
+
+def _with_every_class(job: Job) -> Job:
+    """A class with no example starts from its name, and from the texts that the name finds."""
+    bare = (job.train.targets.sum(0) == 0).nonzero()[:, 0].tolist()
+    if not (bare and job.names) or job.settings.head_needs_validation:
+        return job
+    texts = [list(own) for own in job.names]
+    if job.pool:
+        found = first_rows(job.train, job.vectors(job.train), bare)
+        for label, rows in zip(bare, found, strict=True):
+            texts[label] += [job.pool.sequences[i] for i in rows]
+    return replace(job, train=with_class_texts(job.train, texts))
+
+
 def _out_of_fold(job: Job) -> Fit:
     model, examples, settings, cnn = job.model, job.train, job.settings, None
     if model.cnn is not None:
         cnn = job.cnn or fit_cnn_out_of_fold(model, examples, settings)
         cnn.load_into(model)
-    head, diagnostics = fit_head_out_of_fold(
-        job.encoder_features(examples), cnn, examples, model.config, settings.seed
-    )
+    features, self_training = job.encoder_features(examples), None
+    head, diagnostics = fit_head_out_of_fold(features, cnn, examples, model.config, settings.seed)
+    if job.pool:
+        vectors = job.vectors(examples, features)
+        head, self_training = self_train(head, examples, vectors, settings.seed)
     head.load_into(model)
-    return Fit(head.held_out, cnn, head, diagnostics)
+    return Fit(head.held_out, cnn, head, diagnostics, self_training=self_training)
 
 
 def _on_validation(job: Job, learns_pooling: bool) -> Fit:
@@ -63,13 +94,16 @@ def _on_validation(job: Job, learns_pooling: bool) -> Fit:
 
 
 def contrastive(job: Job) -> Fit:
-    model = job.model
-    named = replace(job, train=with_label_names(job.train, model.tokenizer, model.config))
+    model, job = job.model, _with_every_class(job)
+    named = replace(job, train=with_class_texts(job.train, job.names))
     before = frozen(named)  # gives the estimate, while the encoder has yet to see the labels
     steps = train_contrastive(model, named.train, job.settings)
-    after = frozen(replace(named, cnn=before.cnn))
+    after = frozen(replace(named, cnn=before.cnn, pool=NO_POOL))
     assert after.head is not None
     head = scale_temperature(after.head)
+    if before.self_training and (trust := before.self_training.trust):
+        vectors = replace(named, pool=job.pool.first(MAX_TUNED_POOL_TOKENS)).vectors(named.train)
+        head = self_train_again(head, named.train, vectors, trust)
     head.load_into(model)
     estimate = replace(before.estimate, before_tuning=True)
     return replace(before, estimate=estimate, head=head, contrastive_steps=steps)
@@ -118,15 +152,16 @@ class Method:
     encoder_training: Literal["none", "contrastive", "fine-tuning"] = "none"
     shape: Mapping[str, object] = field(default_factory=dict)  # arguments of `from_encoder`
     defaults: Mapping[str, object] = field(default_factory=dict)  # of `Settings`
+    self_trains: bool = False  # whether it is given the unlabelled texts
 
 
 ENCODER_ALONE = {"filter_sizes": [], "layers": [-1]}
 NEW_HEAD = ENCODER_ALONE | {"normalize": False}  # a new head learns slowly from unit vectors
 
 METHODS = {
-    "frozen": Method(frozen),
+    "frozen": Method(frozen, self_trains=True),
     "joint": Method(joint, "fine-tuning"),
-    "contrastive": Method(contrastive, "contrastive"),
+    "contrastive": Method(contrastive, "contrastive", self_trains=True),
     "probe": Method(frozen, shape=ENCODER_ALONE),
     "finetune": Method(end_to_end, "fine-tuning", NEW_HEAD),
     "lora": Method(end_to_end, "fine-tuning", NEW_HEAD, {"lora_rank": 8}),
@@ -150,4 +185,4 @@ def choose_method(data: LabelledTexts, settings: Settings) -> str:
 
 
 def can_contrast(data: LabelledTexts) -> bool:
-    return data.task == "classification" and not data.has_pairs
+    return bool(data) and data.task == "classification" and not data.has_pairs

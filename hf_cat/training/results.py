@@ -1,11 +1,13 @@
 """What the stages return, what a method returns, and what `train` returns."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple, Self
 
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
+from hf_cat.data.labelled import Input, Label
 from hf_cat.data.training_data import TrainingData
 from hf_cat.metrics.scored import Scored
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
@@ -72,6 +74,23 @@ class FineTuning:
 
 
 @dataclass(frozen=True)
+class SelfTraining:
+    rows: int  # of the pool
+    trust: float  # its part of the head. 0 if it did not help
+    # What the classes caught, where there is no labelled row to score them on.
+    shares: Sequence[float] = ()
+    typical: Sequence[Sequence[int]] = ()  # positions in the pool
+    alike: Sequence[tuple[int, int]] = ()  # pairs of classes, the most alike first
+
+
+class Caught(NamedTuple):
+    """The model-labelled rows of one class."""
+
+    share: float
+    typical: list[Input]
+
+
+@dataclass(frozen=True)
 class Fit:
     """A method's estimate, and the results of the stages that it ran."""
 
@@ -83,6 +102,7 @@ class Fit:
     fine_tuning: FineTuning | None = None
     kept_change: float | None = None  # of fine-tuning's, after averaging with the start
     training_loss: float | None = None  # of a head that was trained further
+    self_training: SelfTraining | None = None
 
     @property
     def findings(self) -> Findings:
@@ -95,6 +115,7 @@ class Fit:
             "contrastive_steps": self.contrastive_steps,
             **(asdict(self.fine_tuning) if self.fine_tuning else {}),
             "kept_change": self.kept_change,
+            "trust": self.self_training and self.self_training.trust,
         }
         return {name: value for name, value in found.items() if value is not None}
 
@@ -110,6 +131,7 @@ class TrainingResult:
     fit: Fit = field(repr=False)
     test: Scored | None = None
     test_overlap: int = 0  # test rows that training saw too
+    caught: dict[Label, Caught] = field(default_factory=dict, repr=False)  # if no row has a label
 
     @property
     def method(self) -> str:

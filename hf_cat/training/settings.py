@@ -60,6 +60,7 @@ class Settings:
     cross_validate: bool = False
     # The papers' recipes keep only exact repeats together. Out of `repr`, which stamps checkpoints.
     group_twins: bool = field(default=True, repr=False)
+    self_training: bool = field(default=True, repr=False)
 
     # The model.
     pooling: str | None = None

@@ -12,6 +12,8 @@ from hf_cat.training.settings import Settings
 
 def summarise(result: TrainingResult) -> dict[str, object]:
     facts = summarise_training(result.data.labelled, result.settings, result.config)
+    if (found := result.fit.self_training) and found.trust:
+        facts["model_labelled_rows"] = found.rows
     return facts | summarise_scores(result.test or result.estimate)
 
 

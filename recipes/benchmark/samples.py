@@ -28,30 +28,30 @@ class Sample:
 
 def draw(name: str, size: str, seed: int, *, tuning: bool = False) -> Sample:
     """Draw training rows. With `tuning`, score on unused training rows and never the test rows."""
-    pool, test = _pool_and_test(name)
+    pool, test = pool_and_test(name)
     random.Random(seed).shuffle(pool)
     if tuning:
         cut = min(MAX_TEST_ROWS, len(pool) // 4)
         pool, test = pool[cut:], pool[:cut]
     train = (
-        _per_class(pool, 5 if name == "banking77" else 16) if size == "few" else pool[: int(size)]
+        per_class(pool, 5 if name == "banking77" else 16) if size == "few" else pool[: int(size)]
     )
     seen = {text for text, _ in pool}
     test = [row for row in test if row[0] not in seen][:MAX_TEST_ROWS]
-    return Sample(*_columns(train), *_columns(test))
+    return Sample(*columns(train), *columns(test))
 
 
-def _pool_and_test(name: str) -> tuple[list[Row], list[Row]]:
+def pool_and_test(name: str) -> tuple[list[Row], list[Row]]:
     """Use the standard test split where there is one, and else a fixed fifth of the rows."""
-    if test := _read(name, "test"):
-        return _read(name, "train"), test
-    rows = _read(name, "all")
+    if test := read_split(name, "test"):
+        return read_split(name, "train"), test
+    rows = read_split(name, "all")
     if not rows:
         raise SystemExit(f"No '{name}' folder under HF_CAT_DATA. Run recipes.benchmark.fetch.")
     return rows[len(rows) // 5 :], rows[: len(rows) // 5]
 
 
-def _read(name: str, split: str) -> list[Row]:
+def read_split(name: str, split: str) -> list[Row]:
     rows = []
     for path in Path(os.environ.get("HF_CAT_DATA", "."), name).glob(f"{split}.jsonl*"):
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
@@ -61,7 +61,7 @@ def _read(name: str, split: str) -> list[Row]:
     return rows
 
 
-def _per_class(rows: list[Row], count: int) -> list[Row]:
+def per_class(rows: list[Row], count: int) -> list[Row]:
     taken: Counter[str] = Counter()
     kept = []
     for text, label in rows:
@@ -71,5 +71,5 @@ def _per_class(rows: list[Row], count: int) -> list[Row]:
     return kept
 
 
-def _columns(rows: list[Row]) -> tuple[list[str], list[str]]:
+def columns(rows: list[Row]) -> tuple[list[str], list[str]]:
     return [text for text, _ in rows], [label for _, label in rows]

@@ -10,7 +10,8 @@ from hf_cat.data.splits import without_overlap
 from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.training.job import Job
-from hf_cat.training.pipeline import prepare_job, train
+from hf_cat.training.pipeline import train
+from hf_cat.training.preparing import prepare_job
 from hf_cat.training.settings import Settings
 from recipes.cells import stopwatch
 from recipes.fine_bert.data import EXTRA, TASKS, check_recipe, stripped, task_splits

@@ -158,7 +158,11 @@ def test_the_command_reports_and_leaves_out_test_rows_seen_in_training(
     [
         (Splits(toy_rows(60)), ["probe", "svm"], "Unknown method 'svm'.*kcca"),
         (Splits(toy_rows(60)), ["probe", "probe"], "only once"),
-        (Splits(toy_rows(60, "regression")), ["probe", "contrastive"], "classifies single texts"),
+        (
+            Splits(toy_rows(60, "regression")),
+            ["probe", "contrastive"],
+            "classifies labelled single texts",
+        ),
         (Splits(toy_rows(2700)), ["probe", "kcca"], "at most 2,000"),
         (Splits(toy_rows(60), test=toy_rows(20)), ["probe"], "two test texts"),
         (Splits(toy_rows(6)), ["probe"], "too few"),

@@ -1,0 +1,188 @@
+"""Several files of labelled and unlabelled rows, read as one."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hf_cat.data.labelled import LabelledTexts, SourceRow, Splits, TrainedColumns
+from hf_cat.data.named_classes import NamedClass, check_covers
+from hf_cat.data.read import training_table, with_other_splits
+from hf_cat.data.rows import open_splits, read_rows
+from hf_cat.data.splits import identity
+from hf_cat.data.training_data import TrainingData
+from hf_cat.data.unlabelled import InputRows
+from hf_cat.errors import CatError
+from hf_cat.files import names
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.python_objects import Source
+from hf_cat.files.table import Table, is_blank, listing
+
+
+class Sources(tuple[Source, ...]):
+    """Several sources, where a plain list could also be the texts of one."""
+
+
+@dataclass(frozen=True)
+class Collection:
+    splits: Splits
+    columns: list[str]  # of all the files
+    classes: tuple[NamedClass, ...]
+
+    @property
+    def training_data(self) -> TrainingData:
+        splits = self.splits
+        held = [*(splits.test.inputs if splits.test else ())]
+        held += splits.validation.inputs if splits.validation else ()
+        scored = set(map(identity, held))
+        return TrainingData(
+            splits.train,
+            splits.validation,
+            [x for x in splits.unlabelled if not scored or identity(x) not in scored],
+            classes=self.classes,
+            picked=frozenset(row.input for row in splits.rows if was_picked(row)),
+        )
+
+
+def was_picked(row: SourceRow) -> bool:
+    """Whether a row was put before a person on purpose, and so is no fair sample of the rest."""
+    mark = row.record.get(names.PICKED)
+    return not is_blank(mark) and str(mark).strip().casefold() in names.ON_PURPOSE
+
+
+def as_sources(data: Source) -> Sources:
+    paths = data if isinstance(data, list | tuple) else ()
+    are_paths = all(isinstance(x, str | os.PathLike) for x in paths)
+    has_file = are_paths and any(map(os.path.isfile, paths[:100]))
+    return Sources(data if isinstance(data, Sources) or has_file else [data])
+
+
+def read_collection(
+    data: Source,
+    options: ReadOptions,
+    classes: tuple[NamedClass, ...] = (),
+    *,
+    unlabelled: Source = None,
+    validation: Source = None,
+    test: Source = None,
+    require_labels: bool = True,
+) -> Collection:
+    """A labelled row replaces its unlabelled twins, and a later file's label an earlier one's."""
+    known = TrainedColumns(classes=tuple(x.name for x in classes), are_named=bool(classes))
+    opened = [open_splits(source, options, TrainedColumns()) for source in as_sources(data)]
+    tables = list(map(training_table, opened))
+    needs_labels = require_labels and not classes and len(tables) == 1
+    parts = _read_alike(tables, options, known, needs_labels)
+    for table, part in zip(tables, parts, strict=True):
+        check_covers(classes, part.train.class_counts, table.name)
+    merged = _merged(parts, tables) if len(parts) > 1 else parts[0]
+    if require_labels and not (merged.train or classes):
+        raise CatError("No row has a label. Name the classes with --labels, or see --label-column.")
+    # Training uses the unlabelled rows, so they do not count as dropped.
+    reading = merged.train.reading
+    dropped = {why: count for why, count in reading.dropped.items() if why != "no label"}
+    train = replace(merged.train, reading=replace(reading, dropped=dropped))
+    if classes:
+        train = replace(train, declared_classes=known.classes)
+    rows = list(merged.rows)
+    for source in () if unlabelled is None else as_sources(unlabelled):
+        rows += _texts_alone(source, options, train)
+    splits = with_other_splits(Splits(train, rows=rows), opened[0], options, validation, test)
+    columns = [name for table in tables for name in table.columns]
+    return Collection(splits, list(dict.fromkeys(columns)), classes)
+
+
+def read_for_labelling(
+    data: Source, options: ReadOptions, classes: tuple[NamedClass, ...]
+) -> Collection:
+    collection = read_collection(data, options, classes, require_labels=False)
+    train = collection.splits.train
+    if train.task == "regression" or train.reading.pair_column:
+        raise CatError(
+            "Rows are chosen for classes of single texts, not for pairs or numbers. "
+            "See --task and --labels."
+        )
+    return collection
+
+
+def _read_alike(
+    tables: list[Table], options: ReadOptions, known: TrainedColumns, needs_labels: bool
+) -> list[Splits]:
+    """The first table that has labels says what to look for in the others."""
+    flagged = set(map(names.plain, options.label_columns))
+
+    def has_flagged(table: Table) -> bool:
+        return flagged <= set(map(names.plain, table.columns))
+
+    def surely_has_labels(table: Table) -> tuple[bool, ...]:
+        has_name = any(map(names.is_label, table.columns))
+        return has_flagged(table), names.PICKED in table.columns, has_name
+
+    parts: dict[int, Splits] = {}
+    like, is_flagged_somewhere = known, any(map(has_flagged, tables))
+    for i in sorted(range(len(tables)), key=lambda i: surely_has_labels(tables[i]), reverse=True):
+        lacks_flagged = is_flagged_somewhere and not has_flagged(tables[i])
+        own = replace(options, label_columns=()) if lacks_flagged else options
+        table = replace(tables[i], notes=list(tables[i].notes))  # it may be read again
+        train, rows = read_rows(table, own, like, require_labels=needs_labels)
+        parts[i], found = Splits(train, rows=rows), TrainedColumns.of(train)
+        if train and like is known:
+            task = None if train.task == "classification" else train.task
+            like = replace(found, task=task, classes=known.classes or found.classes, are_named=True)
+    if len(tasks := {part.train.task for part in parts.values() if part.train}) > 1:
+        task = "multi_label" if "multi_label" in tasks else "classification"
+        return _read_alike(tables, replace(options, task=task), known, needs_labels)
+    if len({bool(part.train.reading.pair_column) for part in parts.values()}) > 1:
+        raise CatError(f"{listing(x.name for x in tables)} must all hold pairs, or none.")
+    return [parts[i] for i in range(len(tables))]
+
+
+def _merged(parts: Sequence[Splits], tables: Sequence[Table]) -> Splits:
+    rows: list[SourceRow] = []
+    notes: list[str] = []
+    for part, table in zip(parts, tables, strict=True):
+        newer = {identity(row.input): row for row in part.rows if row.label is not None}
+        twins = [(row, newer.get(identity(row.input))) for row in rows]
+        changed = [new.number for old, new in twins if new and _conflict(old, new)]
+        rows = [old for old, new in twins if not new] + part.rows
+        reading = replace(part.train.reading, dropped=dict(part.train.reading.dropped))
+        reading.dropped.pop("no label", None)
+        notes += [f"{table.name}: {line}" for line in reading.remarks]
+        if changed:
+            notes.append(
+                f"{table.name} gives another label than an earlier file, and wins, in row "
+                f"{listing(dict.fromkeys(changed))}."
+            )
+    labelled = [row for row in rows if row.label is not None]
+    done = {identity(row.input) for row in labelled}
+    rows = [row for row in rows if row.label is not None or identity(row.input) not in done]
+    lead = max((part.train for part in parts), key=len)
+    reading = replace(
+        lead.reading, dropped={}, notes=tuple(notes), unlabelled=len(rows) - len(labelled), ids={}
+    )
+    train = LabelledTexts(
+        [row.input for row in labelled],
+        [row.label for row in labelled],
+        lead.task,
+        [row.number for row in labelled],
+        reading,
+        lead.declared_classes,
+    )
+    return Splits(train, rows=rows)
+
+
+def _conflict(old: SourceRow, new: SourceRow) -> bool:
+    one, other = (set(x) if isinstance(x, list) else x for x in (old.label, new.label))
+    return one is not None and one != other
+
+
+def _texts_alone(source: Source, options: ReadOptions, like: LabelledTexts) -> list[SourceRow]:
+    """Whatever labels the source has are not read."""
+    options, trained = replace(options, label_columns=()), TrainedColumns.of(like)
+    table = training_table(open_splits(source, options, trained))
+    done = set(map(identity, like.inputs))
+    rows = enumerate(InputRows(table, options, trained), 1)
+    return [
+        SourceRow(number, record, item, None)
+        for number, (record, item) in rows
+        if all(identity(item)) and identity(item) not in done
+    ]

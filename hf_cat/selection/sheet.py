@@ -1,0 +1,88 @@
+"""The rows to label next, as a sheet that `train` reads back once it is filled."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hf_cat.data.collection import Collection
+from hf_cat.data.labelled import Input, Label, halves
+from hf_cat.files import names
+from hf_cat.files.table import Record, free_name
+from hf_cat.files.write import write_rows
+from hf_cat.inference.scores import Target, confidence, decide, to_labels
+from hf_cat.selection.choosing import choose_rows
+from hf_cat.selection.guide import Guide
+from hf_cat.training.settings import Settings
+from hf_cat.training.unlabelled.pool import sample
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    row: int  # in its file
+    text: Input
+    prediction: Target | None  # None on a random row, where it might sway the answer
+    score: float | None
+    picked: str
+    record: Record  # the row's own cells
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    suggestions: list[Suggestion]
+    classes: list[Label]
+    notes: list[str]
+    collection: Collection
+
+    def __repr__(self) -> str:
+        return f"Suggestions({len(self.suggestions):,} rows)"
+
+    def save(self, output: str | Path, *, overwrite: bool = False) -> None:
+        own, label = sheet_columns(self.collection)
+        guess, score = (free_name(name, [*own, label]) for name in ("prediction", "score"))
+        rows = (
+            {name: x.record.get(name) for name in own}
+            | {guess: x.prediction, score: x.score, names.PICKED: x.picked}
+            for x in self.suggestions
+        )
+        columns = [*own, guess, score, names.PICKED, label]
+        write_rows(Path(output), columns, rows, overwrite, {label: list(map(str, self.classes))})
+
+
+def sheet_columns(collection: Collection) -> tuple[list[str], str]:
+    """The user's columns that a sheet repeats, and the name of its one column of labels."""
+    labels = collection.splits.train.reading.label_columns
+    ours = names.predicted(collection.columns) if names.PICKED in collection.columns else ()
+    own = [name for name in collection.columns if name not in (*labels, *ours)]
+    return own, labels[0] if len(labels) == 1 else free_name("label", own)
+
+
+def suggest_rows(collection: Collection, settings: Settings, count: int) -> Suggestions:
+    data = collection.training_data
+    data = replace(data, unlabelled=sample(data.unlabelled), validation=None)
+    guide = Guide(settings, data.labelled.texts + [halves(x)[0] for x in data.unlabelled])
+    guesser = guide.fit(data)
+    data = replace(data, unlabelled=guide.within_budget(data.unlabelled))
+    picks = choose_rows(guide, guesser, data, count, settings.seed)
+
+    guesses: list[tuple[Target | None, float | None]] = [(None, None)] * len(picks)
+    if guesser and picks:
+        config, scores = guesser.model.config, guide.scores(guesser, [x.input for x in picks])
+        chosen = decide(scores, config.task, config.thresholds)
+        sure = confidence(scores, chosen) if config.task == "multi_label" else scores.max(1)
+        labels = to_labels(scores, config.task, config.labels, config.thresholds)
+        guesses = list(zip(labels, sure.round(3).tolist(), strict=True))
+    rows = {row.input: row for row in reversed(collection.splits.rows) if row.label is None}
+    suggestions = [
+        Suggestion(
+            rows[item].number,
+            item,
+            *((None, None, names.AT_RANDOM) if at_random else (*guess, names.BY_MODEL)),
+            rows[item].record,
+        )
+        for (item, at_random), guess in zip(picks, guesses, strict=True)
+    ]
+    notes = []
+    if len(picks) < count:
+        notes.append(f"Only {len(picks):,} rows are unlabelled and no near-twin of another.")
+    if data.labelled.task == "multi_label":
+        notes.append("Put commas between a row's labels, and [] where it has none.")
+    return Suggestions(suggestions, data.class_names, notes, collection)

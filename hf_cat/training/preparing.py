@@ -1,0 +1,90 @@
+"""From rows and settings to a `Job`: an untrained model, and the examples that it reads."""
+
+from dataclasses import replace
+
+import torch
+
+from hf_cat.compute.branches import encode, encode_cached
+from hf_cat.data.labelled import Label, LabelledTexts
+from hf_cat.data.named_classes import NamedClass
+from hf_cat.data.training_data import TrainingData
+from hf_cat.data.twins import has_twin_in, twin_groups
+from hf_cat.inference.tokenization import tokenize
+from hf_cat.metrics.scored import to_truth
+from hf_cat.model import BertWithDomainCNN
+from hf_cat.training.building import build_model, target_scaling
+from hf_cat.training.examples import Examples, Tokenized, balancing_weights
+from hf_cat.training.job import Job
+from hf_cat.training.methods import METHODS
+from hf_cat.training.settings import Settings
+from hf_cat.training.unlabelled.checks import why_no_self_training
+from hf_cat.training.unlabelled.names import as_sequences, describing_texts, with_class_texts
+from hf_cat.training.unlabelled.pool import Pool, sample
+
+
+def prepare_job(data: TrainingData, settings: Settings, classes: list[Label] | None = None) -> Job:
+    """Build an untrained model, and tokenize the rows for it."""
+    unlabelled = [] if why_no_self_training(data, settings) else sample(data.unlabelled)
+    model = build_model(data.labelled, settings, classes or data.class_names, unlabelled)
+    return job_for(model, data, settings)
+
+
+def job_for(model: BertWithDomainCNN, data: TrainingData, settings: Settings) -> Job:
+    def tokenized(rows: LabelledTexts) -> Tokenized:
+        ids = tokenize(rows.inputs, model.tokenizer, model.config)
+        return Tokenized(ids, to_truth(rows.labels, rows.task, model.config.labels))
+
+    validation = tokenized(data.validation) if data.validation else None
+    train = tokenized(data.labelled)
+    if data.weights is not None:
+        train = train._replace(weights=torch.tensor(data.weights).float())
+        if model.config.task == "regression":
+            model.config.update(target_scaling(data.labelled.labels, data.weights))
+    return with_names_and_pool(make_job(model, settings, train, validation), data)
+
+
+def with_names_and_pool(job: Job, data: TrainingData) -> Job:
+    """Add what the classes' names say, their examples, and the unlabelled texts."""
+    tokenizer, config, train = job.model.tokenizer, job.model.config, job.train
+    if not METHODS[job.settings.method].self_trains or job.settings.head_needs_validation:
+        return job
+    classes = data.classes or [NamedClass(label) for label in config.labels]
+    if config.task != "regression":
+        examples = as_sequences([one.examples for one in classes], tokenizer, config)
+        names = as_sequences(describing_texts(classes), tokenizer, config)
+        job = replace(job, train=with_class_texts(train, examples), names=names)
+    if data.unlabelled and not why_no_self_training(data, job.settings):
+        job = replace(job, pool=Pool.of(data.unlabelled, tokenizer, config, job.train.sequences))
+    return job
+
+
+def make_job(
+    model: BertWithDomainCNN, settings: Settings, train: Tokenized, validation: Tokenized | None
+) -> Job:
+    weights = None
+    if settings.class_weight:
+        counted = (
+            train.truth if train.weights is None else train.truth * train.weights.numpy()[:, None]
+        )
+        weights = balancing_weights(counted)
+    examples = Examples.of(train.ids, train.truth, model.config, weights, train.weights)
+    held = Examples.of(*validation[:2], model.config, weights) if validation else None
+    job = Job(model, settings, examples, held, encode=encode_cached if settings.cache else encode)
+    return _with_twins_grouped(job) if settings.group_twins and examples else job
+
+
+def _with_twins_grouped(job: Job) -> Job:
+    """Group the training examples, and drop each validation example with a twin among them."""
+    tokenizer, task, validation = job.model.tokenizer, job.model.config.task, job.validation
+    texts = job.train.texts(tokenizer)
+    train = replace(job.train, groups=torch.from_numpy(twin_groups(texts)))
+    if job.train.can_be_held_out(task) and not train.can_be_held_out(task):
+        note = (
+            "The rows are too alike to keep near-twins apart, so the estimate holds only for more "
+            "near-twins of them, and flatters the model on anything else. Add more varied rows."
+        )
+        return replace(job, notes=(note,))
+    if validation:
+        twinned = has_twin_in(validation.texts(tokenizer), texts)
+        validation = validation.select(torch.from_numpy(~twinned))
+    return replace(job, train=train, validation=validation or None)

@@ -1,0 +1,1 @@
+"""Learn from the names of the classes, and from texts that nobody has labelled."""

@@ -1,0 +1,1 @@
+"""What class names, unlabelled texts and chosen rows save in labels."""

@@ -1,0 +1,73 @@
+"""Ways to spend labels in rounds, all on the frozen encoder's vectors. small-text is a peer."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+from hf_cat.data.arrays import from_python
+from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.named_classes import read_classes
+from hf_cat.data.training_data import TrainingData
+from hf_cat.selection.choosing import choose_rows
+from hf_cat.selection.guide import Guide
+from recipes.benchmark.samples import Row, columns
+from recipes.few_labels.rows import ROUNDS, Pool
+
+STRATEGIES = ("BreakingTies", "LeastConfidence", "PredictionEntropy")
+
+
+def training_data(pool: Pool, rows: list[Row], *, with_pool: bool) -> TrainingData:
+    labelled = from_python(*columns(rows)) if rows else LabelledTexts([], [], "classification", [])
+    others = pool.others(rows) if with_pool else []
+    return TrainingData(labelled, unlabelled=others, classes=read_classes(pool.classes))
+
+
+def suggested(pool: Pool, guide: Guide, seed: int) -> Iterator[list[Row]]:
+    """The labelled rows after each round of `suggest`."""
+    rows, label_of = list[Row](), dict(pool.rows)
+    for _ in range(ROUNDS):
+        data = training_data(pool, rows, with_pool=True)
+        picks = choose_rows(guide, guide.fit(data) if rows else None, data, pool.batch, seed)
+        rows = rows + [(str(pick.input), label_of[str(pick.input)]) for pick in picks]
+        yield rows
+
+
+def by_small_text(pool: Pool, guide: Guide, seed: int, strategy: str) -> tuple[list[Row], float]:
+    """Its rows, and the accuracy of its own classifier. It starts from a stratified sample."""
+    import small_text
+
+    np.random.seed(seed)
+    x, test = (guide.features(texts)[:, -1].numpy() for texts in (pool.texts, pool.test_texts))
+    scaler, classes = StandardScaler().fit(x), pool.classes
+    y, indices = np.array([classes.index(label) for _, label in pool.rows]), np.arange(len(classes))
+    head = LogisticRegression(C=0.1, max_iter=1000)
+    learner = small_text.PoolBasedActiveLearner(
+        small_text.SklearnClassifierFactory(head, len(classes)),
+        getattr(small_text, strategy)(),
+        small_text.SklearnDataset(scaler.transform(x), y, target_labels=indices),
+    )
+    first = _with_every_class(y, pool.batch)
+    learner.initialize_data(first, y[first])
+    budget = ROUNDS * pool.batch
+    while spare := min(pool.batch, budget - len(learner.indices_labeled)):
+        learner.update(y[learner.query(spare)])
+    answers = learner.classifier.model.predict(scaler.transform(test))
+    accuracy = np.mean(np.array(classes)[answers] == pool.test_labels)
+    return [pool.rows[i] for i in learner.indices_labeled], float(accuracy)
+
+
+def _with_every_class(y: np.ndarray, count: int) -> np.ndarray:
+    """small-text's classifier needs a row of each, which only the hidden labels can give it."""
+    order = np.random.permutation(len(y))
+    firsts = order[np.unique(y[order], return_index=True)[1]]
+    return np.array(list(dict.fromkeys([*firsts, *order]))[: max(count, len(firsts))])
+
+
+def guide_accuracy(pool: Pool, guide: Guide, rows: list[Row], *, with_pool: bool) -> float:
+    data = training_data(pool, rows, with_pool=with_pool)
+    guesser = guide.fit(data)
+    assert guesser is not None
+    answers = guide.scores(guesser, pool.test_texts).argmax(1)
+    return float(np.mean(np.array(pool.classes)[answers] == pool.test_labels))
