@@ -39,7 +39,9 @@ class Collection:
             splits.validation,
             [x for x in splits.unlabelled if not scored or identity(x) not in scored],
             classes=self.classes,
-            picked=frozenset(row.input for row in splits.rows if was_picked(row)),
+            picked=frozenset(
+                row.input for row in splits.rows if row.label is not None and was_picked(row)
+            ),
         )
 
 
@@ -143,7 +145,8 @@ def _merged(parts: Sequence[Splits], tables: Sequence[Table]) -> Splits:
         newer = {identity(row.input): row for row in part.rows if row.label is not None}
         twins = [(row, newer.get(identity(row.input))) for row in rows]
         changed = [new.number for old, new in twins if new and _conflict(old, new)]
-        rows = [old for old, new in twins if not new] + part.rows
+        rows, earlier = [old for old, new in twins if not new], {row.input for row in rows}
+        rows += [row for row in part.rows if row.label is not None or row.input not in earlier]
         reading = replace(part.train.reading, dropped=dict(part.train.reading.dropped))
         reading.dropped.pop("no label", None)
         notes += [f"{table.name}: {line}" for line in reading.remarks]

@@ -10,8 +10,9 @@ from hf_cat.data.label_lists import Lists, Vector
 from hf_cat.data.labelled import Label
 from hf_cat.data.spelling import Spelling, typo_notes
 from hf_cat.errors import CatError
+from hf_cat.files.names import PICKED
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.table import Cell, Record, Table, is_number, listing
+from hf_cat.files.table import Cell, Record, Table, is_blank, is_number, listing
 
 
 class LabelReader:
@@ -66,7 +67,13 @@ class LabelReader:
             label_cells.refuse_mistyped_numbers(cells, column)
             if whole := [text for text in marks if text not in listed]:
                 self._note(f"Labels {listing(whole, 3)} are not split; --task multi_label does so.")
-        return self._spelt(label_lists.split(parsed, listed))
+        lists = label_lists.split(parsed, listed)
+        # Where `[]` is written out beside blanks, or in a sheet of ours, only it means "none".
+        if has_zeros := PICKED in self._table.columns or (
+            [] in parsed and any(map(is_blank, parsed))
+        ):
+            lists = [None if is_blank(x) else row for x, row in zip(parsed, lists, strict=True)]
+        return self._spelt(lists, has_zeros=has_zeros)
 
     def _from_columns(self, columns: tuple[str, ...], records: list[Record]) -> list[Cell]:
         if self.task == "regression":

@@ -1,0 +1,91 @@
+"""Several files, labelled or not, read as one."""
+
+import pytest
+
+from hf_cat import CatError
+from hf_cat.data.collection import read_collection
+from hf_cat.data.named_classes import read_classes
+from hf_cat.files.options import ReadOptions
+
+TEXTS = [f"this is message {word}" for word in ["one", "two", "three", "four", "five", "six"]]
+POOL = "text,channel\n" + "".join(
+    f"{x},{'chat' if i % 2 else 'mail'}\n" for i, x in enumerate(TEXTS)
+)
+SHEET = (
+    "text,channel,prediction,score,picked,label\n"
+    f"{TEXTS[0].upper()},mail,down,0.6,by the model,up\n"
+    f"{TEXTS[1]},chat,,,at random,Down\n"
+    f"{TEXTS[2]},mail,up,0.5,by the model,\n"
+)
+
+
+@pytest.fixture
+def collect(save):
+    def collect(*contents, labels=None, options=None, **more):
+        files = [save(content, f"{i}.csv") for i, content in enumerate(contents)]
+        return read_collection(files, options or ReadOptions(), read_classes(labels), **more)
+
+    return collect
+
+
+def test_with_named_classes_another_column_is_no_label(collect):
+    data = collect(POOL, labels="up,down").training_data
+    assert (len(data.labelled), data.unlabelled) == (0, TEXTS)
+    assert "No class is in 'channel'" in data.labelled.reading.notes[0]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("labels", [None, "up,Down"])
+def test_a_filled_sheet_joins_its_pool(collect, order, labels):
+    data = collect(*[POOL, SHEET][::order], labels=labels).training_data
+    assert data.labelled.labels == ["up", "Down"]
+    assert sorted(data.unlabelled) == sorted(TEXTS[2:])
+    assert data.picked == {TEXTS[0].upper()}
+
+
+def test_a_flagged_label_column_need_not_be_in_every_file(collect):
+    sheet = SHEET.replace(",label", ",verdict")
+    options = ReadOptions(label_columns=("verdict",))
+    assert collect(POOL, sheet, options=options).splits.train.labels == ["up", "Down"]
+
+
+def test_the_later_file_wins_and_says_so(collect):
+    first = f"text,label\n{TEXTS[0]},down\n{TEXTS[1]},down\n{TEXTS[2]},down\n"
+    train = collect(first, SHEET).splits.train
+    assert dict(zip(map(str.lower, train.inputs), map(str.lower, train.labels), strict=True)) == {
+        TEXTS[0]: "up",
+        TEXTS[1]: "down",
+        TEXTS[2]: "down",
+    }
+    [note] = [line for line in train.reading.notes if "wins" in line]
+    assert note.endswith("1.csv gives another label than an earlier file, and wins, in row 2.")
+
+
+def test_one_multi_label_file_makes_the_task_multi_label(collect):
+    several = "text,tags\n" + "".join(f'{text} again,"up,down"\n' for text in TEXTS)
+    train = collect(several, SHEET).splits.train
+    assert (train.task, train.labels[0], train.labels[-1]) == (
+        "multi_label",
+        ["up", "Down"],
+        ["Down"],
+    )
+
+
+def test_in_a_multi_label_sheet_a_blank_is_not_none(collect):
+    sheet = SHEET.replace("Down", "[]")
+    splits = collect(sheet, options=ReadOptions(task="multi_label")).splits
+    assert (splits.train.labels, splits.unlabelled) == ([["up"], []], [TEXTS[2]])
+
+
+def test_an_unlabelled_file_gives_no_label_and_no_test_text(collect, save):
+    pool, test = save(SHEET, "pool.csv"), save(f"text,label\n{TEXTS[1]},up\n", "test.csv")
+    first = f"text,label\n{TEXTS[0]},up\n{TEXTS[5]},down\n"
+    data = collect(first, unlabelled=pool, test=test).training_data
+    assert (len(data.labelled), data.unlabelled) == (2, [TEXTS[2]])
+
+
+def test_refusals(collect):
+    with pytest.raises(CatError, match=r"--labels lacks 'Down', which .*0\.csv has"):
+        collect(SHEET, labels="up,sideways")
+    with pytest.raises(CatError, match="name the classes with --labels"):
+        collect("text\n" + "\n".join(TEXTS))

@@ -1,0 +1,164 @@
+"""Class names and unlabelled texts. A tiny random encoder knows only words that it has met."""
+
+import json
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from datasets import Dataset
+from transformers import pipeline
+
+import hf_cat
+from hf_cat import BertWithDomainCNN, CatClassifier, CatError, CatTrainer, CatTrainingArguments
+from hf_cat.data.training_data import TrainingData
+from hf_cat.training.pipeline import train
+from hf_cat.training.settings import Settings
+from hf_cat.training.unlabelled import pool
+from hf_cat.training.unlabelled.checks import notes_on_self_training
+from recipes.tiny import FILLER, TOPICS, toy_rows
+
+
+def clustered_rows(count, seed):
+    """With three of a topic's five words, so that its texts are each other's neighbours."""
+    rng, rows = random.Random(seed), toy_rows(count)
+    words = (rng.sample(TOPICS[x], 3) + rng.sample(FILLER, 3) for x in rows.labels)
+    return replace(rows, inputs=[" ".join(rng.sample(x, 6)) for x in words])
+
+
+POOL, TEST = clustered_rows(240, seed=1), clustered_rows(150, seed=2)
+DESCRIBED = {name: " ".join(words[:3]) for name, words in TOPICS.items()}
+
+
+def accuracy(model):
+    return hf_cat.evaluate(model, {"text": TEST.inputs, "label": TEST.labels}).metrics["accuracy"]
+
+
+def test_names_alone_give_a_checkpoint_that_claims_no_score(cli, encoder, save, tmp_path):
+    texts, labels = save("text\n" + "\n".join(POOL.inputs)), save(json.dumps(DESCRIBED), "a.json")
+    model = tmp_path / "model"
+    result = cli("train", texts, "--labels", labels, "--encoder", encoder, "-o", model, "--json")
+    printed = result.json()
+    assert (printed["estimate"], printed["metrics"], printed["unlabelled_rows"]) == (None, {}, 240)
+    caught = printed["self_training"]["model_labelled"]
+    assert sum(one["share"] for one in caught.values()) == pytest.approx(1)
+    for name, one in caught.items():
+        assert set(one["typical"][0].split()) & set(TOPICS[name])
+        assert one["typical"][0] in (model / "report.html").read_text()
+    card = (model / "README.md").read_text()
+    assert "model-labelled" in card and "accuracy is unknown" in card and "model-index" not in card
+    assert accuracy(model) > 0.7
+    answers = pipeline("text-classification", str(model))(TEST.inputs[:9])
+    assert [x["label"] for x in answers] == [
+        x["prediction"] for x in hf_cat.predict(model, TEST.inputs[:9])
+    ]
+
+
+@pytest.mark.parametrize("method", ["frozen", "contrastive"])
+def test_the_pool_helps_a_few_labels_and_enters_no_score(encoder, method):
+    few = clustered_rows(6, seed=3)
+    settings = Settings(method, encoder, word_size=16)
+    alone = train(TrainingData(few), settings)
+    taught = train(TrainingData(few, unlabelled=POOL.inputs), settings)
+    assert accuracy(taught) > accuracy(alone) + 0.03
+    assert taught.result.estimate.data.inputs == few.inputs
+    assert taught.model.config.num_words > alone.model.config.num_words
+    off = train(TrainingData(few, unlabelled=POOL.inputs), replace(settings, self_training=False))
+    torch.testing.assert_close(off.model.state_dict(), alone.model.state_dict())
+
+
+def test_random_labels_get_no_flattering_estimate(encoder):
+    rows = toy_rows(120, seed=4)
+    rows = replace(rows, labels=np.random.default_rng(1).permutation(rows.labels).tolist())
+    result = train(TrainingData(rows, unlabelled=POOL.inputs), Settings("probe", encoder)).result
+    assert "only the auto, frozen and contrastive methods" in " ".join(result.notes)
+    settings = Settings("frozen", encoder, use_cnn=False)
+    result = train(TrainingData(rows, unlabelled=POOL.inputs), settings).result
+    assert result.estimate.metrics["accuracy"] < 0.45
+
+
+def test_self_training_is_dropped_where_classes_cut_across_the_pool(encoder):
+    rows = toy_rows(300, seed=3)
+    rows = replace(rows, labels=["with" if "today" in x else "without" for x in rows.inputs])
+    other = [x for x in toy_rows(900, seed=4).inputs if "today" not in x]
+    settings = Settings("frozen", encoder, use_cnn=False)
+    result = train(TrainingData(rows, unlabelled=other), settings).result
+    assert result.fit.self_training.trust == 0
+    assert "did not help out of fold" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize(
+    ("task", "pairs"), [("regression", False), ("multi_label", False), ("classification", True)]
+)
+def test_other_tasks_say_that_they_skip_it(encoder, task, pairs):
+    data = TrainingData(
+        toy_rows(20, task, pairs=pairs), unlabelled=toy_rows(60, pairs=pairs).inputs
+    )
+    result = train(data, Settings(encoder=encoder, use_cnn=False)).result
+    assert "Unlabelled rows not used: 60, as self-training skips" in " ".join(result.notes)
+
+
+def test_a_new_class_needs_only_its_name(encoder):
+    known = [x if i < 60 and x != "weather" else None for i, x in enumerate(POOL.labels)]
+    model = CatClassifier(encoder, labels=DESCRIBED, method="frozen", use_cnn=False)
+    answers = model.fit(POOL.inputs, known).predict(TEST.inputs)
+    assert list(model.classes_) == list(TOPICS)
+    assert (answers == TEST.labels)[np.array(TEST.labels) == "weather"].mean() > 0.5
+    assert "No row has the label 'weather'" in " ".join(model.notes_)
+
+
+def test_examples_stand_in_for_names_that_are_codes(encoder):
+    labels = {
+        i: [" ".join(words[:3]), " ".join(words[2:])] for i, words in enumerate(TOPICS.values())
+    }
+    model = CatClassifier(encoder, labels=labels).fit(POOL.inputs)
+    assert model.metrics_ == {}
+    assert model.score(TEST.inputs, [list(TOPICS).index(x) for x in TEST.labels]) > 0.7
+
+
+def test_a_class_that_catches_nothing_and_twin_classes_are_named(encoder):
+    texts = ["pizza soup " + x for x in toy_rows(60).inputs] + ["goal tennis match"] * 3
+    trained = hf_cat.train(texts, labels=DESCRIBED, encoder=encoder)
+    found = replace(trained.result.fit.self_training, shares=[0.99, 0.01, 0], alike=[(0, 2)])
+    result = trained.result
+    notes = " ".join(notes_on_self_training(found, result.data, result.settings, list(TOPICS)))
+    assert "'sport', 'weather' caught almost nothing" in notes
+    assert "'food' and 'weather' caught texts so alike" in notes
+
+
+def test_the_trainer_takes_an_unlabelled_data_set(encoder, tmp_path):
+    few = toy_rows(9, seed=3)
+    model = BertWithDomainCNN.from_encoder(encoder, labels=few.labels, filter_sizes=[])
+    trainer = CatTrainer(
+        model,
+        CatTrainingArguments(tmp_path, mode="frozen", seed=0),
+        train_dataset=Dataset.from_dict({"text": few.inputs, "label": few.labels}),
+        unlabelled_dataset=Dataset.from_dict({"text": POOL.inputs}),
+    )
+    with pytest.warns(UserWarning, match="Self-trained on"):
+        trainer.train()
+    same = CatClassifier(encoder, method="frozen", use_cnn=False)
+    same.fit(few.inputs + POOL.inputs, few.labels + [None] * len(POOL))
+    assert accuracy(model) == accuracy(same)
+
+
+def test_the_sample_is_capped_and_survives_reordering_and_labelling():
+    texts = [f"text {i}" for i in range(3 * pool.MAX_ROWS)]
+    drawn = pool.sample(texts)
+    again = pool.sample([x for x in texts[::-1] if x not in drawn[:10]])
+    assert len(drawn) == pool.MAX_ROWS and again[:-10] == drawn[10:]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"labels": "A,B"}, "the names are codes"),
+        ({"labels": "food,sport", "method": "lora"}, "Only the default method"),
+        ({"labels": "food,sport", "self_training": False}, "nothing to train on"),
+        ({"labels": "food,sport", "task": "multi_label"}, "need labelled rows"),
+    ],
+)
+def test_what_names_cannot_do_is_refused_before_the_encoder_loads(options, message):
+    with pytest.raises(CatError, match=message):
+        hf_cat.train(POOL.inputs, encoder="never/loaded", **options)
