@@ -4,7 +4,7 @@ OLDEST_VENV ?= .venv-oldest
 BIN := $(VENV)/bin
 PYTEST_FLAGS ?= --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-oldest
+.PHONY: demo test test-oldest lint-page
 
 demo: $(VENV)/installed
 	$(BIN)/hf-cat demo
@@ -15,6 +15,10 @@ test: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest $(PYTEST_FLAGS)
+
+# This needs Node.js.
+lint-page:
+	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
 
 # PYTHONPATH lets several checkouts share the environment.
 test-oldest: $(OLDEST_VENV)/installed

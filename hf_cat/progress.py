@@ -1,4 +1,4 @@
-"""Progress bars. They go to stderr, and only when that is a terminal or a notebook."""
+"""Progress bars. They go to stderr, and by default only when that is a terminal or a notebook."""
 
 import os
 from collections.abc import Iterable
@@ -12,6 +12,8 @@ T = TypeVar("T")
 def bar(description: str, total: int | None = None, items: Iterable[T] | None = None) -> tqdm:
     # The processes of a launch share one terminal.
     disable = True if os.environ.get("LOCAL_RANK", "0") not in ("0", "-1") else None
+    if disable is None and os.environ.get("HF_CAT_PROGRESS") == "1":  # for a log, or a parent
+        disable = False
     return tqdm(items, desc=description, total=total, leave=False, disable=disable, delay=0.3)
 
 

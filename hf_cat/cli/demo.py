@@ -5,16 +5,20 @@ import shlex
 from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
 from hf_cat import api
 from hf_cat.cli import flags, printing
+from hf_cat.cli.label import label
 from hf_cat.cli.printing import say
 from hf_cat.cli.train import show
 from hf_cat.data.collection import Sources
+from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
+from hf_cat.files.write import write_rows
 
 TEST_ROWS = 100
 ROWS_TO_LABEL = 30
@@ -32,12 +36,31 @@ def demo(
     ] = None,
     encoder: Annotated[str | None, typer.Option(help="A Hub id or folder.")] = None,
     overwrite: flags.Overwrite = False,
+    in_browser: Annotated[
+        bool, typer.Option("--label", help="Label the sample yourself, in the browser.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="For --label.")] = 0,
+    browser: flags.Browser = True,
+    as_json: Annotated[bool, typer.Option("--json", help="With --label, print the url.")] = False,
 ) -> None:
     """Go from class names to a better model, on a bundled sample of support messages."""
-    if output:
-        check_output(output, overwrite=overwrite, folder=True)
     lines = (resources.files("hf_cat.data") / "demo.jsonl").read_bytes().splitlines()
     rows = list(map(json.loads, lines))
+    if in_browser:
+        with TemporaryDirectory() as scratch:
+            sample, folder = Path(scratch, "sample.csv"), output or Path(scratch)
+            write_rows(sample, ["text"], rows)
+            classes = ",".join(sorted({row["label"] for row in rows}))
+            printing.note(
+                "The sample is model-written." + " --output keeps your answers." * (not output)
+            )
+            options = {"port": port, "browser": browser, "as_json": as_json, "encoder": encoder}
+            label(str(sample), folder / "labelled.csv", classes, overwrite=overwrite, **options)
+        return
+    if as_json:
+        raise CatError("--json goes with --label here.")
+    if output:
+        check_output(output, overwrite=overwrite, folder=True)
     test, answers = rows[:TEST_ROWS], {row["text"]: row["label"] for row in rows[TEST_ROWS:]}
     texts, names = [{"text": text} for text in answers], sorted(set(answers.values()))
     labels = f"--labels {shlex.quote(','.join(names))}"

@@ -30,6 +30,8 @@ RowsOutput = Annotated[
     Path | None,
     typer.Option("--output", "-o", help="A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file."),
 ]
+Host = Annotated[str, typer.Option(help="The address to listen on. The default is this machine.")]
+Browser = Annotated[bool, typer.Option(help="Open the page.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
 TrustRemoteCode = Annotated[

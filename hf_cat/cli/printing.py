@@ -37,6 +37,11 @@ def say_json(result: object) -> None:
         print(json.dumps(result, indent=2))
 
 
+def say_listening(url: str, doing: str, as_json: bool) -> None:
+    """One line, at once, for a program that waits for it."""
+    print(json.dumps({"url": url}) if as_json else f"{doing} at {url}\nCtrl+C stops.", flush=True)
+
+
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:

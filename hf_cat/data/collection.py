@@ -15,7 +15,7 @@ from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
-from hf_cat.files.table import Table, is_blank, listing
+from hf_cat.files.table import Table, free_name, is_blank, listing
 
 
 class Sources(tuple[Source, ...]):
@@ -27,6 +27,16 @@ class Collection:
     splits: Splits
     columns: list[str]  # of all the files
     classes: tuple[NamedClass, ...]
+
+    @property
+    def sheet_columns(self) -> tuple[list[str], str]:
+        """The user's columns that a sheet repeats, and the name of its one column of labels."""
+        reading = self.splits.train.reading
+        labels = reading.label_columns
+        ours = names.predicted(self.columns) if names.PICKED in self.columns else ()
+        every = dict.fromkeys([*self.columns, *reading.text_columns])  # a path becomes a column
+        own = [name for name in every if name not in (*labels, *ours)]
+        return own, labels[0] if len(labels) == 1 else free_name("label", own)
 
     @property
     def training_data(self) -> TrainingData:
@@ -97,7 +107,16 @@ def read_for_labelling(
     data: Source, options: ReadOptions, classes: tuple[NamedClass, ...]
 ) -> Collection:
     collection = read_collection(data, options, classes, require_labels=False)
-    train = collection.splits.train
+    splits, train = collection.splits, collection.splits.train
+    found, reading = train.reading.label_columns, train.reading
+    is_meant = classes or options.label_columns or splits.unlabelled
+    if not is_meant and (train.task == "regression" or not any(map(names.is_label, found))):
+        # Someone who has yet to label a file does not have a label in every row of it.
+        note = f"{listing(found)} is not read as labels; see --label-column."
+        reading = replace(reading, label_columns=(), notes=(note,))
+        train = LabelledTexts([], [], options.task or "classification", [], reading)
+        rows = [row._replace(label=None) for row in splits.rows]
+        collection = replace(collection, splits=Splits(train, rows=rows))
     if train.task == "regression" or train.reading.pair_column:
         raise CatError(
             "Rows are chosen for classes of single texts, not for pairs or numbers. "

@@ -26,12 +26,17 @@ class Pick(NamedTuple):
 
 
 def choose_rows(
-    guide: Guide, guesser: Guesser | None, data: TrainingData, count: int, seed: int
+    guide: Guide,
+    guesser: Guesser | None,
+    data: TrainingData,
+    count: int,
+    seed: int,
+    random_share: float = RANDOM_SHARE,
 ) -> list[Pick]:
     """From `data.unlabelled`, the random rows spread among the others. No two are near-twins."""
     candidates, labelled = data.unlabelled, data.labelled
     rng = np.random.default_rng([seed, len(labelled)])
-    shuffled, wanted_random = rng.permutation(len(candidates)).tolist(), int(RANDOM_SHARE * count)
+    shuffled, wanted_random = rng.permutation(len(candidates)).tolist(), int(random_share * count)
     points = normalize(scale(guide.features(candidates)[:, -1].double().numpy()))
     if guesser and labelled:
         scores, config = guide.scores(guesser, candidates), guesser.model.config
@@ -59,7 +64,7 @@ def choose_rows(
     on_purpose = list(islice(without_twins(ranked), count - len(at_random)))
     picks = [Pick(candidates[i], False) for i in on_purpose]
     for place, row in enumerate(at_random, 1):
-        picks.insert(round(place / RANDOM_SHARE) - 1, Pick(candidates[row], True))
+        picks.insert(round(place / random_share) - 1, Pick(candidates[row], True))
     return picks
 
 

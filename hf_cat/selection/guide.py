@@ -56,6 +56,9 @@ class Guide:
             self._ids.update(zip(new, (read.ids[i] for i in read.of_input[:, 0]), strict=True))
         return self._encode(self._base, [self._ids[item] for item in inputs])
 
+    def has_read(self, item: Input) -> bool:
+        return self._ids.get(item) in self._vectors
+
     def within_budget(self, inputs: Sequence[Input]) -> Sequence[Input]:
         """As many as self-training reads."""
         return Pool.of(inputs, self._base.tokenizer, self._base.config).inputs

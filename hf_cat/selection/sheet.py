@@ -36,7 +36,7 @@ class Suggestions:
         return f"Suggestions({len(self.suggestions):,} rows)"
 
     def save(self, output: str | Path, *, overwrite: bool = False) -> None:
-        own, label = sheet_columns(self.collection)
+        own, label = self.collection.sheet_columns
         guess, score = (free_name(name, [*own, label]) for name in ("prediction", "score"))
         rows = (
             {name: x.record.get(name) for name in own}
@@ -45,14 +45,6 @@ class Suggestions:
         )
         columns = [*own, guess, score, names.PICKED, label]
         write_rows(Path(output), columns, rows, overwrite, {label: list(map(str, self.classes))})
-
-
-def sheet_columns(collection: Collection) -> tuple[list[str], str]:
-    """The user's columns that a sheet repeats, and the name of its one column of labels."""
-    labels = collection.splits.train.reading.label_columns
-    ours = names.predicted(collection.columns) if names.PICKED in collection.columns else ()
-    own = [name for name in collection.columns if name not in (*labels, *ours)]
-    return own, labels[0] if len(labels) == 1 else free_name("label", own)
 
 
 def suggest_rows(collection: Collection, settings: Settings, count: int) -> Suggestions:

@@ -1,0 +1,90 @@
+"""What the model makes of the answers so far. Fitting it takes seconds, and torch."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from hf_cat.data.labelled import Label
+from hf_cat.data.training_data import TrainingData
+from hf_cat.evaluation.audit import mistakes
+from hf_cat.inference.scores import confidence, decide
+from hf_cat.labelling.store import Estimate
+from hf_cat.metrics.fair_sample import on_fair_sample
+from hf_cat.metrics.scored import HEADLINE
+from hf_cat.reporting.learning import LearningCurve
+from hf_cat.selection.guide import CHUNK, Guesser, Guide
+
+TOP = 9  # guesses kept for a row: one for each number key
+MAX_CONFUSIONS = 8
+MIN_LABELS_TO_ESTIMATE = 10
+
+
+@dataclass(frozen=True)
+class Guess:
+    ranked: list[tuple[int, float]]  # classes with their scores, the likeliest first
+    chosen: list[int]  # the model's answer
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Advice:
+    guesser: Guesser
+    numbers: Sequence[int]  # of the model's classes, in the store
+    estimate: Estimate | None = None
+    doubts: dict[int, Guess] = field(default_factory=dict)  # by row, the most doubted first
+    confusions: Sequence[tuple[Label, Label, int]] = ()
+    verdict: str = "unknown"  # on whether more labels would help
+
+    @classmethod
+    def of(cls, guide: Guide, data: TrainingData, numbers: Sequence[int]) -> Self | None:
+        if not (guesser := guide.fit(replace(data, picked=frozenset()))):
+            return None
+        result, advice = guesser.result, cls(guesser, numbers)
+        if not (scored := result.estimate) or len(scored.data) < MIN_LABELS_TO_ESTIMATE:
+            return advice
+        fair, caveats = on_fair_sample(scored, data.picked)
+        metric = HEADLINE[scored.task]
+        held_out = dict(zip(scored.data.rows, scored.scores, strict=True))
+        pairs = zip(scored.data.labels, scored.predicted, strict=True)
+        confused = Counter((a, b) for a, b in pairs if a != b and scored.task == "classification")
+        diagnostics = result.fit.diagnostics
+        return replace(
+            advice,
+            estimate=Estimate(
+                len(scored.data), fair.metrics[metric], *fair.interval(metric), not caveats
+            ),
+            doubts={x.row: advice._guess(held_out[x.row]) for x in mistakes(scored)},
+            confusions=[(a, b, rows) for (a, b), rows in confused.most_common(MAX_CONFUSIONS)],
+            verdict=LearningCurve.of(result, diagnostics, scored).verdict
+            if diagnostics
+            else "unknown",
+        )
+
+    def guesses(self, guide: Guide, texts: Sequence[str]) -> list[Guess]:
+        return list(map(self._guess, guide.scores(self.guesser, texts))) if texts else []
+
+    def surest(self, guide: Guide, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """For many texts: the likeliest class of each, and the confidence in its answer."""
+        chunks = (
+            guide.scores(self.guesser, texts[i : i + CHUNK]) for i in range(0, len(texts), CHUNK)
+        )
+        parts = [(np.array(self.numbers)[x.argmax(1)], self._confidence(x)) for x in chunks]
+        classes, confidences = zip(*parts or [([], [])], strict=True)
+        return np.concatenate(classes), np.concatenate(confidences)
+
+    def _guess(self, scores: np.ndarray) -> Guess:
+        config = self.guesser.model.config
+        chosen = np.flatnonzero(decide(scores[None], config.task, config.thresholds))
+        ranked = [(self.numbers[i], float(scores[i])) for i in (-scores).argsort()[:TOP]]
+        return Guess(
+            ranked, [self.numbers[i] for i in chosen], float(self._confidence(scores[None])[0])
+        )
+
+    def _confidence(self, scores: np.ndarray) -> np.ndarray:
+        config = self.guesser.model.config
+        if config.task == "classification":
+            return scores.max(1)
+        return confidence(scores, decide(scores, config.task, config.thresholds))

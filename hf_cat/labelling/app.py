@@ -1,0 +1,90 @@
+"""Put the labelling app together, and take it down without losing anything."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from secrets import token_urlsafe
+from threading import Event, Thread
+from typing import NamedTuple
+
+from starlette.types import ASGIApp
+
+from hf_cat.data.collection import read_for_labelling
+from hf_cat.data.named_classes import ClassNames, read_classes
+from hf_cat.errors import CatError
+from hf_cat.files.atomic import check_output
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.write import check_format
+from hf_cat.labelling.finishing import Finishing
+from hf_cat.labelling.guard import Guard
+from hf_cat.labelling.output import LabelledFile
+from hf_cat.labelling.project import Project
+from hf_cat.labelling.routes import make_app
+from hf_cat.labelling.store import Store
+from hf_cat.labelling.tutor import Tutor
+from hf_cat.training.settings import Settings
+
+MAX_ROWS = 100_000  # their vectors stay in memory
+MAX_STOP_SECONDS = 20  # for the model's thread, which may be downloading
+logger = logging.getLogger(__name__)
+
+
+class Labelling(NamedTuple):
+    app: ASGIApp
+    token: str
+    tutor: Tutor
+
+
+@contextmanager
+def labelling(
+    data: str,
+    output: Path,
+    labels: ClassNames,
+    reading: ReadOptions,
+    settings: Settings,
+    *,
+    host: str = "127.0.0.1",
+    overwrite: bool = False,
+) -> Iterator[Labelling]:
+    """The store, the model and their files go in a folder beside `output`."""
+    output = output.expanduser()
+    folder = output.with_name(f"{output.name}.hf-cat")
+    check_format(output)
+    if (
+        output.exists()
+        and Path(data).expanduser().exists()
+        and output.samefile(Path(data).expanduser())
+    ):
+        raise CatError("The input file is never written. Give --output another name.")
+    check_output(output, overwrite=overwrite or folder.exists(), folder=False)
+    collection = read_for_labelling(data, reading, read_classes(labels))
+    if (rows := len(collection.splits.rows)) > MAX_ROWS:
+        raise CatError(f"{rows:,} rows are over the limit of {MAX_ROWS:,}. Label a sample of them.")
+    for line in collection.splits.train.reading.remarks:
+        logger.warning("%s", line)
+
+    with closing(Store(folder / "answers.sqlite")) as store:
+        project = Project(collection, store, reading.task)
+        file, tutor = LabelledFile(project, output, overwrite=overwrite), Tutor(project, settings)
+        suffix = "".join(output.suffixes[-2:]) if output.suffix == ".gz" else output.suffix
+        finishing, token, stop = (
+            Finishing(project, settings, folder, suffix),
+            token_urlsafe(24),
+            Event(),
+        )
+        app = Guard(make_app(tutor, file, finishing, Path(data).name), token, host)
+        writer, model = (
+            Thread(target=x, args=(stop,), daemon=True) for x in (file.keep_written, tutor.run)
+        )
+        writer.start()
+        model.start()
+        try:
+            yield Labelling(app, token, tutor)
+        finally:
+            stop.set()
+            finishing.cancel()
+            writer.join()
+            model.join(MAX_STOP_SECONDS)
+            labelled = f"{len(project.labelled()):,} labelled texts are in {output}."
+            logger.warning("%s", file.problem or f"{labelled} The same command goes on from here.")

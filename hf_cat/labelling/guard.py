@@ -1,0 +1,59 @@
+"""Let in only the person who started the command, and only from the page itself."""
+
+import socket
+from contextlib import suppress
+from ipaddress import ip_address
+from secrets import compare_digest
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",  # the address holds the token
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+MAX_REQUEST_BYTES = 2**20
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str, host: str) -> None:
+        self.app, self.token = app, token
+        self.names = {"localhost", host.lower()}
+        self.is_public = host in ("0.0.0.0", "::")
+        if self.is_public:
+            self.names.add(socket.gethostname().lower())
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        refusal = scope["type"] != "lifespan" and self._refusal(HTTPConnection(scope))
+        await (refusal or self.app)(scope, receive, send_with_headers)
+
+    def _refusal(self, request: HTTPConnection) -> PlainTextResponse | None:
+        headers, host = request.headers, request.headers.get("host", "")
+        if not self._is_ours(host) or headers.get("origin", f"http://{host}") != f"http://{host}":
+            return PlainTextResponse("This address is not the one that hf-cat printed.", 403)
+        bearer = headers.get("authorization", "").removeprefix("Bearer ")
+        given = request.query_params.get("token", bearer)
+        is_asset = request.scope["path"].startswith("/static/")  # code, with nothing of the user's
+        if not (is_asset or compare_digest(given.encode(errors="replace"), self.token.encode())):
+            return PlainTextResponse("Open the whole address that hf-cat printed last.", 403)
+        if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
+            return PlainTextResponse("That is over the limit of 1 MB.", 413)
+        return None
+
+    def _is_ours(self, host: str) -> bool:
+        """Another site can point its own name at this machine, but it cannot be a bare address."""
+        name = (host if host.endswith("]") else host.rsplit(":", 1)[0]).strip("[]").lower()
+        with suppress(ValueError):
+            return ip_address(name).is_loopback or self.is_public or name in self.names
+        return name in self.names

@@ -1,0 +1,178 @@
+"""A file's texts with their answers: what is in the store, held in memory for quick reading."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from threading import RLock
+
+from hf_cat.data.collection import Collection, was_picked
+from hf_cat.data.labelled import Label, LabelledTexts, SourceRow
+from hf_cat.data.named_classes import NamedClass, check_classes
+from hf_cat.data.spelling import class_key
+from hf_cat.data.training_data import TrainingData
+from hf_cat.errors import CatError
+from hf_cat.files import names
+from hf_cat.files.table import Record, whole_characters
+from hf_cat.labelling.store import Answer, Store
+from hf_cat.tasks import Task
+
+SKIPPED = "skipped"
+
+
+class Project:
+    """Texts go by their place in `texts`, and classes by their number in the store."""
+
+    def __init__(self, collection: Collection, store: Store, task: Task | None) -> None:
+        self.store, self.lock = store, RLock()
+        self.version = 0  # rises with every change
+        train = collection.splits.train
+        self.text_columns = train.reading.text_columns
+        self.columns, self.label_column = collection.sheet_columns
+        self.task = self._settled_task(task or (train.task if train else None))
+
+        rows: dict[str, list[SourceRow]] = {}
+        for row in collection.splits.rows:
+            rows.setdefault(str(row.input), []).append(row)
+        for text in store.answers().keys() - rows.keys():  # the file has lost it, but we must not
+            rows[text] = [SourceRow(0, {self.text_columns[0]: text}, text, None)]
+        self.texts, self.rows = list(rows), list(rows.values())
+        self.place = {text: place for place, text in enumerate(self.texts)}
+
+        known = store.spellings()
+        for one in collection.classes or map(NamedClass, train.class_counts):
+            if class_key(one.name) not in known:
+                store.save_class(one)
+        self._reload()
+
+    def answer(self, answers: Mapping[int, Answer]) -> str:
+        """Save answers, and give the name under which they can be undone."""
+        with self.lock:
+            checked = {row: self._checked(row, answer) for row, answer in answers.items()}
+            action = self.store.add({self.texts[row]: one for row, one in checked.items()})
+            self.answers = {k: x for k, x in self.answers.items() if k not in checked} | checked
+            self._answered_here.update(checked)
+            self.version += 1
+            return action
+
+    def undo(self, action: str) -> list[tuple[int, str]]:
+        with self.lock:
+            undone = self.store.undo(action)
+            self._reload()
+            return [(self.place[text], picked) for text, picked in undone]
+
+    def save_class(self, name: str, description: str, number: int | None = None) -> int:
+        """Add a class, or rename and describe one."""
+        if not (name := whole_characters(" ".join(name.split()))):
+            raise CatError("A class needs a name.")
+        with self.lock:
+            old = NamedClass(name) if number is None else self._class(number)
+            kept = old.name if str(old.name) == name else name  # a number stays one
+            new = replace(old, name=kept, description=whole_characters(description).strip())
+            others = [one for other, one in self.classes.items() if other != number]
+            try:
+                check_classes([*others, new], min_count=1)
+            except CatError:
+                raise CatError(f"There is a class like {name!r} already. Merge them.") from None
+            number = self.store.save_class(new, number)
+            self._reload()
+            return number
+
+    def merge(self, number: int, into: int) -> None:
+        with self.lock:
+            if self._class(number) is self._class(into):
+                raise CatError("Choose another class to merge into.")
+            self.store.merge(number, into)
+            self._reload()
+
+    def labelled(self) -> dict[int, tuple[int, ...]]:
+        return {row: x.classes for row, x in self.answers.items() if x.classes is not None}
+
+    def counts(self) -> Counter[int]:
+        return Counter(number for classes in self.labelled().values() for number in classes)
+
+    def is_open(self, row: int) -> bool:
+        """Whether the row may still be asked about."""
+        answer = self.answers.get(row)
+        return answer is None or (answer.classes is None and answer.picked != SKIPPED)
+
+    def training_data(self, unlabelled: Sequence[str]) -> TrainingData:
+        with self.lock:
+            labelled = self.labelled()
+            texts, labels = [self.texts[i] for i in labelled], map(self._label, labelled.values())
+            picked = (i for i in labelled if self.answers[i].picked in names.ON_PURPOSE)
+            return TrainingData(
+                LabelledTexts(list(texts), list(labels), self.task, list(labelled)),
+                unlabelled=[text for text in unlabelled if self.place[text] not in labelled],
+                classes=list(self.classes.values()),
+                picked=frozenset(self.texts[i] for i in picked),
+            )
+
+    def records(self, *, labelled_only: bool) -> tuple[list[str], Iterator[Record]]:
+        """The user's rows with a person's labels, and never the model's."""
+        with self.lock:
+            labels = {row: self._label(classes) for row, classes in self.labelled().items()}
+            answers, here = self.answers, set(self._answered_here)
+            own_labels = {  # repeats of a text may differ in the file, until one is answered here
+                id(row): self._label(self._from_file(row))
+                for place in labels.keys() - here
+                for row in self.rows[place]
+                if row.label is not None
+            }
+        records = (
+            row.record
+            | {
+                names.PICKED: answers[place].picked if place in labels else None,
+                self.label_column: own_labels.get(id(row), labels.get(place)),
+            }
+            for place in (sorted(labels) if labelled_only else range(len(self.rows)))
+            for row in self.rows[place]
+        )
+        return [*self.columns, names.PICKED, self.label_column], records
+
+    def _settled_task(self, asked: Task | None) -> Task:
+        if self.store.fact("task") == "multi_label" or asked == "multi_label":
+            self.store.set_fact("task", "multi_label")  # for good: rows may now have several
+            return "multi_label"
+        return "classification"
+
+    def _reload(self) -> None:
+        self.classes, self._spellings = self.store.classes(), self.store.spellings()
+        here = {self.place[text]: answer for text, answer in self.store.answers().items()}
+        in_file = {
+            place: Answer(self._from_file(row), names.BY_MODEL if was_picked(row) else "")
+            for place, rows in enumerate(self.rows)
+            for row in rows
+            if row.label is not None and place not in here
+        }
+        # Replaced and never changed in place, so that other threads may read it without the lock.
+        self.answers, self._answered_here = in_file | here, set(here)
+        self.version += 1
+
+    def _from_file(self, row: SourceRow) -> tuple[int, ...]:
+        labels = row.label if isinstance(row.label, list) else [row.label]
+        return tuple(sorted({self._spellings[class_key(label)] for label in labels}))
+
+    def _label(self, classes: tuple[int, ...]) -> Label | list[Label]:
+        labels = [self.classes[number].name for number in classes]
+        return labels if self.task == "multi_label" else labels[0]
+
+    def _class(self, number: int) -> NamedClass:
+        if number not in self.classes:
+            raise CatError("That class is gone: it was merged into another. Choose again.")
+        return self.classes[number]
+
+    def _checked(self, row: int, answer: Answer) -> Answer:
+        earlier = self.answers.get(row)
+        if not 0 <= row < len(self.texts):
+            raise CatError("There is no such row.")
+        if answer.classes is None:  # a skip in one tab must not take away another tab's answer
+            is_late = answer.picked == SKIPPED and earlier and earlier.classes is not None
+            return earlier if earlier and is_late else answer
+        classes = tuple(sorted(set(answer.classes)))
+        for number in classes:
+            self._class(number)
+        if self.task == "classification" and len(classes) != 1:
+            raise CatError("A row takes one class. Start with --task multi_label to allow several.")
+        # A correction does not change how the row was picked.
+        is_correction = earlier is not None and earlier.classes is not None
+        return Answer(classes, earlier.picked if earlier and is_correction else answer.picked)

@@ -1,0 +1,143 @@
+"""The page's requests. They are private to the page, and may change with it."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import Body, FastAPI, Request
+from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, Field
+
+from hf_cat.data.arrays import as_inputs
+from hf_cat.data.labelled import as_record
+from hf_cat.errors import CatError
+from hf_cat.files.names import AT_RANDOM, BY_MODEL
+from hf_cat.inference.predictions import Predictions
+from hf_cat.labelling import views
+from hf_cat.labelling.finishing import Finishing, Step
+from hf_cat.labelling.output import LabelledFile
+from hf_cat.labelling.store import Answer, NotSaved
+from hf_cat.labelling.tutor import Tutor
+from hf_cat.labelling.views import Json
+
+STATIC = Path(__file__).with_name("static")
+REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'"
+
+
+class GivenAnswer(BaseModel):
+    row: int
+    classes: tuple[int, ...] | None
+    picked: Literal["at random", "by the model", "in review", "skipped"]
+
+
+class GivenClass(BaseModel):
+    name: str = Field(max_length=200)
+    description: str = Field("", max_length=2000)
+
+
+def make_app(tutor: Tutor, output: LabelledFile, finishing: Finishing, title: str) -> FastAPI:
+    app, project = FastAPI(openapi_url=None), tutor.project
+    app.mount("/static", StaticFiles(directory=STATIC))
+
+    @app.exception_handler(CatError)
+    def refuse(_: Request, error: CatError) -> PlainTextResponse:
+        return PlainTextResponse(str(error), 507 if isinstance(error, NotSaved) else 400)
+
+    @app.get("/")
+    def page() -> FileResponse:
+        return FileResponse(STATIC / "index.html")
+
+    @app.get("/api/state")
+    def state() -> Json:
+        problem = output.problem or tutor.problem
+        return views.state(tutor) | {"title": title, "output": str(output.path), "problem": problem}
+
+    @app.get("/api/question")
+    def question() -> Json:
+        return {"question": views.question(tutor, tutor.next_question()), "state": state()}
+
+    @app.post("/api/answers")
+    def answer(answers: list[GivenAnswer]) -> Json:
+        action = project.answer({x.row: Answer(x.classes, x.picked) for x in answers})
+        return question() | {"action": action}
+
+    @app.delete("/api/answers/{action}")
+    def undo(action: str) -> Json:
+        if not (undone := project.undo(action)):
+            raise CatError("That has been undone already.")
+        row, picked = undone[0]
+        asked = row, BY_MODEL if picked == BY_MODEL else AT_RANDOM
+        return {"question": views.question(tutor, asked), "state": state()}
+
+    @app.get("/api/rows")
+    def rows(view: views.View, search: str = "", label: int | None = None, page: int = 0) -> Json:
+        return views.review(tutor, view, search, label, page)
+
+    @app.get("/api/rows/{row}/words")
+    def words(row: int) -> list[Json]:
+        return views.words(tutor, row)
+
+    @app.post("/api/classes")
+    def add_class(given: GivenClass) -> Json:
+        return {"id": project.save_class(given.name, given.description), "state": state()}
+
+    @app.put("/api/classes/{number}")
+    def change_class(number: int, given: GivenClass) -> Json:
+        return {"id": project.save_class(given.name, given.description, number), "state": state()}
+
+    @app.post("/api/classes/{number}/merge/{into}")
+    def merge(number: int, into: int) -> Json:
+        project.merge(number, into)
+        return {"state": state()}
+
+    @app.get("/api/progress")
+    def progress() -> Json:
+        return views.progress(tutor)
+
+    @app.get("/api/finish")
+    def finish() -> Json:
+        return {
+            **{name: getattr(finishing, name) for name in ("running", "stage", "fraction")},
+            "outcome": finishing.outcome,
+            "summary": finishing.summary,
+            "folder": str(finishing.model),
+            "hasPredictions": finishing.predictions.exists(),
+            "commands": [finishing.command("train"), finishing.command("predict")],
+        }
+
+    @app.post("/api/finish/{step}")
+    def start(step: Step) -> Json:
+        finishing.start(step)
+        return finish()
+
+    @app.delete("/api/finish")
+    def cancel() -> Json:
+        finishing.cancel()
+        return finish()
+
+    @app.post("/api/try")
+    def try_text(text: Annotated[str, Body(embed=True)]) -> Json:
+        [item] = as_inputs([text])
+        return next(iter(Predictions(finishing.predictor(), [], [(as_record(item), item)], 3)))
+
+    @app.get("/report")
+    def report() -> FileResponse:
+        headers = {"Content-Security-Policy": REPORT_POLICY}
+        return FileResponse(_existing(finishing.model / "report.html"), headers=headers)
+
+    @app.get("/download/labelled")
+    def labelled() -> FileResponse:
+        output.write()
+        return FileResponse(output.path, filename=output.path.name)
+
+    @app.get("/download/predictions")
+    def predictions() -> FileResponse:
+        return FileResponse(_existing(finishing.predictions), filename=finishing.predictions.name)
+
+    return app
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise CatError(f"There is no {path.name} yet. Make it on the Finish screen.")
+    return path

@@ -1,0 +1,92 @@
+// Add, describe, rename and merge classes.
+
+import { button, count, dialog, empty, fill, html, speak } from "./dom.js";
+import { guarded, nameOf, request, state } from "./server.js";
+
+export function manageClasses() {
+  const body = html("div");
+
+  function list() {
+    const line = (one) =>
+      html(
+        "li",
+        { class: "spread" },
+        html(
+          "span",
+          { class: "name" },
+          html("bdi", {}, one.name),
+          html("small", { dir: "auto" }, one.description),
+        ),
+        html("span", { class: "muted" }, count(one.rows, "row")),
+        button("Edit", () => edit(one), { "aria-label": `Edit ${one.name}` }),
+      );
+    const add = button("Add a class", () => edit({ name: "", description: "" }), {
+      class: "primary",
+    });
+    fill(
+      body,
+      add,
+      state.classes.length
+        ? html("ul", {}, state.classes.map(line))
+        : empty("There are no classes yet."),
+    );
+    add.focus();
+  }
+
+  const send = guarded(async (method, path, given) => {
+    await request(method, path, given);
+    speak("Saved.");
+    list();
+  });
+
+  function form(onsubmit, ...children) {
+    const submit = (event) => {
+      event.preventDefault();
+      onsubmit();
+    };
+    return html("form", { onsubmit: submit }, children);
+  }
+
+  function edit(one) {
+    const field = (label, control) => html("label", {}, html("span", {}, label), control);
+    const name = html("input", { value: one.name, required: true, maxlength: 200, dir: "auto" });
+    const description = html("input", { value: one.description, maxlength: 2000, dir: "auto" });
+    const given = () => ({ name: name.value, description: description.value });
+    const others = state.classes.filter((other) => other.id !== one.id);
+    const into = html(
+      "select",
+      { required: true },
+      html("option", { value: "" }, "Choose a class"),
+      others.map((other) => html("option", { value: other.id }, other.name)),
+    );
+    const merge = () => {
+      const question = `Give the ${count(one.rows, "row")} of "${one.name}" to "${nameOf(Number(into.value))}"?`;
+      if (confirm(`${question} This cannot be undone.`))
+        send("POST", `classes/${one.id}/merge/${into.value}`);
+    };
+    fill(
+      body,
+      form(
+        () => send(one.id ? "PUT" : "POST", one.id ? `classes/${one.id}` : "classes", given()),
+        field("Name", name),
+        field("Description, which the model reads too", description),
+        html(
+          "div",
+          { class: "actions" },
+          html("button", { class: "primary" }, "Save"),
+          button("Back", list),
+        ),
+      ),
+      Boolean(one.id && others.length) &&
+        form(
+          merge,
+          field("Or merge it into", into),
+          html("div", { class: "actions" }, html("button", {}, "Merge")),
+        ),
+    );
+    name.focus();
+  }
+
+  dialog("Classes", body);
+  list();
+}

@@ -1,0 +1,64 @@
+// Texts and class names reach the page only as text nodes, never as markup.
+
+function filled(element, properties, children) {
+  for (const [name, value] of Object.entries(properties)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+export const html = (tag, properties = {}, ...children) =>
+  filled(document.createElement(tag), properties, children);
+
+export const svg = (tag, properties = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), properties, children);
+
+export const button = (label, onclick, properties = {}) =>
+  html("button", { type: "button", onclick, ...properties }, label);
+
+export const key = (name) => html("kbd", { "aria-hidden": "true" }, name);
+export const empty = (...message) => html("p", { class: "empty" }, message);
+export const muted = (...message) => html("p", { class: "muted" }, message);
+export const percent = (share) => `${Math.round(100 * share)}%`;
+export const count = (number, noun) =>
+  `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+export function bar(share) {
+  const inner = html("span");
+  inner.style.width = `${100 * share}%`;
+  return html("span", { class: "bar", "aria-hidden": "true" }, inner);
+}
+
+export function dialog(title, ...children) {
+  const box = html(
+    "dialog",
+    { "aria-label": title, onclose: () => box.remove() },
+    html(
+      "div",
+      { class: "spread" },
+      html("h2", {}, title),
+      button("Close", () => box.close()),
+    ),
+    html("div", { role: "alert" }),
+    children,
+  );
+  document.body.append(box);
+  box.showModal();
+  return box;
+}
+
+export function speak(message) {
+  fill(document.getElementById("spoken"), message);
+}
+
+export function warn(message) {
+  const place = document.querySelector("dialog [role=alert]") ?? document.getElementById("alert");
+  fill(place, message);
+}

@@ -1,0 +1,157 @@
+// The list of classes, driven by the keyboard: a number picks, and letters filter.
+
+import { bar, button, fill, html, key, percent } from "./dom.js";
+import { guarded, request, state } from "./server.js";
+
+const NUMBER_KEYS = 9;
+const plain = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .replace(/[\s_-]+/g, " ")
+    .trim();
+let made = 0;
+
+export function picker(onAnswer) {
+  const id = `picker-${made++}`;
+  let scores = new Map();
+  let chosen = new Set();
+  let options = [];
+  let active = -1;
+
+  const input = html("input", {
+    role: "combobox",
+    "aria-label": "Class",
+    "aria-controls": id,
+    "aria-expanded": "true",
+    autocomplete: "off",
+    spellcheck: "false",
+    maxlength: 200,
+    dir: "auto",
+    oninput: () => reset(),
+  });
+  const list = html("div", {
+    id,
+    role: "listbox",
+    "aria-label": "Classes",
+    "aria-multiselectable": String(state.multiLabel),
+    tabindex: -1,
+  });
+  const submit = button("", () => onAnswer([...chosen]), { class: "primary" });
+
+  function matching(typed) {
+    const rank = [...scores.keys()];
+    const place = (one) => (scores.has(one.id) ? rank.indexOf(one.id) : rank.length);
+    const words = plain(typed).split(" ");
+    const isStart = (one) => words.every((word) => ` ${plain(one.name)}`.includes(` ${word}`));
+    const fit = (one) => (plain(one.name) === plain(typed) ? 0 : isStart(one) ? 1 : 2);
+    return state.classes
+      .filter((one) => words.every((word) => plain(one.name).includes(word)))
+      .sort((a, b) => fit(a) - fit(b) || place(a) - place(b));
+  }
+
+  function reset() {
+    const typed = input.value.trim();
+    options = matching(typed);
+    // A new class is never the default beside a match, or a slip of the finger would make one.
+    if (typed && !options.some((one) => plain(one.name) === plain(typed))) {
+      options.push({ name: typed, isNew: true });
+    }
+    active = typed || (scores.size && !state.multiLabel) ? 0 : -1;
+    list.scrollTop = 0;
+    draw();
+  }
+
+  function draw() {
+    input.placeholder = state.classes.length
+      ? "Type to filter, or to add a class"
+      : "Type the name of the first class";
+    fill(list, options.map(option));
+    input.setAttribute("aria-activedescendant", active < 0 ? "" : `${id}-${active}`);
+    const names = state.classes.filter((one) => chosen.has(one.id)).map((one) => one.name);
+    fill(submit, `Save: ${names.join(", ") || "no class"}`, key("Enter"));
+  }
+
+  function option(one, place) {
+    const score = scores.get(one.id);
+    return html(
+      "div",
+      {
+        id: `${id}-${place}`,
+        role: "option",
+        class: place === active && "active",
+        "aria-selected": String(state.multiLabel ? chosen.has(one.id) : place === active),
+        onmousedown: (event) => event.preventDefault(),
+        onclick: () => pick(one),
+      },
+      key(place < NUMBER_KEYS ? place + 1 : ""),
+      html(
+        "span",
+        { class: "name" },
+        one.isNew && "Add the class ",
+        html("bdi", {}, one.name),
+        one.description && html("small", { dir: "auto" }, one.description),
+      ),
+      score >= 0.005 && html("span", { class: "score" }, bar(score), percent(score)),
+    );
+  }
+
+  const add = guarded(async ({ name }) => pick(await request("POST", "classes", { name })));
+
+  function pick(one) {
+    if (one.isNew) return add(one);
+    if (!state.multiLabel) return onAnswer([one.id]);
+    if (!chosen.delete(one.id)) chosen.add(one.id);
+    input.value = "";
+    reset();
+  }
+
+  function move(step) {
+    active = Math.max(0, Math.min(options.length - 1, active + step));
+    draw();
+    list.children[active]?.scrollIntoView({ block: "nearest" });
+  }
+
+  // Whether the key was the picker's.
+  function press(event) {
+    // Within a name, such as "401k", a digit is a letter.
+    const continuesName = input.value && matching(input.value + event.key).length;
+    if (/^[1-9]$/.test(event.key) && !continuesName && options[event.key - 1] && !isNaming()) {
+      if (!event.repeat) pick(options[event.key - 1]);
+    } else if (event.key === "Enter") {
+      if (event.repeat) return true;
+      if (options[active]) pick(options[active]);
+      else if (state.multiLabel) onAnswer([...chosen]);
+    } else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
+      move(event.key === "ArrowDown" ? 1 : -1);
+    } else if (event.key === "Escape" && input.value) {
+      input.value = "";
+      reset();
+    } else {
+      if (event.key.length === 1) input.focus();
+      return false;
+    }
+    return true;
+  }
+
+  const isNaming = () => options[0]?.isNew;
+
+  return {
+    element: html("div", { class: "picker" }, input, list, state.multiLabel && submit),
+    input,
+    press,
+    refresh: reset,
+    show(ranked, selected) {
+      [scores, chosen, input.value] = [new Map(ranked), new Set(selected), ""];
+      reset();
+    },
+  };
+}
+
+// Whether a key belongs to the browser, or to a control other than the picker's box.
+export function isForeign(event) {
+  const isOnControl =
+    event.target.closest("button, a, summary") && ["Enter", " "].includes(event.key);
+  return event.ctrlKey || event.metaKey || event.altKey || event.isComposing || isOnControl;
+}

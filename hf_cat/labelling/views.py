@@ -1,0 +1,136 @@
+"""What each screen shows, as JSON."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Literal
+
+from hf_cat.errors import CatError
+from hf_cat.files.names import AT_RANDOM
+from hf_cat.inference.explanation import explain
+from hf_cat.labelling.project import SKIPPED
+from hf_cat.labelling.tutor import Tutor
+
+if TYPE_CHECKING:
+    from hf_cat.labelling.advice import Guess
+
+Json = dict[str, object]
+View = Literal["all", "answered", "unanswered", "skipped", "doubted", "sure"]
+PAGE = 20
+MAX_CHARACTERS = 20_000  # shown of a text
+MAX_LISTED_CHARACTERS = 600
+MIN_SURE = 0.8
+
+
+def state(tutor: Tutor) -> Json:
+    project = tutor.project
+    with project.lock:
+        counts, classes, answered = project.counts(), project.classes, len(project.labelled())
+    return {
+        "multiLabel": project.task == "multi_label",
+        "classes": [
+            {"id": i, "name": str(x.name), "description": x.description, "rows": counts[i]}
+            for i, x in classes.items()
+        ],
+        "answered": answered,
+        "total": len(project.texts),
+        "read": len(tutor.read),
+        "activity": tutor.activity,
+        "fitted": tutor.fitted_version,
+    }
+
+
+def question(tutor: Tutor, asked: tuple[int, str] | None) -> Json | None:
+    """A row to label. A random one has no guess, which might sway the answer."""
+    if asked is None:
+        return None
+    (row, picked), project = asked, tutor.project
+    [guess] = [None] if picked == AT_RANDOM else _guesses(tutor, [row])
+    record = project.rows[row][0].record
+    others = (name for name in project.columns if name not in project.text_columns)
+    cells = [
+        (x, str(record[x])[:MAX_LISTED_CHARACTERS]) for x in others if record.get(x) is not None
+    ]
+    return _row(tutor, row, guess, MAX_CHARACTERS) | {"picked": picked, "cells": cells}
+
+
+def words(tutor: Tutor, row: int) -> list[Json]:
+    """How much each word speaks for the model's guess."""
+    if not (advice := tutor.advice) or not 0 <= row < len(tutor.project.texts):
+        raise CatError("The model has no guess yet.")
+    from hf_cat.inference.torch_backend import torch_predictor
+
+    found = explain(torch_predictor(advice.guesser.model), tutor.project.texts[row])
+    return [{"start": x.start, "end": x.end, "weight": x.weight} for x in found.words]
+
+
+def review(tutor: Tutor, view: View, search: str, number: int | None, page: int) -> Json:
+    project, advice, guide = tutor.project, tutor.advice, tutor.guide
+    answers, labelled = project.answers, project.labelled()
+    doubts, classes_of = advice.doubts if advice else {}, dict(labelled)
+    rows: Sequence[int] = range(len(project.texts))
+    if view == "answered":
+        rows = list(reversed(labelled))
+    elif view == "unanswered":
+        rows = [row for row in rows if row not in labelled]
+    elif view == "skipped":
+        rows = [row for row, answer in answers.items() if answer.picked == SKIPPED]
+    elif view == "doubted":
+        rows = [x for x in doubts if x in labelled and set(labelled[x]) != set(doubts[x].chosen)]
+    if view == "sure" or (number is not None and view in ("all", "unanswered")):
+        others = [text for text in tutor.read if project.place[text] not in labelled]
+        guessed = (
+            zip(others, *advice.surest(guide, others), strict=True) if advice and guide else ()
+        )
+        sure = {project.place[text]: (score, best) for text, best, score in guessed}
+        classes_of |= {row: (best,) for row, (_, best) in sure.items()}
+        if view == "sure":
+            rows = sorted((x for x in sure if sure[x][0] >= MIN_SURE), key=lambda x: -sure[x][0])
+    if number is not None:
+        rows = [row for row in rows if number in classes_of.get(row, ())]
+    if wanted := search.casefold().split():
+        rows = [x for x in rows if all(map(project.texts[x].casefold().__contains__, wanted))]
+
+    page = max(0, min(page, (len(rows) - 1) // PAGE))
+    shown = rows[page * PAGE : (page + 1) * PAGE]
+    fresh = iter(_guesses(tutor, [row for row in shown if row not in labelled]))
+    # The model has trained on a labelled row, so only a guess made without it is worth showing.
+    guesses = [doubts.get(row) if row in labelled else next(fresh) for row in shown]
+    listed = [_row(tutor, *one, MAX_LISTED_CHARACTERS) for one in zip(shown, guesses, strict=True)]
+    return {"rows": listed, "total": len(rows), "page": page, "pageSize": PAGE}
+
+
+def progress(tutor: Tutor) -> Json:
+    project, advice = tutor.project, tutor.advice
+    with project.lock:
+        estimates = project.store.estimates()
+    return {
+        "estimates": [one._asdict() for one in estimates],
+        "confusions": [(str(a), str(b), rows) for a, b, rows in advice.confusions]
+        if advice
+        else [],
+        "verdict": advice.verdict if advice else "unknown",
+    }
+
+
+def _guesses(tutor: Tutor, rows: Sequence[int]) -> list["Guess | None"]:
+    """None for a row that the encoder has yet to read."""
+    advice, guide, texts = tutor.advice, tutor.guide, [tutor.project.texts[row] for row in rows]
+    if not (advice and guide):
+        return [None] * len(rows)
+    ready = [text for text in texts if guide.has_read(text)]
+    guesses = dict(zip(ready, advice.guesses(guide, ready), strict=True))
+    return [guesses.get(text) for text in texts]
+
+
+def _row(tutor: Tutor, row: int, guess: "Guess | None", limit: int) -> Json:
+    project = tutor.project
+    text, answer = project.texts[row], project.answers.get(row)
+    return {
+        "id": row,
+        "number": project.rows[row][0].number,
+        "text": text[:limit],
+        "hidden": max(0, len(text) - limit),
+        "answer": answer and answer.classes,
+        "skipped": bool(answer and answer.picked == SKIPPED),
+        "guess": guess and asdict(guess),
+    }

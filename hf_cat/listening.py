@@ -1,0 +1,49 @@
+"""Run a web app on a socket that is bound first, so that a taken port is told before long work."""
+
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from hf_cat.errors import CatError
+
+DRAIN_SECONDS = 30
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """Port 0 is any free one."""
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise CatError(f"Cannot listen on {host}, port {port}: {reason}.") from error
+    # Connections inherit this. Without it, a reply in two writes waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def server_for(app: ASGIApp) -> uvicorn.Server:
+    quiet = {"log_level": "warning", "access_log": False}  # a log would hold tokens
+    return uvicorn.Server(uvicorn.Config(app, timeout_graceful_shutdown=DRAIN_SECONDS, **quiet))  # type: ignore[arg-type]
+
+
+def run(app: ASGIApp, listener: socket.socket, announce: Callable[[], None]) -> None:
+    """Serve until Ctrl+C or SIGTERM, then finish the requests under way and return."""
+    server = server_for(app)
+    # uvicorn raises the signal again once it has stopped, which would skip the caller's clean-up.
+    earlier = {x: signal.signal(x, server.handle_exit) for x in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        announce()
+        server.run([listener])
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

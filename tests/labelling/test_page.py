@@ -1,0 +1,262 @@
+"""The labelling page, in a real browser."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from recipes.labelling import answer, started
+from recipes.tiny import TOPICS, toy_rows
+
+expect.set_options(timeout=30_000)
+TOY = toy_rows(150, seed=1)
+TRUTH = dict(zip(TOY.inputs, TOY.labels, strict=True))
+NAMES = ",".join(TOPICS)
+MARKUP = '<img src=x onerror="document.title=1">'
+
+
+def rows(labelled=0):
+    return [
+        {"id": 7 * i, "text": text, "label": label if i < labelled else None}
+        for i, (text, label) in enumerate(TRUTH.items())
+    ]
+
+
+def text_of(page):
+    return page.locator("main .text").text_content()
+
+
+def expect_answered(page, count):
+    expect(page.locator("#count")).to_contain_text(re.compile(f"^{count} of"))
+
+
+def downloaded(page, name):
+    with page.expect_download() as waiting:
+        page.get_by_role("link", name=name).click()
+    return list(csv.DictReader(io.StringIO(Path(waiting.value.path()).read_text())))
+
+
+def test_labelling_by_keyboard(page, serve):
+    app = serve(rows(12))
+    app.wait_for_model()
+    page.goto(app.url)
+    first, guess = text_of(page), page.locator("[role=option].active bdi").text_content()
+    page.keyboard.press("?")
+    expect(page.locator("mark").first).to_be_visible()
+    assert text_of(page) == first
+    page.keyboard.press(".")
+    expect(page.locator("dd")).to_have_text(str(7 * list(TRUTH).index(first)))
+
+    page.keyboard.press("Enter")
+    expect(page.locator(".last")).to_have_text(f"Saved: {guess}")
+    expect_answered(page, 13)
+    page.reload()
+    assert text_of(page) != first
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("main .text")).to_have_text(first)
+    expect_answered(page, 12)
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".last")).to_have_text("Skipped")
+
+    for done in range(13, 17):
+        answer(page, [TRUTH[text_of(page)]], multi_label=False)
+        expect_answered(page, done)
+    # The fifth is random: the server sends no guess, and Enter has nothing to accept.
+    expect(page.get_by_text("Picked at random")).to_be_visible()
+    asked = page.request.get(app.url.replace("/?", "/api/question?")).json()["question"]
+    assert (asked["text"], asked["guess"]) == (text_of(page), None)
+    page.keyboard.press("Enter")
+    page.keyboard.type("eat")
+    page.keyboard.press("Enter")
+    expect(page.locator(".last")).to_have_text("Saved: weather")
+    expect_answered(page, 17)
+
+
+def test_from_no_class_with_awkward_texts_and_names(page, serve):
+    texts = [f"={MARKUP} {i} {'שלום עולם ' * 3000 * i}".strip() for i in range(3)]
+    app = serve([{"text": text} for text in texts])
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto(app.url)
+    for done, name in enumerate([f"={MARKUP}", "401k"], 1):
+        assert text_of(page).startswith(f"={MARKUP}")
+        assert page.evaluate("document.querySelector('main').scrollWidth") <= 360
+        page.keyboard.type(name)
+        page.keyboard.press("Enter")
+        expect_answered(page, done)
+
+    page.get_by_role("button", name="Classes").click()
+    page.get_by_role("button", name="Edit 401k").click()
+    page.get_by_label("Name").fill("pension")
+    page.get_by_label("Description").fill("Saving for later")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Add a class").click()
+    page.get_by_label("Name").fill("Pension")
+    page.keyboard.press("Enter")
+    expect(page.locator("dialog [role=alert]")).to_contain_text("already")
+    page.get_by_role("button", name="Back").click()
+    page.get_by_role("button", name="Edit pension").click()
+    page.get_by_label("Or merge it into").select_option(f"={MARKUP}")
+    page.on("dialog", lambda asked: asked.accept())
+    page.get_by_role("button", name="Merge").click()
+    expect(page.locator("dialog li")).to_have_text([f"={MARKUP}2 rowsEdit"])
+    page.keyboard.press("Escape")
+
+    expect(page.get_by_role("option")).to_have_count(1)
+    page.keyboard.press("1")
+    expect(page.locator("main .empty")).to_be_visible()
+    for screen, sign in {
+        "Review": "1 to 3 of 3",
+        "Progress": "Keep going",
+        "Finish": "Files",
+    }.items():
+        page.get_by_role("link", name=screen).click()
+        expect(page.locator("main")).to_contain_text(sign)
+        assert page.locator("img").count() == 0
+    saved = downloaded(page, "labelled rows")
+    assert [(x["text"], x["label"]) for x in saved] == [(f"'{x}", f"'={MARKUP}") for x in texts]
+
+
+def test_several_labels_toggle(page, serve):
+    app = serve([{"text": text} for text in TRUTH], NAMES, task="multi_label")
+    page.goto(app.url)
+    given = {}
+    for done, labels in enumerate([["food", "weather"], [], ["sport"]], 1):
+        given[text_of(page)] = labels
+        answer(page, labels, multi_label=True)
+        expect_answered(page, done)
+    data = app.project.training_data([]).labelled
+    assert dict(zip(data.inputs, data.labels, strict=True)) == given
+
+
+def test_review_and_progress(page, serve):
+    data = rows(60)
+    data[0]["label"] = "sport"
+    app = serve(data)
+    app.wait_for_model()
+    page.goto(app.url + "#review")
+    page.get_by_label("Show").select_option("doubted")
+    expect(page.locator("tbody tr").first).to_contain_text(data[0]["text"])
+    expect(page.locator("td.guess").first).to_contain_text("food")
+    page.locator("tbody button").first.click()
+    page.keyboard.press("1")
+    expect(page.locator("main")).to_contain_text("Saved 1 answer")
+    assert app.project.classes[app.project.labelled()[0][0]].name == "food"
+
+    page.get_by_label("Show").select_option("sure")
+    page.get_by_role("checkbox").first.uncheck()
+    page.get_by_role("button", name="Confirm 19 rows").click()
+    expect_answered(page, 79)
+    assert len(app.project.training_data([]).picked) == 19
+    page.get_by_role("button", name="Undo").click()
+    expect_answered(page, 60)
+
+    page.get_by_label("Show").select_option("all")
+    page.get_by_label("Search").fill("PIZZA soup")
+    found = sum("pizza" in text and "soup" in text for text in TRUTH)
+    expect(page.locator("tbody tr")).to_have_count(found)
+
+    app.wait_for_model()
+    page.get_by_role("link", name="Progress").click()
+    expect(page.locator(".figure")).to_have_text(re.compile(r"^(8\d|9\d|100)%$"))
+    expect(page.get_by_role("img", name="against labels spent")).to_be_visible()
+    expect(page.get_by_role("row", name="food 20")).to_be_visible()
+
+
+def test_finishing(page, serve):
+    app = serve(rows(12))
+    page.goto(app.url + "#finish")
+    page.get_by_role("button", name="Train the model").click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator(".warning")).to_contain_text("Nothing was replaced")
+    page.get_by_role("button", name="Train the model").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    expect(page.locator("main")).to_contain_text("Trained on 12 labelled rows", timeout=180_000)
+    expect(page.locator("pre")).to_contain_text("hf-cat train ")
+
+    page.get_by_label("A text to classify").fill(TOY.inputs[0])
+    page.keyboard.press("Enter")
+    expect(page.locator("main p[aria-live] strong")).to_have_text(TOY.labels[0])
+    with page.expect_popup() as opening:
+        page.get_by_role("link", name="Open its report").click()
+    expect(opening.value.locator("h1")).to_have_text("Training report")
+
+    page.get_by_role("button", name="Predict every row").click()
+    page.get_by_role("link", name="with predictions").wait_for(timeout=180_000)
+    every = downloaded(page, "with predictions")
+    assert [x["label"] or None for x in every] == [x["label"] for x in rows(12)]
+    assert {x["prediction"] for x in every} == set(TOPICS)
+
+
+def test_a_full_disk_is_told_and_counts_nothing(page, serve):
+    app = serve([{"text": f"{'long ' * 3000}{i}"} for i in range(9)], NAMES)
+    page.goto(app.url)
+    first = text_of(page)
+    with app.project.lock:
+        app.project.store.db.execute("PRAGMA max_page_count = 1")  # SQLite's own "disk is full"
+    page.keyboard.press("1")
+    expect(page.locator("#alert")).to_contain_text("Not saved: database or disk is full")
+    assert (text_of(page), app.project.labelled()) == (first, {})
+    with app.project.lock:
+        app.project.store.db.execute("PRAGMA max_page_count = 100000")
+    page.keyboard.press("1")
+    expect_answered(page, 1)
+    expect(page.locator("#alert")).to_be_empty()
+
+
+def test_two_tabs_keep_each_others_answers_and_do_without_a_model(page, serve, tmp_path):
+    app = serve(rows(), NAMES, encoder=str(tmp_path / "absent" / "encoder"))
+    other = page.context.new_page()
+    for tab in (page, other):
+        tab.goto(app.url)
+        expect(tab.locator("#problem")).to_contain_text("The model stopped")
+    assert text_of(page) == text_of(other)
+    page.keyboard.press("1")
+    expect_answered(other, 1)
+    other.keyboard.press("ArrowRight")
+    expect(other.locator(".last")).to_have_text("Skipped")
+    other.keyboard.press("2")
+    expect_answered(page, 2)
+
+
+def test_a_kill_loses_nothing_and_the_same_command_goes_on(page, cli, encoder, save, tmp_path):
+    data, output, given = save("text\n" + "\n".join(TRUTH)), tmp_path / "labelled.csv", {}
+    before = data.read_bytes()
+    command = ["label", data, "--labels", NAMES, "-o", output, "--encoder", encoder, "--no-browser"]
+    with started(*command) as (process, url):
+        page.goto(url)
+        assert "Another `hf-cat label` is using" in cli(*command, code=2).err
+        for done in (1, 2, 3):
+            given[text_of(page)] = TRUTH[text_of(page)]
+            answer(page, [TRUTH[text_of(page)]], multi_label=False)
+            expect_answered(page, done)
+        process.kill()
+        process.wait()
+        page.keyboard.press("1")
+        expect(page.locator("#alert")).to_contain_text("Not saved")
+    assert data.read_bytes() == before
+
+    kept = [text for text in reversed(TRUTH) if text != next(iter(given))]
+    save("text\na new row\n" + "\n".join(kept))
+    with started(*command) as (process, url):
+        page.goto(url)
+        expect_answered(page, 3)
+    assert process.returncode == 0
+    assert {x["text"]: x["label"] for x in csv.DictReader(output.open())} == given
+
+
+@pytest.mark.parametrize("path", ["/", "/api/rows?view=all", "/download/labelled", "/report"])
+def test_no_one_else_gets_in(page, serve, path):
+    app = serve(rows(3))
+    token, get = {"Authorization": f"Bearer {app.url.split('=')[1]}"}, page.request.get
+    assert get(app.address + path, headers=token).status == (400 if path == "/report" else 200)
+    assert page.goto(app.address + path).status == 403
+    for wrong in (
+        {"Authorization": "Bearer x"},
+        {"Host": "example.test"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ):
+        assert get(app.address + path, headers=token | wrong).status == 403

@@ -1,0 +1,95 @@
+"""What a person has answered outlasts changes to the file, the classes and hf_cat."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+from hf_cat import CatError
+from hf_cat.data.collection import read_for_labelling
+from hf_cat.data.named_classes import read_classes
+from hf_cat.files.options import ReadOptions
+from hf_cat.labelling.output import LabelledFile
+from hf_cat.labelling.project import Project
+from hf_cat.labelling.store import FORMAT_VERSION, Answer, Store
+
+STORES = Path(__file__).with_name("stores")
+FILE = "text,label\nfirst of them,up\nsecond of them,down\nthird of them,\nfourth of them,\n"
+
+
+@contextmanager
+def opened(data, store, labels=None):
+    with closing(Store(store)) as opened:
+        yield Project(read_for_labelling(data, ReadOptions(), read_classes(labels)), opened, None)
+
+
+def labels_of(project):
+    return [[x["text"], x["label"], x["picked"]] for x in project.records(labelled_only=True)[1]]
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_store_of_every_format_opens_whole(save, tmp_path, version):
+    """Never save these again."""
+    expected = json.loads((STORES / f"format-{version}.json").read_text())
+    store = Path(shutil.copy(STORES / f"format-{version}.sqlite", tmp_path))
+    with opened(save(FILE), store) as project:
+        assert sorted(labels_of(project)) == expected["labels"]
+        assert [[x.name, x.description] for x in project.classes.values()] == expected["classes"]
+        assert list(map(list, project.store.estimates())) == expected["estimates"]
+        assert not project.is_open(project.place["fourth of them"])
+
+
+def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "newer")) as db:
+        db.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
+    with pytest.raises(CatError, match="Upgrade hf_cat"):
+        Store(tmp_path / "newer")
+    (tmp_path / "damaged").write_text("no database" * 99)
+    with pytest.raises(CatError, match="Cannot open the answers"):
+        Store(tmp_path / "damaged")
+    assert (tmp_path / "damaged").read_text() == "no database" * 99
+
+
+def test_renames_and_merges_outlast_the_names_in_the_command_and_the_file(save, tmp_path):
+    arguments = save(FILE), tmp_path / "store", "up,down,flat"
+    with opened(*arguments) as project:
+        project.answer({2: Answer((3,), "at random")})
+        project.save_class("rising", "", 1)
+        project.merge(3, 2)
+        project.merge(2, 1)
+    with opened(*arguments) as project:
+        assert [one.name for one in project.classes.values()] == ["rising"]
+        assert [label for _, label, _ in labels_of(project)] == ["rising"] * 3
+        with pytest.raises(CatError, match="merged"):
+            project.answer({3: Answer((2,), "at random")})
+
+
+def test_a_file_that_someone_edited_is_not_replaced(save, tmp_path):
+    output = tmp_path / "labelled.csv"
+    with opened(save(FILE), tmp_path / "store") as project:
+        file = LabelledFile(project, output, overwrite=False)
+        file.write()
+        output.write_text(edited := output.read_text().replace("down", "up"))
+        project.answer({2: Answer((1,), "at random")})
+        for attempt in (file.write, lambda: LabelledFile(project, output, overwrite=False)):
+            with pytest.raises(CatError, match="did not write"):
+                attempt()
+        assert output.read_text() == edited
+        LabelledFile(project, output, overwrite=True).write()
+        assert "third" in output.read_text()
+
+
+def test_the_input_and_a_stranger_are_no_output(cli, save):
+    data, other = save(FILE), save(FILE, "other.csv")
+    assert "never written" in cli("label", data, "-o", data, "--overwrite", code=2).err
+    assert "already exists" in cli("label", data, "-o", other, code=2).err
+
+
+def test_a_full_column_of_something_else_is_no_label(save):
+    lines = (f"the text number {i},{'chat' if i % 2 else 'mail'}" for i in range(30))
+    collection = read_for_labelling(save("\n".join(["text,channel", *lines])), ReadOptions(), ())
+    assert len(collection.splits.unlabelled) == 30
+    assert collection.sheet_columns == (["text", "channel"], "label")
