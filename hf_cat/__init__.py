@@ -8,7 +8,17 @@ from wrapt import register_post_import_hook
 from hf_cat.errors import CatError
 
 if TYPE_CHECKING:
-    from hf_cat.api import audit, compare, evaluate, export, predict, report, suggest, train
+    from hf_cat.api import (
+        audit,
+        compare,
+        distill,
+        evaluate,
+        export,
+        predict,
+        report,
+        suggest,
+        train,
+    )
     from hf_cat.data.read import read_dataset
     from hf_cat.estimator import CatClassifier, CatRegressor
     from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
@@ -25,6 +35,7 @@ __all__ = [
     "CatTrainingArguments",
     "audit",
     "compare",
+    "distill",
     "evaluate",
     "export",
     "predict",

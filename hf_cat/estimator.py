@@ -36,11 +36,12 @@ from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.files.table import listing
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
+from hf_cat.hub.loading import Export, expand_home, is_export, load_predictor
 from hf_cat.inference.explanation import Explanation, explain
+from hf_cat.inference.predictor import Predictor
 from hf_cat.inference.scores import Target, decide, to_labels
-from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.metrics.scored import score
-from hf_cat.model import BertWithDomainCNN
+from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
 
@@ -77,6 +78,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     prompt: str | None = None
     trust_remote_code: bool = False
     self_training: bool = True
+    target_precision: float | None = None
 
     def fit(
         self,
@@ -136,19 +138,19 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     @property
     def metrics_(self) -> dict[str, float]:
         """The scores on held-out rows: training's estimate, or those of `hf-cat train --test`."""
-        return self._model.config.training_summary.get("metrics", {})
+        return self._config.training_summary.get("metrics", {})
 
     def transform(self, X: Texts) -> np.ndarray:
         """The sentence embeddings: the encoder's vector joined with the CNN's."""
-        return torch_predictor(self._model).embeddings(as_inputs(X))
+        return self._predictor.embeddings(as_inputs(X))
 
     def explain(self, text: str | tuple[str, str], label: Label | None = None) -> Explanation:
         """Weight each word of one text, or pair, by how the answer changes without it.
 
         :param label: The class to explain. By default it is the likeliest one.
         """
-        names: dict[object, str] = dict(enumerate(self._model.config.class_label_names))
-        predictor = torch_predictor(self._model)
+        names: dict[object, str] = dict(enumerate(self._config.class_label_names))
+        predictor = self._predictor
         return explain(predictor, as_inputs([text])[0], names.get(label, label))
 
     def save_pretrained(self, folder: str | Path) -> None:
@@ -161,8 +163,10 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     @classmethod
     def from_pretrained(cls, name: str | Path, **hub_options: Any) -> Self:
-        """Open a checkpoint from a folder or the Hub. `hub_options` are such as `revision`."""
-        model = load_checkpoint(name, **hub_options)
+        """Open a checkpoint or an export. `hub_options` are such as `revision`."""
+        model: Any = (
+            Export(name) if is_export(expand_home(name)) else load_checkpoint(name, **hub_options)
+        )
         config, summary = model.config, model.config.training_summary
         if config.task not in cls._tasks:
             other = "CatRegressor" if config.task == "regression" else "CatClassifier"
@@ -179,12 +183,26 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     @property
     def _model(self) -> BertWithDomainCNN:
         check_is_fitted(self, "model_")
+        if isinstance(self.model_, Export):
+            raise CatError(
+                "This is an ONNX export, which only answers. Open the model it came from."
+            )
         return self.model_
+
+    @property
+    def _config(self) -> BertWithDomainCNNConfig:
+        check_is_fitted(self, "model_")
+        return self.model_.config
+
+    @property
+    def _predictor(self) -> Predictor:
+        check_is_fitted(self, "model_")
+        return load_predictor(self.model_)
 
     @property
     def _n_features_out(self) -> int:
         """What `get_feature_names_out` counts to."""
-        return len(self._model.classifier.mean)
+        return self._predictor.embeddings([]).shape[1]
 
     def _labelled(self, X: Texts, y: Labels) -> LabelledTexts:
         raise NotImplementedError
@@ -192,14 +210,14 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def __getstate__(self) -> dict[str, Any]:
         # transformers hooks local functions onto an encoder, and those cannot be pickled.
         state = dict(super().__getstate__())
-        if (model := state.get("model_")) is not None:
+        if isinstance(model := state.get("model_"), BertWithDomainCNN):
             weights = {name: tensor.cpu() for name, tensor in model.state_dict().items()}
             state["model_"] = model.config, weights, model.tokenizer
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "model_" in state:
+        if isinstance(state.get("model_"), tuple):
             config, weights, tokenizer = state["model_"]
             self.model_ = BertWithDomainCNN(config).to(processes.state().device).eval()
             self.model_.load_state_dict(weights)
@@ -230,11 +248,11 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
         return _label_array(self._matrix_columns or self._labels)
 
     def predict_proba(self, X: Texts) -> np.ndarray:
-        return self._widened(torch_predictor(self._model).scores(as_inputs(X)))
+        return self._widened(self._predictor.scores(as_inputs(X)))
 
     def predict(self, X: Texts) -> np.ndarray | list[Target]:
         """A label for each text. Multi-label answers take the form that `fit` was given."""
-        scores, config = torch_predictor(self._model).scores(as_inputs(X)), self.model_.config
+        scores, config = self._predictor.scores(as_inputs(X)), self._config
         if config.task == "classification":
             return self.classes_[scores.argmax(1)]
         if self._matrix_columns:
@@ -243,28 +261,28 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
 
     def score(self, X: Texts, y: Labels, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy. A multi-label row is right only when all its labels are."""
-        rows = with_names(self._labelled(X, y), self._model.config.class_label_names)
-        scored = score(torch_predictor(self._model), rows)
+        rows = with_names(self._labelled(X, y), self._config.class_label_names)
+        scored = score(self._predictor, rows)
         weights = None if sample_weight is None else _checked_weights(sample_weight, len(rows))
         return float(np.average(scored.right, weights=weights))
 
     @property
     def _labels(self) -> list[Label]:
         """The model knows a ClassLabel by its names, where `y` holds its indices."""
-        config = self._model.config
+        config = self._config
         indices = {name: index for index, name in enumerate(config.class_label_names)}
         return [indices.get(label, label) for label in config.labels]
 
     @property
     def _matrix_columns(self) -> list[Label]:
-        return self._model.config.matrix_columns
+        return self._config.matrix_columns
 
     def _widened(self, table: np.ndarray) -> np.ndarray:
         """The model has no output for a column of zeros, which a rare label is in some folds."""
         if not (columns := self._matrix_columns):
             return table
         wide = np.zeros((len(table), len(columns)), table.dtype)
-        wide[:, [columns.index(label) for label in self.model_.config.labels]] = table
+        wide[:, [columns.index(label) for label in self._config.labels]] = table
         return wide
 
     def _labelled(self, X: Texts, y: Labels) -> LabelledTexts:
@@ -290,7 +308,7 @@ class CatRegressor(RegressorMixin, _CatEstimator):
     _tasks = ("regression",)
 
     def predict(self, X: Texts) -> np.ndarray:
-        return torch_predictor(self._model).scores(as_inputs(X))[:, 0]
+        return self._predictor.scores(as_inputs(X))[:, 0]
 
     def _labelled(self, X: Texts, y: Labels) -> LabelledTexts:
         return from_python(X, y, "regression")

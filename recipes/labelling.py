@@ -1,11 +1,8 @@
 """Label through the page in a real browser, as fast as a person might, and time every key."""
 
 import argparse
-import json
 import os
 import shutil
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +16,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 from hf_cat.files.write import write_rows
 from recipes.benchmark.samples import read_split
 from recipes.cells import RESULTS, Cells
+from recipes.commands import started
 from recipes.tables import markdown
 
 ROWS = {"banking77": 20_000, "nlupp_banking": 1521}
@@ -42,17 +40,6 @@ def chromium() -> Iterator[Browser]:
             args=[f"--disable-{name}" for name in QUIET],
             chromium_sandbox=hasattr(os, "geteuid") and os.geteuid() != 0,  # root cannot have it
         )
-
-
-@contextmanager
-def started(*arguments: object) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
-    """A command that listens, and its address."""
-    command = [sys.executable, "-m", "hf_cat", *map(str, arguments), "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        try:
-            yield process, json.loads(next(iter(process.stdout or ())))["url"]
-        finally:
-            process.terminate()
 
 
 def answer(page: Page, labels: list[str], *, multi_label: bool) -> int:

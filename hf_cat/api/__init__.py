@@ -4,7 +4,17 @@ Each checks its output and reads its data before it imports torch, so a mistake 
 """
 
 from hf_cat.api.from_data import audit, compare, suggest, train
-from hf_cat.api.from_model import evaluate, export, predict
+from hf_cat.api.from_model import distill, evaluate, export, predict
 from hf_cat.api.reports import report
 
-__all__ = ["audit", "compare", "evaluate", "export", "predict", "report", "suggest", "train"]
+__all__ = [
+    "audit",
+    "compare",
+    "distill",
+    "evaluate",
+    "export",
+    "predict",
+    "report",
+    "suggest",
+    "train",
+]

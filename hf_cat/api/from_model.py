@@ -11,15 +11,19 @@ from hf_cat.data.labelled import as_record
 from hf_cat.data.read import read_for_model
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
+from hf_cat.files.atomic import check_output
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
 from hf_cat.hub.loading import ModelSource, load_model, load_predictor
 from hf_cat.inference.predictions import Predictions
+from hf_cat.inference.predictor import Predictor
 
 if TYPE_CHECKING:
     from hf_cat.exporting.export import Exported
     from hf_cat.metrics.scored import Scored
+    from hf_cat.training.distillation import Distilled
 
+MAX_LOSS = 0.005
 logger = logging.getLogger(__name__)
 
 
@@ -54,23 +58,64 @@ def evaluate(
 
 
 def predict(
-    model: ModelSource,
+    model: "ModelSource | Predictor",
     data: Source,
     *,
     top_k: int = 1,
-    min_confidence: float = 0,
+    min_confidence: float | None = None,
+    min_familiarity: float | None = None,
     trust_remote_code: bool = False,
     **options: Option,
 ) -> Predictions:
     """Each row of a source, or each text or pair of a list, as a dict with its answer added."""
     reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
+    choices = top_k, min_confidence, min_familiarity
     if isinstance(data, list) and data and not isinstance(data[0], Mapping):
         listed = [(as_record(item), item) for item in as_inputs(data)]
-        return Predictions(predictor, list(listed[0][0]), listed, top_k, min_confidence)
+        return Predictions(predictor, list(listed[0][0]), listed, *choices)
     rows = open_inputs(data, reading, predictor.spec.columns)
     for line in rows.notes:
         logger.warning("%s", line)
-    return Predictions(predictor, rows.columns, rows, top_k, min_confidence)
+    return Predictions(predictor, rows.columns, rows, *choices)
+
+
+def distill(
+    model: ModelSource,
+    data: Source,
+    output: str | Path | None = None,
+    *,
+    cascade: bool = False,
+    max_loss: float | None = None,
+    overwrite: bool = False,
+    trust_remote_code: bool = False,
+    **options: Option,
+) -> "Distilled":
+    """Train a lone CNN on a model's answers for a source's texts. Their labels are not read."""
+    reading, settings = parse_options(options, {"seed", "cache"})
+    if max_loss is not None and not (cascade and 0 <= max_loss < 1):
+        raise CatError("--max-loss is for --cascade, and is a share of the rows such as 0.005.")
+    if output:
+        check_output(output, overwrite=overwrite, folder=True)
+        if (
+            isinstance(model, str | Path)
+            and Path(output).expanduser().resolve() == Path(model).expanduser().resolve()
+        ):
+            raise CatError("That would replace the teacher. Give --output another folder.")
+    from hf_cat.hub.checkpoint import save_checkpoint
+    from hf_cat.training import distillation
+
+    teacher = load_model(model, trust_remote_code)
+    distillation.check_distillable(teacher, cascade)
+    rows = open_inputs(data, reading, load_predictor(teacher).spec.columns, split="train")
+    for line in rows.notes:
+        logger.warning("%s", line)
+    loss = (MAX_LOSS if max_loss is None else max_loss) if cascade else None
+    made = distillation.distill(
+        teacher, [item for _, item in rows], max_loss=loss, seed=settings.seed, cache=settings.cache
+    )
+    if output:
+        save_checkpoint(made.model, output, overwrite=overwrite)
+    return made
 
 
 def _reading(options: Mapping[str, Option]) -> ReadOptions:

@@ -25,6 +25,7 @@ TRAINING = MODEL | {
     "gradual_unfreezing",
     "checkpoints",
     "self_training",
+    "target_precision",
 }
 
 

@@ -14,7 +14,7 @@ METAVARS = {
     "MODEL": ("against",),
     "NAME": ("blank", "class_weight", "encoder", "pair_encoding", "word_vectors"),
     "PATH": ("output",),
-    "SCORE": ("min_confidence",),
+    "SCORE": ("min_confidence", "min_familiarity"),
     "TEXT": ("text_pair",),
 }
 

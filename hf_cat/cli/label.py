@@ -24,12 +24,13 @@ def label(
     **options: Option,
 ) -> None:
     """Label texts in the browser, while the model learns and picks the next."""
-    from hf_cat import listening
+    from hf_cat import listening, progress
     from hf_cat.labelling.app import labelling
 
     reading, settings = parse_options(options, ENCODING)
     with (
         listening.bind(host, port) as listener,
+        progress.hidden(),
         labelling(data, output, labels, reading, settings, host=host, overwrite=overwrite) as page,
     ):
         url = f"{listening.url_of(listener)}/?token={page.token}"

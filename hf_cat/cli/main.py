@@ -14,6 +14,7 @@ from hf_cat.cli import (
     audit,
     compare,
     demo,
+    distill,
     evaluate,
     explain,
     export,
@@ -21,6 +22,7 @@ from hf_cat.cli import (
     label,
     predict,
     push,
+    serve,
     suggest,
     train,
 )
@@ -46,7 +48,9 @@ for command in (
     compare.compare,
     audit.audit,
     explain.explain,
+    distill.distill,
     export.export,
+    serve.serve,
     push.push,
 ):
     app.command(cls=Command)(command)

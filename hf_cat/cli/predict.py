@@ -23,8 +23,17 @@ def predict(
     text_pair: flags.TextPair = None,
     top_k: Annotated[int, typer.Option(min=1, help="Add the runners-up, to this many labels.")] = 1,
     min_confidence: Annotated[
-        float, typer.Option(min=0, max=1, help="Leave a row undecided below this score.")
-    ] = 0.0,
+        float | None,
+        typer.Option(
+            min=0, max=1, help="Leave a row undecided below this. By default, the model's."
+        ),
+    ] = None,
+    min_familiarity: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, help="The same for off-topic texts. 0.05 loses 5% of the others."
+        ),
+    ] = None,
     overwrite: flags.Overwrite = False,
     trust_remote_code: flags.TrustRemoteCode = False,
     as_json: flags.Json = False,
@@ -42,6 +51,7 @@ def predict(
         source,
         top_k=top_k,
         min_confidence=min_confidence,
+        min_familiarity=min_familiarity,
         trust_remote_code=trust_remote_code,
         **options,
     )

@@ -29,6 +29,9 @@ def method_flags(
     checkpoints: Annotated[
         str | None, typer.Option(help="A folder to save epochs in and resume from.")
     ] = None,
+    target_precision: Annotated[
+        float | None, typer.Option(help="Save the score from which this share of answers is right.")
+    ] = None,
     self_training: Annotated[bool, typer.Option(help="Learn from the unlabelled rows too.")] = True,
 ) -> None:
     """The flags that only `train` has."""
@@ -80,6 +83,7 @@ def _as_json(result: "TrainingResult") -> dict[str, object]:
         "train_rows": len(result.data.labelled),
         "unlabelled_rows": len(result.data.unlabelled),
         "self_training": _self_training_as_json(result),
+        "abstention": result.abstention and result.abstention._asdict(),
         "estimate": result.estimate and printing.scores_as_json(result.estimate),
         "test_overlap": result.test_overlap,
         "notes": result.notes,

@@ -10,7 +10,7 @@ from hf_cat.data.read import training_table, with_other_splits
 from hf_cat.data.rows import open_splits, read_rows
 from hf_cat.data.splits import identity
 from hf_cat.data.training_data import TrainingData
-from hf_cat.data.unlabelled import InputRows
+from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.options import ReadOptions
@@ -200,9 +200,8 @@ def _conflict(old: SourceRow, new: SourceRow) -> bool:
 def _texts_alone(source: Source, options: ReadOptions, like: LabelledTexts) -> list[SourceRow]:
     """Whatever labels the source has are not read."""
     options, trained = replace(options, label_columns=()), TrainedColumns.of(like)
-    table = training_table(open_splits(source, options, trained))
     done = set(map(identity, like.inputs))
-    rows = enumerate(InputRows(table, options, trained), 1)
+    rows = enumerate(open_inputs(source, options, trained, split="train"), 1)
     return [
         SourceRow(number, record, item, None)
         for number, (record, item) in rows

@@ -30,8 +30,10 @@ class InputRows:
                 yield {column: record.get(column, absent) for column in self.columns}, item
 
 
-def open_inputs(source: Source, options: ReadOptions, trained: TrainedColumns) -> InputRows:
-    """Open a source for prediction: its test split, if it has several."""
+def open_inputs(
+    source: Source, options: ReadOptions, trained: TrainedColumns, split: str = "test"
+) -> InputRows:
+    """Open a source for prediction: this split, if it has several."""
     tables = open_splits(source, options, trained)
-    table = next(tables[split] for split in ("test", "validation", "train") if split in tables)
+    table = next(tables[name] for name in (split, "validation", "train", "test") if name in tables)
     return InputRows(table, options, trained)

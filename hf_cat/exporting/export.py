@@ -11,7 +11,7 @@ import torch
 from hf_cat.compute.batching import pad
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_folder, check_output
-from hf_cat.inference.onnx_backend import GRAPH, OnnxBackend, require
+from hf_cat.inference.onnx_backend import CASCADE_GRAPH, GRAPH, OnnxBackend, require
 from hf_cat.inference.predictor import Outputs
 from hf_cat.inference.scores import to_scores
 from hf_cat.inference.spec import ModelSpec
@@ -47,7 +47,15 @@ def export_onnx(
     model = deepcopy(model).to("cpu", torch.float32).eval()
     with atomic_folder(folder, overwrite=overwrite) as draft, TemporaryDirectory() as scratch:
         exact = Path(scratch if int8 else draft, GRAPH)
+        quick, model.cascade = (
+            model.cascade,
+            None,
+        )  # a graph of its own, so each batches its own way
         try:
+            if quick is not None:
+                quick.tokenizer = model.tokenizer
+                write_graph(quick, draft / CASCADE_GRAPH)
+                _compare(quick, draft / CASCADE_GRAPH, rounded=False)
             write_graph(model, exact)
             difference = _compare(model, exact, rounded=False)
             if int8:
@@ -93,7 +101,7 @@ def _compare(model: BertWithDomainCNN, graph: Path, *, rounded: bool) -> float:
 
 
 def _check_equal(wanted: list[np.ndarray], found: Outputs) -> None:
-    for ours, theirs in zip(wanted, found, strict=True):
+    for ours, theirs in zip(wanted, found[:2], strict=True):
         error = np.abs(ours - theirs).max() / max(1.0, np.abs(ours).max())
         if not error <= TOLERANCE:
             raise CatError(f"The export differs from the model by {error:.2g}, so it is not saved.")

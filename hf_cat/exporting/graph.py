@@ -24,23 +24,29 @@ class _Outputs(nn.Module):
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, ...]:
         output = self.model(input_ids, attention_mask)
-        return tuple(output[name] for name in OUTPUTS)
+        both = output.logits, output.sentence_embedding
+        return (
+            (*both, self.model.familiarity_of(both[1])) if self.model.config.familiarity else both
+        )
 
 
 def write_graph(model: BertWithDomainCNN, path: Path) -> None:
     """Trace a float32 model that is on the CPU, and leave it with plain attention."""
     if model.encoder is not None:  # the traced form of fused attention is the slower one
         model.encoder.set_attn_implementation("eager")
-    ids = torch.zeros(3, 11, dtype=torch.long)
+    ids, outputs = (
+        torch.zeros(3, 11, dtype=torch.long),
+        OUTPUTS[: 2 + bool(model.config.familiarity)],
+    )
     with _quiet():
         torch.onnx.export(
             _Outputs(model).eval(),
             (ids, torch.ones_like(ids)),
             path,
             input_names=INPUTS,
-            output_names=OUTPUTS,
+            output_names=outputs,
             dynamic_axes={name: {0: "batch", 1: "tokens"} for name in INPUTS}
-            | {name: {0: "batch"} for name in OUTPUTS},
+            | {name: {0: "batch"} for name in outputs},
             opset_version=20,
             # The newer exporter cannot give an LSTM a length that depends on the data.
             dynamo=False,

@@ -5,6 +5,7 @@ import shutil
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ from hf_cat.hub.loading import expand_home, is_export
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.encoders import first_line, has_no_vocabulary, needs_absent_hub, why_not_loaded
 from hf_cat.model.peft_files import HUB_OPTIONS
+
+HANDLER = "handler.py"
 
 
 def save_checkpoint(
@@ -38,6 +41,12 @@ def save_checkpoint(
             for name, make in (extras or {}).items():
                 _write_extra(draft / name, make)
     state().wait_for_everyone()
+
+
+def write_handler(folder: str | Path) -> None:
+    """For Inference Endpoints. One that is there already may be the user's own."""
+    if not (path := Path(folder, HANDLER)).exists():
+        path.write_bytes((files("hf_cat.hub") / HANDLER).read_bytes())
 
 
 def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:

@@ -16,7 +16,25 @@ if TYPE_CHECKING:
 ModelSource: TypeAlias = "str | Path | BertWithDomainCNN | CatClassifier | CatRegressor | Trained"
 
 
-def load_predictor(source: ModelSource, trust_remote_code: bool = False) -> Predictor:
+class Export:
+    """What an estimator holds in place of a model. It pickles as its folder's path."""
+
+    def __init__(self, folder: str | Path) -> None:
+        from hf_cat.model import BertWithDomainCNNConfig
+
+        self.folder = Path(folder).expanduser().resolve()
+        self.predictor = _open_export(self.folder)
+        self.config = BertWithDomainCNNConfig.from_pretrained(self.folder)
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return Export, (self.folder,)
+
+
+def load_predictor(source: "ModelSource | Predictor", trust_remote_code: bool = False) -> Predictor:
+    if isinstance(source, Predictor):
+        return source
+    if isinstance(export := getattr(source, "model_", source), Export):
+        return export.predictor
     if isinstance(source, str | Path) and is_export(folder := Path(expand_home(source))):
         return _open_export(folder)
     from hf_cat.inference.torch_backend import torch_predictor

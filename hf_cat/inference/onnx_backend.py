@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,18 +12,20 @@ from joblib import cpu_count
 
 from hf_cat.compute.batching import Ids, batches_by_length, pad
 from hf_cat.errors import CatError
-from hf_cat.inference.predictor import Outputs, Predictor
+from hf_cat.inference.predictor import Backend, Outputs, Predictor, cascaded
 from hf_cat.inference.spec import ModelSpec
 from hf_cat.inference.tokenization import Tokenizer
 from hf_cat.progress import track
 
 GRAPH = "model.onnx"
+CASCADE_GRAPH = "cascade.onnx"  # the CNN that answers first
 FORMAT_VERSION = 2  # the newest that this reads, and the same as a checkpoint's
 INPUTS = ("input_ids", "attention_mask")
-OUTPUTS = ("logits", "sentence_embedding")
+OUTPUTS = ("logits", "sentence_embedding", "familiarity")  # a model may lack the last
 # Small batches stay in the CPU's cache. In int8 they are also more exact, because the
 # states of a whole batch share one scale.
 MAX_BATCH_TOKENS = 128
+MAX_CNN_BATCH_TOKENS = 2048
 
 
 def onnx_predictor(folder: Path, tokenizer: Tokenizer) -> Predictor:
@@ -30,7 +33,11 @@ def onnx_predictor(folder: Path, tokenizer: Tokenizer) -> Predictor:
     if (version := config["format_version"]) > FORMAT_VERSION:
         raise CatError(f"This export has the newer format version {version}. Upgrade hf_cat.")
     spec = ModelSpec.of(config)
-    return Predictor(spec, tokenizer, OnnxBackend(folder / GRAPH, spec))
+    backend: Backend = OnnxBackend(folder / GRAPH, spec)
+    if config.get("cascade"):
+        quick = OnnxBackend(folder / CASCADE_GRAPH, replace(spec, has_encoder=False))
+        backend = cascaded(quick, backend, spec)
+    return Predictor(spec, tokenizer, backend)
 
 
 class OnnxBackend:
@@ -49,14 +56,16 @@ class OnnxBackend:
         place = {ids: index for index, ids in enumerate(dict.fromkeys(token_ids))}
         distinct = list(place)
         sides = 2 if self.spec.pair_encoding == "separate" else 1
-        batches = batches_by_length(list(map(self._width, distinct)), MAX_BATCH_TOKENS // sides)
+        tokens = MAX_BATCH_TOKENS if self.spec.has_encoder else MAX_CNN_BATCH_TOKENS
+        batches = batches_by_length(list(map(self._width, distinct)), tokens // sides)
         parts = [self.run([distinct[i] for i in batch]) for batch in track(batches, "Predicting")]
         rows = np.argsort(np.concatenate(batches))[[place[ids] for ids in token_ids]]
-        return Outputs(*(np.concatenate(output)[rows] for output in zip(*parts, strict=True)))
+        columns = (one for one in zip(*parts, strict=True) if one[0] is not None)
+        return Outputs(*(np.concatenate(one)[rows] for one in columns))
 
     def run(self, batch: Sequence[Ids]) -> Outputs:
         inputs = (array.astype(np.int64) for array in pad(batch, self.spec.pad_token_id))
-        return Outputs(*self.session.run(OUTPUTS, dict(zip(INPUTS, inputs, strict=True))))
+        return Outputs(*self.session.run(None, dict(zip(INPUTS, inputs, strict=True))))
 
     def _width(self, ids: Ids) -> int:
         """The tokens that the encoder runs at. Both texts of a pair are padded to the longer."""

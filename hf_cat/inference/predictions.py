@@ -1,5 +1,6 @@
 """Add a model's answers to a stream of rows, beside the user's own columns."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -12,9 +13,14 @@ from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.table import Record, free_name
 from hf_cat.files.write import write_rows
-from hf_cat.inference.predictor import CHUNK, Predictor
-from hf_cat.inference.scores import confidence, decide
+from hf_cat.inference.predictor import CHUNK, Outputs, Predictor
+from hf_cat.inference.scores import confidence_of, to_labels, to_scores
 from hf_cat.progress import track
+
+UNFAMILIAR = 0.05  # as that share of ordinary texts are
+MAX_UNFAMILIAR_SHARE = 0.3
+MIN_ROWS_TO_JUDGE = 20
+logger = logging.getLogger(__name__)
 
 
 class Predictions:
@@ -26,40 +32,59 @@ class Predictions:
         columns: list[str],
         rows: Iterable[tuple[Record, Input]],
         top_k: int = 1,
-        min_confidence: float = 0,
+        min_confidence: float | None = None,
+        min_familiarity: float | None = None,
     ) -> None:
-        self._predictor, self._rows, self._min_confidence = predictor, rows, min_confidence
-        self._task, self._labels = predictor.spec.task, predictor.spec.labels
-        if top_k < 1 or not 0 <= min_confidence <= 1:
-            raise CatError("top_k must be at least 1, and min_confidence from 0 to 1.")
-        if self._task == "regression" and (top_k > 1 or min_confidence):
+        self._predictor, self._rows, spec = predictor, rows, predictor.spec
+        self._min_confidence = spec.min_confidence if min_confidence is None else min_confidence
+        self._min_familiarity, self._top_k = min_familiarity, min(top_k, len(spec.labels))
+        if top_k < 1 or not (0 <= self._min_confidence <= 1 and 0 <= (min_familiarity or 0) <= 1):
+            raise CatError(
+                "top_k must be at least 1, and min_confidence and min_familiarity from 0 to 1."
+            )
+        if spec.task == "regression" and (top_k > 1 or min_confidence):
             raise CatError(
                 "--top-k and --min-confidence are for classes, and this model predicts a number."
             )
-        self._top_k = min(top_k, len(self._labels))
+        if min_familiarity is not None and not spec.has_familiarity:
+            cause = (
+                "is for pairs" if spec.pair_encoding else "must be retrained with `hf-cat train`"
+            )
+            raise CatError(f"--min-familiarity needs class means. This model has none: it {cause}.")
         names = ["prediction", "score"]
-        if self._task == "classification":
+        if spec.task == "classification":
             # Not `score_2`, which is what `score` becomes beside a user's own.
             for rank in range(2, self._top_k + 1):
                 names += [f"choice_{rank}", f"choice_{rank}_score"]
         elif top_k > 1:
             names += ["top_labels", "top_scores"]
+        self._answer_columns = len(names)
         self.added: list[str] = []
-        for name in names:
+        for name in names + ["familiarity"] * (min_familiarity is not None):
             self.added.append(free_name(name, [*columns, *self.added]))
         self.columns = [*columns, *self.added]
         self.undecided = 0
 
     def __iter__(self) -> Iterator[Record]:
-        self.undecided = 0
+        self.undecided = texts = unfamiliar = 0
         remaining = iter(track(self._rows, "Predicting"))
         while chunk := list(islice(remaining, CHUNK)):
-            scores = self._predictor.scores([item for _, item in chunk])
-            for (record, item), row in zip(chunk, scores, strict=True):
-                has_text = all(text.strip() for text in halves(item))
-                answer = self._answer(row) if has_text else [None] * len(self.added)
-                self.undecided += answer[0] is None
-                yield record | dict(zip(self.added, answer, strict=False))
+            [outputs] = self._predictor.outputs([item for _, item in chunk])
+            has_text = [all(map(str.strip, halves(item))) for _, item in chunk]
+            if outputs.familiarity is not None:
+                texts += sum(has_text)
+                unfamiliar += int((outputs.familiarity[has_text] < UNFAMILIAR).sum())
+            answers = zip(*self._answers(outputs), strict=True)
+            for (record, _), is_real, answer in zip(chunk, has_text, answers, strict=True):
+                cells = answer if is_real else [None] * len(answer)
+                self.undecided += cells[0] is None
+                yield record | dict(zip(self.added, cells, strict=True))
+        if texts >= MIN_ROWS_TO_JUDGE and unfamiliar > MAX_UNFAMILIAR_SHARE * texts:
+            logger.warning(
+                "These texts look unlike the training data: %.0f%% have a familiarity below %s, "
+                "where %.0f%% is usual. Label some, and check the model with `hf-cat evaluate`.",
+                *(100 * unfamiliar / texts, UNFAMILIAR, 100 * UNFAMILIAR),
+            )
 
     def __repr__(self) -> str:
         return f"Predictions(columns={self.columns}): iterate over them, or call .save(output)"
@@ -72,19 +97,28 @@ class Predictions:
             check_output(output, overwrite=overwrite, folder=False)
         return write_rows(Path(output) if output else None, self.columns, self, overwrite)
 
-    def _answer(self, scores: np.ndarray) -> list:
-        if self._task == "regression":
-            return [float(scores[0])] * 2  # as in the stock pipeline, the score is the value
-        best = np.argsort(-scores, kind="stable")[: self._top_k]
-        if self._task == "classification":
-            answer = [cell for i in best for cell in (self._labels[i], float(scores[i]))]
+    def _answers(self, outputs: Outputs) -> list[list]:
+        """The cells of each added column."""
+        spec = self._predictor.spec
+        scores = to_scores(outputs.logits, spec.task)
+        answers: list = to_labels(scores, spec.task, spec.labels, spec.thresholds)
+        if spec.task == "regression":  # as in the stock pipeline, the score is the value
+            columns, abstains = [answers, list(answers)], np.zeros(len(scores), bool)
         else:
-            chosen = decide(scores[None], self._task, self._predictor.spec.thresholds)[0]
-            answer = [
-                [self._labels[i] for i in np.flatnonzero(chosen)],
-                float(confidence(scores, chosen)),
-            ]
-            answer += [[self._labels[i] for i in best], scores[best].tolist()]
-        if answer[1] < self._min_confidence:
-            answer[0] = None
-        return answer
+            sure = confidence_of(scores, spec.task, spec.thresholds)
+            columns, abstains = [answers, sure.tolist()], sure < self._min_confidence
+        if self._answer_columns > len(columns):
+            columns += self._runners_up(scores)
+        if self._min_familiarity is not None and outputs.familiarity is not None:
+            columns.append(outputs.familiarity.tolist())
+            abstains |= outputs.familiarity < self._min_familiarity
+        for row in np.flatnonzero(abstains):
+            answers[row] = None
+        return columns
+
+    def _runners_up(self, scores: np.ndarray) -> list[list]:
+        spec, best = self._predictor.spec, np.argsort(-scores, kind="stable")[:, : self._top_k]
+        parts = np.array(spec.labels, object)[best], np.take_along_axis(scores, best, 1)
+        if spec.task == "multi_label":
+            return [part.tolist() for part in parts]
+        return [part[:, rank].tolist() for rank in range(1, self._top_k) for part in parts]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hf_cat.compute.batching import Ids
-from hf_cat.data.labelled import Input, halves
+from hf_cat.data.labelled import Input
 from hf_cat.errors import CatError
-from hf_cat.inference.scores import to_scores
+from hf_cat.inference.scores import confidence_of, to_scores
 from hf_cat.inference.spec import ModelSpec
 from hf_cat.inference.tokenization import Tokenizer, tokenize
 
@@ -19,6 +19,10 @@ CHUNK = 2048  # inputs whose features are in memory at once
 class Outputs(NamedTuple):
     logits: np.ndarray
     embeddings: np.ndarray
+    familiarity: np.ndarray | None = None  # which older models lack
+
+
+Backend = Callable[[Sequence[Ids]], Outputs]
 
 
 @dataclass(frozen=True)
@@ -27,28 +31,46 @@ class Predictor:
 
     spec: ModelSpec
     tokenizer: Tokenizer
-    backend: Callable[[Sequence[Ids]], Outputs]
+    backend: Backend
 
     def scores(self, inputs: Sequence[Input]) -> np.ndarray:
         """Probabilities, or one regression value, for each input."""
-        scores = np.concatenate(
-            [to_scores(x.logits, self.spec.task) for x in self._outputs(inputs)]
-        )
-        if np.isnan(scores).any():
-            raise CatError("The model answers NaN, so its weights are damaged. Train it again.")
-        return scores
+        return to_scores(self.logits(inputs), self.spec.task)
+
+    def logits(self, inputs: Sequence[Input]) -> np.ndarray:
+        return np.concatenate([chunk.logits for chunk in self.outputs(inputs)])
 
     def embeddings(self, inputs: Sequence[Input]) -> np.ndarray:
-        return np.concatenate([chunk.embeddings for chunk in self._outputs(inputs)])
+        return np.concatenate([chunk.embeddings for chunk in self.outputs(inputs)])
 
-    def _outputs(self, inputs: Sequence[Input]) -> Iterator[Outputs]:
+    def check(self, inputs: Sequence[Input]) -> None:
         pairs = self.spec.pair_encoding is not None
-        if any(len(halves(item)) != 1 + pairs for item in inputs):
+        if any(isinstance(item, str) == pairs for item in inputs):
             takes = "pairs of texts" if pairs else "single texts"
             given = "a single text" if pairs else "a pair"
             raise CatError(f"This model takes {takes}, and was given {given}.")
+
+    def outputs(self, inputs: Sequence[Input]) -> Iterator[Outputs]:
+        """A chunk of the inputs at a time."""
+        self.check(inputs)
         if not inputs:  # no rows, but of the right width
-            [sample] = self._outputs([("", "") if pairs else ""])
+            [sample] = self.outputs([("", "") if self.spec.pair_encoding else ""])
             yield Outputs(sample.logits[:0], sample.embeddings[:0])
         for start in range(0, len(inputs), CHUNK):
-            yield self.backend(tokenize(inputs[start : start + CHUNK], self.tokenizer, self.spec))
+            chunk = self.backend(tokenize(inputs[start : start + CHUNK], self.tokenizer, self.spec))
+            if not np.isfinite(chunk.logits).all():
+                raise CatError("The model answers NaN, so its weights are damaged. Train it again.")
+            yield chunk
+
+
+def cascaded(quick: Backend, full: Backend, spec: ModelSpec) -> Backend:
+    """As the model's `forward` does, but with the unsure rows of a whole chunk batched together."""
+
+    def backend(token_ids: Sequence[Ids]) -> Outputs:
+        outputs = quick(token_ids)
+        sure = confidence_of(to_scores(outputs.logits, spec.task), spec.task, spec.thresholds)
+        if len(unsure := np.flatnonzero(sure < spec.cascade_threshold)):
+            outputs.logits[unsure] = full([token_ids[i] for i in unsure]).logits
+        return outputs
+
+    return backend

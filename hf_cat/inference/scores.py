@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from hf_cat.data.labelled import Label
 from hf_cat.tasks import Task
@@ -18,7 +17,11 @@ def to_scores(logits: ArrayLike, task: Task) -> np.ndarray:
     logits = np.asarray(logits, dtype=np.float64)
     if task == "regression":
         return logits
-    return special.softmax(logits, axis=1) if task == "classification" else special.expit(logits)
+    # By hand, since importing SciPy would take longer than answering a text.
+    if task == "multi_label":
+        return np.exp(-np.logaddexp(0, -logits))
+    odds = np.exp(logits - logits.max(1, keepdims=True))
+    return odds / odds.sum(1, keepdims=True)
 
 
 def decide(scores: np.ndarray, task: Task, thresholds: Thresholds) -> np.ndarray:
@@ -34,12 +37,14 @@ def to_labels(
     if task == "regression":
         return scores[:, 0].tolist()
     if task == "classification":
-        return [classes[index] for index in scores.argmax(1)]
+        return [classes[index] for index in scores.argmax(1).tolist()]
     return [
         [classes[int(i)] for i in np.flatnonzero(row)] for row in decide(scores, task, thresholds)
     ]
 
 
-def confidence(scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """The chance that a multi-label row's labels are all right, taking them as independent."""
-    return np.where(chosen, scores, 1 - scores).prod(-1)
+def confidence_of(scores: np.ndarray, task: Task, thresholds: Thresholds) -> np.ndarray:
+    """The chance that each row's answer is right. Several labels are taken as independent."""
+    if task == "classification":
+        return scores.max(1)
+    return np.where(decide(scores, task, thresholds), scores, 1 - scores).prod(1)

@@ -29,6 +29,10 @@ class ModelSpec:
     suffix_ids: list[int]
     pad_token_id: int
     pair_encoding: str | None
+    min_confidence: float
+    cascade_threshold: float
+    has_familiarity: bool
+    has_encoder: bool
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> Self:
@@ -37,8 +41,10 @@ class ModelSpec:
         named = config.get("id2label") or {0: "LABEL_0", 1: "LABEL_1"}
         names, classes = [named[key] for key in sorted(named, key=int)], config["classes"]
         values = {
-            "label_columns": [],  # which older checkpoints lack
+            **{"label_columns": [], "min_confidence": 0, "cascade_threshold": 0},  # if it is older
             **config,
+            "has_familiarity": bool((config.get("cascade") or config).get("familiarity")),
+            "has_encoder": config.get("encoder_config") is not None,
             "task": TASKS[config["problem_type"]],
             "labels": classes if classes and list(map(str, classes)) == names else names,
         }

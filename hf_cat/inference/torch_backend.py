@@ -1,19 +1,26 @@
 """Predict with PyTorch. Each distinct text runs once, even where several pairs hold it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from hf_cat.compute.batching import Ids
 from hf_cat.compute.branches import model_outputs
 from hf_cat.compute.sequences import Sequences
-from hf_cat.inference.predictor import Outputs, Predictor
+from hf_cat.inference.predictor import Backend, Outputs, Predictor, cascaded
 from hf_cat.inference.spec import ModelSpec
 from hf_cat.model import BertWithDomainCNN
 
 
 def torch_predictor(model: BertWithDomainCNN) -> Predictor:
-    def backend(token_ids: Sequence[Ids]) -> Outputs:
-        sequences = Sequences.of(token_ids, model.config)
-        logits, embeddings = model_outputs(model, sequences.ids, sequences.of_input)
-        return Outputs(logits.numpy(), embeddings.numpy())
+    spec = ModelSpec.of(vars(model.config))
+    backend: Backend = partial(_outputs, model)
+    if model.cascade is not None:
+        backend = cascaded(partial(_outputs, model.cascade), backend, spec)
+    return Predictor(spec, model.tokenizer, backend)
 
-    return Predictor(ModelSpec.of(vars(model.config)), model.tokenizer, backend)
+
+def _outputs(model: BertWithDomainCNN, token_ids: Sequence[Ids]) -> Outputs:
+    sequences = Sequences.of(token_ids, model.config)
+    logits, embeddings = model_outputs(model, sequences.ids, sequences.of_input)
+    familiarity = model.familiarity_of(embeddings).numpy() if model.config.familiarity else None
+    return Outputs(logits.numpy(), embeddings.numpy(), familiarity)

@@ -10,7 +10,7 @@ import numpy as np
 from hf_cat.data.labelled import Label
 from hf_cat.data.training_data import TrainingData
 from hf_cat.evaluation.audit import mistakes
-from hf_cat.inference.scores import confidence, decide
+from hf_cat.inference.scores import confidence_of, decide
 from hf_cat.labelling.store import Estimate
 from hf_cat.metrics.fair_sample import on_fair_sample
 from hf_cat.metrics.scored import HEADLINE
@@ -85,6 +85,4 @@ class Advice:
 
     def _confidence(self, scores: np.ndarray) -> np.ndarray:
         config = self.guesser.model.config
-        if config.task == "classification":
-            return scores.max(1)
-        return confidence(scores, decide(scores, config.task, config.thresholds))
+        return confidence_of(scores, config.task, config.thresholds)

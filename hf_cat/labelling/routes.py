@@ -118,7 +118,7 @@ def make_app(tutor: Tutor, output: LabelledFile, finishing: Finishing, title: st
     @app.post("/api/try")
     def try_text(text: Annotated[str, Body(embed=True)]) -> Json:
         [item] = as_inputs([text])
-        return next(iter(Predictions(finishing.predictor(), [], [(as_record(item), item)], 3)))
+        return next(iter(Predictions(finishing.predictor(), [], [(as_record(item), item)])))
 
     @app.get("/report")
     def report() -> FileResponse:

@@ -13,7 +13,7 @@ from hf_cat.compute.limits import check_size
 from hf_cat.data.labelled import Label, LabelledTexts
 from hf_cat.data.twins import twin_groups
 from hf_cat.inference.predictor import Predictor
-from hf_cat.inference.scores import Target, Thresholds, decide, to_labels
+from hf_cat.inference.scores import Target, Thresholds, confidence_of, decide, to_labels
 from hf_cat.tasks import Task
 
 HEADLINE = {"classification": "accuracy", "multi_label": "f1_micro", "regression": "pearson"}
@@ -139,6 +139,11 @@ class Scored:
         """The predicted classes, in the shape of `truth`."""
         chosen = decide(self.scores, self.task, self.thresholds)
         return np.pad(chosen, ((0, 0), (0, len(self.unseen))))
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        """Each row's `score`, as `predict` gives it."""
+        return confidence_of(self.scores, self.task, self.thresholds)
 
     @cached_property
     def right(self) -> np.ndarray:

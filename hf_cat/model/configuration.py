@@ -91,6 +91,12 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     pooling_start: int = 0  # leading tokens that the pooling skips, to leave a prompt out
     projection: list[dict[str, Any]] = field(default_factory=list)  # steps after the pooling
 
+    # Abstaining, and the cascade: a distilled model's config, and the score at which it answers.
+    min_confidence: float = 0.0
+    familiarity: dict[str, int] = field(default_factory=dict)  # the shape of that module
+    cascade: dict[str, Any] = field(default_factory=dict)
+    cascade_threshold: float = 0.0
+
     def __post_init__(self, **kwargs: Any) -> None:
         if self.format_version > FORMAT_VERSION:
             raise CatError(

@@ -24,6 +24,9 @@ class Head(nn.Module):
         embedding = (features.to(self.linear.weight.dtype) - self.mean) * self.scale
         return self.linear(self.dropout(embedding)), embedding
 
+    def features_of(self, embedding: Tensor) -> Tensor:
+        return embedding / self.scale.to(embedding) + self.mean.to(embedding)
+
 
 def compare(vectors: Tensor, config: BertWithDomainCNNConfig) -> Tensor:
     """[inputs, sides, ..., size] to [inputs, ..., features]. A lone vector stays as it is."""

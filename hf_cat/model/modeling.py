@@ -22,6 +22,7 @@ from .configuration import PROBLEM_TYPES, BertWithDomainCNNConfig
 from .custom_code import save_code
 from .encoders import empty_encoder, first_line, load_encoder
 from .errors import CatError
+from .familiarity import Familiarity
 from .head import Head, compare, compared_size, row_losses
 from .peft_files import HUB_OPTIONS, is_adapters_base, load_fitted, load_with_peft
 from .pieces import Piece  # noqa: F401
@@ -80,6 +81,8 @@ class BertWithDomainCNN(PreTrainedModel):
         self.encoder_width = layers * compared_size(pooled_size, config)
         cnn_width = 0 if self.cnn is None else compared_size(self.cnn.size, config)
         self.classifier = Head(self.encoder_width + cnn_width, config)
+        self.familiarity = Familiarity(**config.familiarity) if config.familiarity else None
+        self.cascade = type(self)(type(config)(**config.cascade)) if config.cascade else None
 
         self.tokenizer: Any = None  # saved with the model when it is known
         config.auto_map = AUTO_MAP
@@ -185,9 +188,24 @@ class BertWithDomainCNN(PreTrainedModel):
         head.bias.data.zero_()
         config.thresholds, config.training_summary, config.label_columns = None, {}, []
         config.target_mean, config.target_scale = 0.0, 1.0
+        self.set_abstention(None)
         if config.task != "multi_label":
             task = "regression" if config.num_labels == 1 else "classification"
             config.problem_type = PROBLEM_TYPES[task]
+
+    def set_abstention(self, familiarity: Familiarity | None, min_confidence: float = 0) -> None:
+        """What `predict` abstains by. It holds only for the weights that it was fitted to."""
+        self.familiarity, self.config.familiarity = None, {}
+        self.config.min_confidence = min_confidence
+        if familiarity is not None:
+            centres, size = familiarity.centres.shape
+            shape = {"start": familiarity.columns.start, "size": size, "centres": centres}
+            self.familiarity, self.config.familiarity = familiarity.to(self.device), shape
+
+    def familiarity_of(self, embedding: Tensor) -> Tensor:
+        assert self.familiarity is not None
+        features = self.classifier.features_of(embedding.to(self.familiarity.origin.device))
+        return self.familiarity(features).to(embedding.device)
 
     def load_adapter(
         self,
@@ -222,6 +240,7 @@ class BertWithDomainCNN(PreTrainedModel):
             self.tokenizer.save_pretrained(save_directory)
         if IS_INSTALLED:
             import_module("hf_cat.hub.card").write_card(self.config, save_directory)
+            import_module("hf_cat.hub.checkpoint").write_handler(save_directory)
         if push:
             options = {name: kwargs[name] for name in PUSH_OPTIONS if name in kwargs}
             self.push_to_hub(kwargs.get("repo_id", Path(save_directory).name), **options)
@@ -255,9 +274,38 @@ class BertWithDomainCNN(PreTrainedModel):
         config = self.config
         if attention_mask is None:
             attention_mask = input_ids != config.pad_token_id
-        tokens = prepare(input_ids, attention_mask, config)
         if output_hidden_states is None:
             output_hidden_states = config.output_hidden_states
+        if self.cascade is None or self.training or output_hidden_states:
+            output = self._both_branches(input_ids, attention_mask, bool(output_hidden_states))
+        else:
+            output = self._cascaded(input_ids, attention_mask)
+        if labels is None:
+            return output
+        assert output.logits is not None
+        loss = row_losses(output.logits, labels, config.task).mean() / config.target_scale**2
+        return CatOutput(loss=loss, **output)
+
+    def _cascaded(self, input_ids: Tensor, attention_mask: Tensor) -> CatOutput:
+        """The distilled CNN answers where it is sure, and gives every row's embedding."""
+        assert self.cascade is not None
+        config, quick = self.config, self.cascade._both_branches(input_ids, attention_mask, False)
+        logits: Any = quick.logits
+        if config.task == "multi_label":
+            scores = logits.float().sigmoid()
+            is_on = scores >= scores.new_tensor(config.thresholds or 0.5)
+            confidence = scores.where(is_on, 1 - scores).prod(1)
+        else:
+            confidence = logits.float().softmax(1).amax(1)
+        if (unsure := confidence < config.cascade_threshold).any():
+            full = self._both_branches(input_ids[unsure], attention_mask[unsure], False)
+            logits = logits.index_put((unsure,), full.logits)
+        return CatOutput(logits=logits, sentence_embedding=quick.sentence_embedding)
+
+    def _both_branches(
+        self, input_ids: Tensor, mask: Tensor, output_hidden_states: bool
+    ) -> CatOutput:
+        config, tokens = self.config, prepare(input_ids, mask, self.config)
         encoded = hidden_states = None
         if self.encoder is not None:
             output = self._run_encoder(tokens, output_hidden_states)
@@ -268,12 +316,7 @@ class BertWithDomainCNN(PreTrainedModel):
             v if v is None else v.unflatten(0, (-1, config.sides)) for v in (encoded, convolved)
         ]
         logits, embedding = self.score(self.join(*by_input))
-        loss = None
-        if labels is not None:
-            loss = row_losses(logits, labels, config.task).mean() / config.target_scale**2
-        return CatOutput(
-            loss=loss, logits=logits, sentence_embedding=embedding, hidden_states=hidden_states
-        )
+        return CatOutput(logits=logits, sentence_embedding=embedding, hidden_states=hidden_states)
 
     def token_states(self, tokens: Tokens) -> list[Tensor]:
         """The encoder's states, [texts, tokens, size], for each layer in use."""

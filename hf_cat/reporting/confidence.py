@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_cat.inference.scores import confidence
 from hf_cat.metrics.scored import Scored, claims, confidence_bins
 
 MIN_CONFIDENCES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -29,7 +28,7 @@ class Bin(NamedTuple):
 
 def cuts(scored: Scored) -> list[Cut]:
     """Each round threshold that decides fewer rows than the one before it."""
-    sure = _sure(scored)
+    sure = scored.confidence
     found: list[Cut] = []
     for least in MIN_CONFIDENCES:
         decided = scored.select(np.flatnonzero(sure >= least).tolist())
@@ -49,7 +48,7 @@ def suggested(cuts: list[Cut]) -> Cut | None:
 
 def coverage_curve(scored: Scored) -> list[tuple[float, float]]:
     """The accuracy of the surest rows, against their share of all rows."""
-    hits = scored.right[np.argsort(-_sure(scored), kind="stable")].cumsum()
+    hits = scored.right[np.argsort(-scored.confidence, kind="stable")].cumsum()
     sizes = np.unique(np.linspace(min(MIN_ON_CURVE, len(hits)), len(hits), 100).astype(int))
     return [(size / len(hits), hits[size - 1] / size) for size in sizes]
 
@@ -60,10 +59,3 @@ def reliability(scored: Scored) -> list[Bin]:
     bins = confidence_bins(claimed)
     members = (bins == index for index in np.unique(bins))
     return [Bin(claimed[m].mean(), observed[m].mean(), int(m.sum())) for m in members]
-
-
-def _sure(scored: Scored) -> np.ndarray:
-    """Each row's `score`, as `predict` gives it."""
-    if scored.task == "classification":
-        return scored.scores.max(1)
-    return confidence(scored.scores, scored.chosen[:, : len(scored.classes)])

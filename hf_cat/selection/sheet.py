@@ -8,7 +8,7 @@ from hf_cat.data.labelled import Input, Label, halves
 from hf_cat.files import names
 from hf_cat.files.table import Record, free_name
 from hf_cat.files.write import write_rows
-from hf_cat.inference.scores import Target, confidence, decide, to_labels
+from hf_cat.inference.scores import Target, confidence_of, to_labels
 from hf_cat.selection.choosing import choose_rows
 from hf_cat.selection.guide import Guide
 from hf_cat.training.settings import Settings
@@ -58,8 +58,7 @@ def suggest_rows(collection: Collection, settings: Settings, count: int) -> Sugg
     guesses: list[tuple[Target | None, float | None]] = [(None, None)] * len(picks)
     if guesser and picks:
         config, scores = guesser.model.config, guide.scores(guesser, [x.input for x in picks])
-        chosen = decide(scores, config.task, config.thresholds)
-        sure = confidence(scores, chosen) if config.task == "multi_label" else scores.max(1)
+        sure = confidence_of(scores, config.task, config.thresholds)
         labels = to_labels(scores, config.task, config.labels, config.thresholds)
         guesses = list(zip(labels, sure.round(3).tolist(), strict=True))
     rows = {row.input: row for row in reversed(collection.splits.rows) if row.label is None}

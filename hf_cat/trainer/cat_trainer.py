@@ -147,6 +147,8 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
             with other_form():
                 result = run_job(replace(plan.job, fine_tune=fine_tune), plan.data, plan.method)
             model.config.training_summary |= plan.summary
+            if self._is_wrapped:  # an adapter's files have no place for it
+                model.set_abstention(None)
             self.class_weights = plan.job.train.class_weights
             self._tell(result.notes + [DISCARDED] * (result.fit.kept_change == 0))
             return result

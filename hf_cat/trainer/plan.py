@@ -56,6 +56,9 @@ def make_plan(
 ) -> Plan:
     """Make the model ready for its method, and choose what runs on which rows."""
     config, mode = model.config, args.mode
+    if config.cascade:
+        raise CatError("A cascade cannot train further. Train its teacher, and distill again.")
+    model.set_abstention(None)
     is_loop_alone = bool(checkpoint and not restore(model, checkpoint, mode) and fine_tunes(mode))
     is_new = not is_trained(config)
     continues = not (is_new or is_loop_alone)

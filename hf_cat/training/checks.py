@@ -7,6 +7,7 @@ from transformers import PreTrainedTokenizerBase
 from hf_cat.compute.limits import check_size
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.errors import CatError
+from hf_cat.metrics.precision import MIN_ANSWERED_ROWS
 from hf_cat.model.pieces import UNSPACED
 from hf_cat.tasks import Task
 from hf_cat.training.examples import Examples
@@ -32,6 +33,8 @@ def check_trainable(data: LabelledTexts, settings: Settings, named_classes: int 
     if len(set(data.inputs)) + named_classes < min_texts:
         raise CatError(f"Training this way needs at least {min_texts} different texts.")
     check_class_weight(settings, data.task)
+    if settings.target_precision and (data.task == "regression" or len(data) < MIN_ANSWERED_ROWS):
+        raise CatError(f"--target-precision needs classes, and {MIN_ANSWERED_ROWS} labelled rows.")
     if settings.method == "contrastive" and not can_contrast(data):
         raise CatError("The contrastive method classifies labelled single texts. Try auto.")
     if settings.method == "contrastive" and settings.head_needs_validation:

@@ -11,6 +11,7 @@ from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training.cnn import fit_cnn_on_dev, fit_cnn_out_of_fold
 from hf_cat.training.encoder.contrastive import scale_temperature, train_contrastive
 from hf_cat.training.encoder.finishing import average_with_start, fit_temperature, weights_of
+from hf_cat.training.familiarity import from_layer, from_pool, from_validation
 from hf_cat.training.head.learned_pooling import train_pooling
 from hf_cat.training.head.on_dev import fit_head_on_dev
 from hf_cat.training.head.out_of_fold import fit_head_out_of_fold
@@ -32,8 +33,8 @@ MIN_EXAMPLES_FOR_THRESHOLDS = 200
 MIN_FINE_TUNING_STEPS = 100
 
 
-def frozen(job: Job) -> Fit:
-    """Fit everything except the encoder."""
+def frozen(job: Job, *, is_tuned: bool = False) -> Fit:
+    """Fit everything except the encoder, which `is_tuned` if it has trained on the examples."""
     if not len(job.train.rows):
         return _from_names(job)
     job = _with_every_class(job)
@@ -43,13 +44,15 @@ def frozen(job: Job) -> Fit:
     learns_pooling = model.encoder is not None and model.config.pooling in LEARNED_POOLINGS
     if learns_pooling or job.settings.head == "dev":
         return _on_validation(job, learns_pooling)
-    return _out_of_fold(job)
+    return _out_of_fold(job, is_tuned)
 
 
 def _from_names(job: Job) -> Fit:
-    head, self_training = fit_head_to_names(job.model, job.train, job.vectors(job.train))
-    head.load_into(job.model)
-    return Fit(head.held_out, head=head, self_training=self_training)
+    model, vectors = job.model, job.vectors(job.train)
+    head, self_training = fit_head_to_names(model, job.train, vectors)
+    head.load_into(model)
+    familiarity = from_pool(model, vectors.pool)
+    return Fit(head.held_out, head=head, self_training=self_training, familiarity=familiarity)
 
 
 def _with_every_class(job: Job) -> Job:
@@ -65,7 +68,7 @@ def _with_every_class(job: Job) -> Job:
     return replace(job, train=with_class_texts(job.train, texts))
 
 
-def _out_of_fold(job: Job) -> Fit:
+def _out_of_fold(job: Job, is_tuned: bool) -> Fit:
     model, examples, settings, cnn = job.model, job.train, job.settings, None
     if model.cnn is not None:
         cnn = job.cnn or fit_cnn_out_of_fold(model, examples, settings)
@@ -76,7 +79,15 @@ def _out_of_fold(job: Job) -> Fit:
         vectors = job.vectors(examples, features)
         head, self_training = self_train(head, examples, vectors, settings.seed)
     head.load_into(model)
-    return Fit(head.held_out, cnn, head, diagnostics, self_training=self_training)
+    familiarity = None
+    if features is not None and not model.config.pair_encoding:
+        # A tuned last layer holds its own rows far closer than any new text. The middle does not.
+        layer = features.shape[1] // 2 if is_tuned else -1
+        is_fair = not is_tuned or features.shape[1] > 1
+        familiarity = from_layer(features, examples, layer, model.config.task) if is_fair else None
+    return Fit(
+        head.held_out, cnn, head, diagnostics, self_training=self_training, familiarity=familiarity
+    )
 
 
 def _on_validation(job: Job, learns_pooling: bool) -> Fit:
@@ -98,7 +109,7 @@ def contrastive(job: Job) -> Fit:
     named = replace(job, train=with_class_texts(job.train, job.names))
     before = frozen(named)  # gives the estimate, while the encoder has yet to see the labels
     steps = train_contrastive(model, named.train, job.settings)
-    after = frozen(replace(named, cnn=before.cnn, pool=NO_POOL))
+    after = frozen(replace(named, cnn=before.cnn, pool=NO_POOL), is_tuned=True)
     assert after.head is not None
     head = scale_temperature(after.head)
     if before.self_training and (trust := before.self_training.trust):
@@ -106,7 +117,9 @@ def contrastive(job: Job) -> Fit:
         head = self_train_again(head, named.train, vectors, trust)
     head.load_into(model)
     estimate = replace(before.estimate, before_tuning=True)
-    return replace(before, estimate=estimate, head=head, contrastive_steps=steps)
+    return replace(
+        before, estimate=estimate, head=head, contrastive_steps=steps, familiarity=after.familiarity
+    )
 
 
 def joint(job: Job) -> Fit:
@@ -124,7 +137,14 @@ def joint(job: Job) -> Fit:
         if len(validation) < MIN_EXAMPLES_FOR_THRESHOLDS:  # the start's come from far more rows
             model.config.thresholds = start.estimate.thresholds
     estimate = replace(start.estimate, before_tuning=True)
-    return replace(start, estimate=estimate, fine_tuning=tuning, kept_change=kept_change)
+    familiarity = from_validation(model, train, validation) if kept_change else start.familiarity
+    return replace(
+        start,
+        estimate=estimate,
+        fine_tuning=tuning,
+        kept_change=kept_change,
+        familiarity=familiarity,
+    )
 
 
 def end_to_end(job: Job) -> Fit:
@@ -142,7 +162,8 @@ def end_to_end(job: Job) -> Fit:
     tuning = job.fine_tune(model, train, validation, settings, start_competes=False)
     head = fit_temperature(model, validation)
     head.load_into(model)
-    return Fit(head.held_out, head=head, fine_tuning=tuning)
+    familiarity = from_validation(model, train, validation)
+    return Fit(head.held_out, head=head, fine_tuning=tuning, familiarity=familiarity)
 
 
 @dataclass(frozen=True)

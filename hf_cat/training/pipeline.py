@@ -11,6 +11,7 @@ from hf_cat.data.language import is_english
 from hf_cat.data.training_data import TrainingData
 from hf_cat.metrics.classes import remarks_on
 from hf_cat.metrics.fair_sample import on_fair_sample
+from hf_cat.metrics.precision import abstention_for, note_on_abstention
 from hf_cat.training.checks import check_trainable, notes_on, notes_on_unused, tokenizer_trouble
 from hf_cat.training.estimate import estimate_of
 from hf_cat.training.job import Job
@@ -67,6 +68,8 @@ def resolve_settings(
     if settings.encoder is None:
         english = is_english(texts or rows.texts)
         settings = replace(settings, encoder=ENGLISH_ENCODER if english else MULTILINGUAL_ENCODER)
+    if settings.target_precision and settings.method in ("contrastive", "joint"):
+        settings = replace(settings, cross_validate=True)  # their usual estimate is of their start
     return settings.filled(METHODS[settings.method].defaults)
 
 
@@ -78,6 +81,7 @@ def run_job(
     :param method: Replaces the one that the settings name.
     """
     started, settings, config = time.perf_counter(), job.settings, job.model.config
+    job.model.set_abstention(None)
     fit = (method or METHODS[settings.method].fit)(job)
     check_finite(job.model.eval(), "Training diverged. Try a lower learning rate.")
     fitted = time.perf_counter()
@@ -86,6 +90,11 @@ def run_job(
     if estimate is not None and data.picked:
         estimate, remarks = on_fair_sample(estimate, data.picked)
         notes += remarks
+    abstention = None
+    if target := settings.target_precision:
+        abstention = estimate and abstention_for(estimate, target)
+        notes.append(note_on_abstention(abstention, target))
+    job.model.set_abstention(fit.familiarity, abstention.min_confidence if abstention else 0)
     if estimate is not None:
         notes += remarks_on(estimate, is_balanced=bool(settings.class_weight))
     elif fit.estimate.examples:
@@ -95,7 +104,15 @@ def run_job(
         )
     timings = {"fit": fitted - started, "estimate": time.perf_counter() - fitted}
     result = TrainingResult(
-        estimate, notes, timings, settings, data, config, fit, caught=_caught(job, fit)
+        estimate,
+        notes,
+        timings,
+        settings,
+        data,
+        config,
+        fit,
+        abstention=abstention,
+        caught=_caught(job, fit),
     )
     config.training_summary = summarise(result)
     return result

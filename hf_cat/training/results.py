@@ -9,8 +9,10 @@ from transformers import PreTrainedTokenizerBase
 
 from hf_cat.data.labelled import Input, Label
 from hf_cat.data.training_data import TrainingData
+from hf_cat.metrics.precision import Abstention
 from hf_cat.metrics.scored import Scored
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
+from hf_cat.model.familiarity import Familiarity
 from hf_cat.training.examples import Examples
 from hf_cat.training.head.diagnostics import Diagnostics
 from hf_cat.training.linear import Candidate
@@ -103,6 +105,7 @@ class Fit:
     kept_change: float | None = None  # of fine-tuning's, after averaging with the start
     training_loss: float | None = None  # of a head that was trained further
     self_training: SelfTraining | None = None
+    familiarity: Familiarity | None = None
 
     @property
     def findings(self) -> Findings:
@@ -131,6 +134,7 @@ class TrainingResult:
     fit: Fit = field(repr=False)
     test: Scored | None = None
     test_overlap: int = 0  # test rows that training saw too
+    abstention: Abstention | None = None  # that reaches the target precision
     caught: dict[Label, Caught] = field(default_factory=dict, repr=False)  # if no row has a label
 
     @property

@@ -60,6 +60,7 @@ class Settings:
     cross_validate: bool = False
     # The papers' recipes keep only exact repeats together. Out of `repr`, which stamps checkpoints.
     group_twins: bool = field(default=True, repr=False)
+    target_precision: float | None = field(default=None, repr=False)
     self_training: bool = field(default=True, repr=False)
 
     # The model.
@@ -127,6 +128,10 @@ class Settings:
                 raise CatError(f"The {name} must be a string, not {value!r}.")
         if not isinstance(trust := self.trust_remote_code, bool):  # "false" would be true
             raise CatError(f"trust_remote_code must be True or False, not {trust!r}.")
+        if (target := self.target_precision) is not None and not (
+            isinstance(target, float) and 0 < target < 1
+        ):
+            raise CatError(f"The target precision is a share such as 0.95, not {target!r}.")
         if self.dropout is not None and not 0 <= self.dropout < 1:
             raise CatError(f"Dropout must be at least 0 and below 1, not {self.dropout}.")
 

@@ -55,7 +55,7 @@ def read_split(name: str, split: str) -> list[Row]:
     rows = []
     for path in Path(os.environ.get("HF_CAT_DATA", "."), name).glob(f"{split}.jsonl*"):
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        rows += [(row["text"], row["label"]) for row in map(json.loads, content.splitlines())]
+        rows += [(row["text"], row.get("label")) for row in map(json.loads, content.splitlines())]
     rows = [row for row in rows if row[0]]
     random.Random(0).shuffle(rows)
     return rows

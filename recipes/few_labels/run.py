@@ -34,12 +34,17 @@ Measured = dict[str, Any]
 
 
 @torch.no_grad()
-def cached_scores(model: BertWithDomainCNN, texts: list[str]) -> np.ndarray:
-    """The model's probabilities. Cells that share an encoder read the test rows once."""
+def cached_outputs(model: BertWithDomainCNN, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Probabilities and familiarity. Cells that share an encoder read the test rows once."""
     read = Sequences.of(tokenize(texts, model.tokenizer, model.config), model.config)
     convolved = None if model.cnn is None else convolve(model, read.ids)[read.of_input]
     features = model.join(encode_cached(model, read.ids)[read.of_input], convolved)
-    return model.score(features)[0].softmax(1).numpy()
+    logits, embeddings = model.score(features)
+    return logits.softmax(1).numpy(), model.familiarity_of(embeddings).numpy()
+
+
+def cached_scores(model: BertWithDomainCNN, texts: list[str]) -> np.ndarray:
+    return cached_outputs(model, texts)[0]
 
 
 def auto(pool: Pool, rows: list[Row], settings: Settings, *, with_pool: bool) -> Measured:

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from recipes.labelling import answer, started
+from recipes.commands import started
+from recipes.labelling import answer
 from recipes.tiny import TOPICS, toy_rows
 
 expect.set_options(timeout=30_000)

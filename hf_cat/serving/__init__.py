@@ -1,0 +1,1 @@
+"""`hf-cat serve`: a model behind the Hugging Face inference protocol."""

@@ -1,0 +1,54 @@
+"""Answer the requests that wait together in one pass of the model."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from hf_cat.data.labelled import Input
+
+MAX_BATCH_TEXTS = 256
+MAX_WAITING_TEXTS = 2048
+
+
+class Overloaded(Exception):
+    pass
+
+
+class Batcher:
+    """It never waits to fill a batch: requests gather only while the model is busy."""
+
+    def __init__(self, run: Callable[[Sequence[Input]], np.ndarray]) -> None:
+        self._run, self.waiting = run, 0
+        self._queue: asyncio.Queue[tuple[Sequence[Input], asyncio.Future[np.ndarray]]]
+        self._queue = asyncio.Queue()
+
+    async def __call__(self, inputs: Sequence[Input]) -> np.ndarray:
+        if self.waiting + len(inputs) > MAX_WAITING_TEXTS:
+            raise Overloaded
+        answer = asyncio.get_running_loop().create_future()
+        self._queue.put_nowait((inputs, answer))
+        self.waiting += len(inputs)
+        try:
+            return await answer
+        finally:
+            self.waiting -= len(inputs)
+
+    async def work(self) -> None:
+        while True:
+            requests = [await self._queue.get()]
+            inputs = list(requests[0][0])
+            while len(inputs) < MAX_BATCH_TEXTS and not self._queue.empty():
+                requests.append(self._queue.get_nowait())
+                inputs += requests[-1][0]
+            try:
+                rows = await asyncio.to_thread(self._run, inputs)
+            except Exception as error:  # these requests fail, and the server goes on
+                for _, answer in requests:
+                    if not answer.done():
+                        answer.set_exception(error)
+                continue
+            for own, answer in requests:
+                mine, rows = rows[: len(own)], rows[len(own) :]
+                if not answer.done():
+                    answer.set_result(mine)

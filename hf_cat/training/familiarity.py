@@ -1,0 +1,102 @@
+"""Fit the class means by which a model tells texts unlike its training rows."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from hf_cat.compute.branches import model_outputs
+from hf_cat.compute.processes import from_main
+from hf_cat.model import BertWithDomainCNN
+from hf_cat.model.familiarity import QUANTILES, Familiarity
+from hf_cat.training.examples import Examples
+
+# Centring fully tells classes apart best, and not at all tells domains apart best.
+KEPT_MEAN = 0.4  # in units of a centred vector's length
+MAX_ROWS = 2000  # run again through a tuned encoder
+MIN_ORDINARY_ROWS = 4
+
+
+def from_layer(features: Tensor, examples: Examples, layer: int, task: str) -> Familiarity | None:
+    """From one layer of [examples, layers, size], which the examples have hardly changed.
+
+    Each row is judged by the means that it and its near-twins are left out of.
+    """
+    vectors, size = features[:, layer], features.shape[2]
+    members = _members(examples.targets, task)
+    module = _with_centres(vectors, members, start=layer % features.shape[1] * size)
+    placed, nearest = (vectors - module.origin) * module.scale, torch.empty(len(vectors))
+    sums, units = members.T @ placed, functional.normalize(placed)
+    cosines = module.cosines(vectors)
+    for rows in examples.groups.argsort().split(
+        examples.groups.unique(return_counts=True)[1].tolist()
+    ):
+        own = members[rows].any(0)
+        rest = sums[own] - members[rows][:, own].T @ placed[rows]
+        is_emptied = members[:, own].sum(0) - members[rows][:, own].sum(0) < 0.5
+        cosines[rows[:, None], own] = units[rows] @ functional.normalize(rest).T * ~is_emptied
+        nearest[rows] = cosines[rows].amax(1)
+    return _with_scale(module, nearest[examples.of_row])
+
+
+def from_vectors(
+    seen: Tensor, targets: Tensor, unseen: Tensor, start: int, task: str
+) -> Familiarity | None:
+    """The centres come from vectors that were trained on, and the scale from others."""
+    module = _with_centres(seen, _members(targets, task), start)
+    return _with_scale(module, module.cosines(unseen).amax(1))
+
+
+@torch.no_grad()
+def from_pool(model: BertWithDomainCNN, features: Tensor) -> Familiarity | None:
+    """With no labelled row, from the unlabelled texts and the model's answers for them."""
+    flat = features.flatten(1)
+    padded = functional.pad(flat, (0, len(model.classifier.mean) - flat.shape[1]))
+    logits, last = model.score(padded.to(model.device))[0].cpu(), features[:, -1]
+    held = torch.arange(len(last)) % 5 == 0
+    start = flat.shape[1] - last.shape[1]
+    return from_vectors(last[~held], logits[~held], last[held], start, "classification")
+
+
+def from_validation(
+    model: BertWithDomainCNN, train: Examples, validation: Examples
+) -> Familiarity | None:
+    """From the encoder's last layer, or else the CNN, after all training."""
+    if model.config.pair_encoding or not validation or validation is train:
+        return None
+    end = model.encoder_width or len(model.classifier.mean)
+    start = end - end // len(model.config.layers) if model.encoder_width else 0
+    train = train.select(torch.arange(len(train)) % (1 + len(train) // MAX_ROWS) == 0)
+    seen, unseen = (
+        model.classifier.features_of(model_outputs(model, x.sequences, x.inputs)[1])[:, start:end]
+        for x in (train, validation)
+    )
+    return from_vectors(seen, train.targets, unseen, start, model.config.task)
+
+
+def _members(targets: Tensor, task: str) -> Tensor:
+    """Which centres each row is in. Rows with no label have their own, and numbers have one."""
+    if task == "regression":
+        return torch.ones(len(targets), 1)
+    members = functional.one_hot(targets.argmax(1), targets.shape[1]) > 0
+    if task == "multi_label":
+        members = torch.cat([targets >= 0.5, (targets < 0.5).all(1, keepdim=True)], dim=1)
+    return members[:, members.any(0)].float()
+
+
+def _with_centres(vectors: Tensor, members: Tensor, start: int) -> Familiarity:
+    module = Familiarity(start, vectors.shape[1], members.shape[1])
+    mean, variance = vectors.mean(0), vectors.var(0, correction=0)
+    trust = 0.9 * len(vectors) / (len(vectors) + 100)  # few rows say little of one feature
+    variance = trust * variance + (1 - trust) * variance.mean()
+    module.scale = (variance * len(variance)).clamp(min=1e-9).rsqrt()
+    module.origin = mean * (1 - KEPT_MEAN / (mean * module.scale).norm().clamp(min=KEPT_MEAN))
+    module.centres = functional.normalize(members.T @ ((vectors - module.origin) * module.scale))
+    return module
+
+
+def _with_scale(module: Familiarity, ordinary: Tensor) -> Familiarity | None:
+    if len(ordinary) < MIN_ORDINARY_ROWS:
+        return None
+    module.usual = ordinary.quantile((torch.arange(QUANTILES) + 0.5) / QUANTILES)
+    module.bandwidth = (ordinary.std() / len(ordinary) ** 0.5).clamp(min=1e-4)
+    return from_main(module)

@@ -1,0 +1,88 @@
+"""`fit` the peers on the files that `run build` wrote, and time their `rates` on an idle machine.
+
+This needs the environment in recipes/benchmark/requirements.txt.
+"""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
+
+from recipes.benchmark.contenders import ENCODER
+from recipes.benchmark.peers import MAX_LENGTH, distilled
+from recipes.benchmark.samples import columns
+from recipes.cells import Cells, stopwatch
+from recipes.serving import files
+
+# Its defaults stop after very few steps on this little data.
+MODEL2VEC_FIT = {"batch_size": 64, "learning_rate": 3e-3, "min_epochs": 8, "max_epochs": 20}
+
+
+def model2vec(texts: list[str], labels: list[str]) -> Any:
+    """Its own trainer, on vectors distilled from the same encoder, exported as its docs advise."""
+    from model2vec.train import StaticModelForClassification
+
+    cut = len(texts) // 10  # its own split is stratified, which a class of one row would break
+    held = [row for row in zip(texts[:cut], labels, strict=False) if row[1] in labels[cut:]]
+    validation = dict(zip(("X_val", "y_val"), columns(held), strict=True))
+    model = StaticModelForClassification.from_static_model(model=distilled(ENCODER))
+    model.fit(texts[cut:], labels[cut:], random_seed=files.SEED, **validation, **MODEL2VEC_FIT)
+    return model.to_pipeline()
+
+
+def tfidf(texts: list[str], labels: list[str]) -> Any:
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    return make_pipeline(make_union(words, characters), LinearSVC(C=0.5)).fit(texts, labels)
+
+
+def fit(folder: Path) -> dict[str, Any]:
+    texts, labels = columns(files.read(folder / "test.csv"))
+    accuracy = {}
+    for peer in (model2vec, tfidf):
+        for rows in ("labels", "taught"):
+            model = peer(*columns(files.read(folder / f"{rows}.csv")))
+            accuracy[f"{peer.__name__} {rows}"] = np.mean(model.predict(texts) == np.array(labels))
+        (folder / f"{peer.__name__}.pickle").write_bytes(pickle.dumps(model))
+    return {"accuracy": accuracy}
+
+
+def rates(folder: Path) -> dict[str, Any]:
+    from setfit import SetFitModel
+
+    # Tuning its encoder would not change its speed.
+    setfit = SetFitModel.from_pretrained(ENCODER)
+    setfit.model_body.max_seq_length = MAX_LENGTH
+    texts, labels = columns(files.read(folder / "labels.csv")[:32])
+    setfit.fit(texts, labels, num_epochs=1)
+    saved = {x: pickle.loads((folder / f"{x}.pickle").read_bytes()) for x in ("model2vec", "tfidf")}
+    timed = {}
+    for (name, model), size in zip(
+        (saved | {"setfit": setfit}).items(), ("many", "some", "few"), strict=True
+    ):
+        model.predict(texts[:4])
+        with stopwatch() as times:
+            rows, _ = columns(files.read(folder / f"{size}.csv"))
+            files.write(folder / "answers.csv", zip(rows, model.predict(rows), strict=True))
+        timed[name] = len(rows) / times["seconds"]
+    return {"rows_a_second": timed}
+
+
+def main() -> None:
+    steps = {"fit": fit, "rates": rates}
+    asked = files.arguments(__doc__, steps)
+    for step in asked.steps:
+        for data in asked.data:
+            path = asked.results / "serving" / f"peers-{step}.jsonl"
+            if {"data": data} not in Cells(path):
+                measured = steps[step](asked.work / data)
+                Cells(path).add({"data": data}, **measured)
+                print("peers", step, data, measured, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""Distilled models and cascades, through every way of running them."""
+
+import pickle
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from transformers import pipeline
+
+import hf_cat
+from hf_cat import CatClassifier, CatError
+from hf_cat.hub.loading import load_predictor
+from hf_cat.training import distillation
+from recipes.tiny import toy_rows
+
+pytestmark = pytest.mark.usefixtures("small_student")
+
+
+@pytest.fixture
+def small_student(monkeypatch):
+    monkeypatch.setattr(
+        distillation, "SHAPE", {"filter_sizes": [1, 2], "num_filters": 64, "word_size": 32}
+    )
+
+
+def pool(task="classification", pairs=False):
+    inputs = toy_rows(400, task, pairs=pairs, seed=1).inputs
+    return [dict(zip(("text", "text_pair"), x, strict=True)) for x in inputs] if pairs else inputs
+
+
+def stock_scores(folder, texts, **options):
+    answers = pipeline("text-classification", str(folder), top_k=None)(texts, **options)
+    return [[one["score"] for one in sorted(row, key=lambda x: x["label"])] for row in answers]
+
+
+@pytest.mark.parametrize(
+    ("task", "pairs", "least"),
+    [("multi_label", False, 0.7), ("regression", False, 0.8), ("multi_label", True, 0.5)],
+)
+def test_a_student_follows_its_teacher(trained, task, pairs, least):
+    made = hf_cat.distill(trained(task, pairs=pairs), pool(task, pairs))
+    assert made.model.encoder is None and made.agreement > least
+    assert made.rows + made.held_back <= 400
+
+
+def test_a_distilled_model_is_an_ordinary_one(cli, trained, save, tmp_path):
+    teacher, student, test = tmp_path / "teacher", tmp_path / "student", toy_rows(60, seed=2)
+    trained().model.save_pretrained(teacher)
+    texts = save("text\n" + "\n".join(pool()))
+    printed = cli("distill", teacher, texts, "-o", student, "--json").json()
+    assert printed["agreement"] > 0.85 and printed["speedup"] > 0
+    card = (student / "README.md").read_text()
+    assert "That is not accuracy" in card and "model-index" not in card
+    assert CatClassifier.from_pretrained(student).score(test.inputs, test.labels) > 0.85
+    hf_cat.export(student, tmp_path / "served")
+    wanted = stock_scores(student, test.inputs)
+    served = pickle.loads(pickle.dumps(CatClassifier.from_pretrained(tmp_path / "served")))
+    np.testing.assert_allclose(served.predict_proba(test.inputs), wanted, atol=1e-4)
+    with pytest.raises(CatError, match="only answers"):
+        served.save_pretrained(tmp_path / "again")
+    assert (
+        "a CNN or a cascade already"
+        in cli("distill", student, texts, "-o", tmp_path / "x", code=2).err
+    )
+    assert (
+        "replace the teacher"
+        in cli("distill", teacher, texts, "-o", teacher, "--overwrite", code=2).err
+    )
+
+
+@pytest.mark.parametrize("task", ["classification", "multi_label"])
+def test_a_cascade_answers_alike_everywhere(trained, tmp_path, task):
+    teacher, folder, texts = trained(task), tmp_path / "cascade", toy_rows(80, task, seed=2).inputs
+    mixed = [f"{one} {other}" for one, other in pairwise(pool(task))]  # which leaves room for doubt
+    texts += mixed[:20]
+    model = hf_cat.distill(
+        teacher, pool(task)[:200] + mixed[200:], folder, cascade=True, max_loss=0.0005
+    ).model
+    assert teacher.model.cascade is None
+    scores = load_predictor(folder).scores(texts)
+    by_cnn, by_teacher = (
+        np.isclose(scores, load_predictor(one).scores(texts), atol=1e-5).all(1)
+        for one in (model.cascade, teacher)
+    )
+    assert (by_cnn | by_teacher).all() and by_cnn.any() and not by_cnn.all()
+    for batch_size in (1, 7):
+        np.testing.assert_allclose(
+            stock_scores(folder, texts, batch_size=batch_size), scores, atol=1e-5
+        )
+    hf_cat.export(folder, tmp_path / "served")
+    np.testing.assert_allclose(load_predictor(tmp_path / "served").scores(texts), scores, atol=1e-4)
+    rows = [
+        list(hf_cat.predict(x, texts, min_familiarity=0)) for x in (folder, tmp_path / "served")
+    ]
+    np.testing.assert_allclose(*([row["familiarity"] for row in part] for part in rows), atol=1e-3)
+
+
+def test_the_threshold_spends_the_loss_on_the_surest_rows(trained):
+    wanted = np.array([[0.9, 0.1, 0], [0.3, 0.7, 0], [0.1, 0.9, 0], [0.5, 0.5, 0]])
+    found = np.array([[0.9, 0.1, 0], [0.8, 0.2, 0], [0.7, 0.3, 0], [0.6, 0.4, 0]])
+    for max_loss, expected in {0: 0.85, 0.11: 0.75, 0.5: 0.3}.items():
+        threshold, _ = distillation._threshold(wanted, found, max_loss, trained().model)
+        assert threshold == pytest.approx(expected)
+
+
+def test_refusals(trained):
+    with pytest.raises(CatError, match="at least 50 different texts"):
+        hf_cat.distill(trained(), pool()[:20])
+    with pytest.raises(CatError, match="needs a confidence"):
+        hf_cat.distill(trained("regression"), pool(), cascade=True)
