@@ -31,7 +31,7 @@ from hf_cat.data.arrays import (
     without_missing,
 )
 from hf_cat.data.labelled import Label, LabelledTexts
-from hf_cat.data.named_classes import ClassNames, check_covers, read_classes
+from hf_cat.data.named_classes import ClassNames, check_covers, read_classes, spelt_like
 from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.files.table import listing
@@ -118,7 +118,14 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         holds_indices = data.task != "regression" and not data.declared_classes
         names = class_label_names(y) if holds_indices else []
         held = None if validation is None else with_names(self._labelled(*validation), names)
-        rows = TrainingData(with_names(data, names), held, classes=classes)
+        rows = TrainingData(with_names(data, names), held)
+        classes = spelt_like(classes, list(rows.labelled.class_counts))
+        order: list[Any] = names or list(data.declared_classes)
+        if order:  # new classes take the next indices
+            order += [one.name for one in classes if one.name not in order]
+        # scikit-learn's scorers take `classes_` to be sorted.
+        place = order.index if order else lambda name: (isinstance(name, str), name)
+        rows = replace(rows, classes=sorted(classes, key=lambda one: place(one.name)))
         check_covers(classes, rows.labelled.class_counts, "y")
         weights = _checked_weights(1 if sample_weight is None else sample_weight, len(inputs))
         rows = replace(rows, unlabelled=list(compress(inputs, ~labelled & (weights > 0))))
@@ -131,7 +138,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self.model_: BertWithDomainCNN = model
         self.notes_ = result.notes
         # Only a 0/1 matrix declares its classes.
-        self.model_.config.matrix_columns = list(data.declared_classes)
+        self.model_.config.matrix_columns = order if data.declared_classes else []
         self.model_.config.class_label_names = names
         return self
 

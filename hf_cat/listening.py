@@ -9,8 +9,6 @@ from starlette.types import ASGIApp
 
 from hf_cat.errors import CatError
 
-DRAIN_SECONDS = 30
-
 
 def bind(host: str, port: int) -> socket.socket:
     """Port 0 is any free one."""
@@ -32,8 +30,8 @@ def url_of(listener: socket.socket) -> str:
 
 
 def server_for(app: ASGIApp) -> uvicorn.Server:
-    quiet = {"log_level": "warning", "access_log": False}  # a log would hold tokens
-    return uvicorn.Server(uvicorn.Config(app, timeout_graceful_shutdown=DRAIN_SECONDS, **quiet))  # type: ignore[arg-type]
+    # A log of requests would hold tokens.
+    return uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False))
 
 
 def run(app: ASGIApp, listener: socket.socket, announce: Callable[[], None]) -> None:

@@ -55,7 +55,7 @@ def answer(page: Page, labels: list[str], *, multi_label: bool) -> int:
         for letter in label:
             keys += letter
             page.keyboard.type(letter)
-            if page.locator(".active bdi").text_content() == label and not label.isdigit():
+            if page.locator(".active bdi").text_content() == label:
                 break
         keys += "\n"
         page.keyboard.press("Enter")

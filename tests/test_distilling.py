@@ -19,7 +19,8 @@ pytestmark = pytest.mark.usefixtures("small_student")
 @pytest.fixture
 def small_student(monkeypatch):
     monkeypatch.setattr(
-        distillation, "SHAPE", {"filter_sizes": [1, 2], "num_filters": 64, "word_size": 32}
+        "hf_cat.training.student.SHAPE",
+        {"filter_sizes": [1, 2], "num_filters": 64, "word_size": 32},
     )
 
 
@@ -108,3 +109,9 @@ def test_refusals(trained):
         hf_cat.distill(trained(), pool()[:20])
     with pytest.raises(CatError, match="needs a confidence"):
         hf_cat.distill(trained("regression"), pool(), cascade=True)
+
+
+def test_a_common_template_is_learnt_and_not_held_back():
+    texts = [f"Where is my order number {i}?" for i in range(300)] + pool()
+    is_held = distillation._held_back(texts)
+    assert not is_held[:300].any() and 50 < is_held.sum() <= 70

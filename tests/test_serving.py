@@ -14,6 +14,7 @@ import pytest
 from huggingface_hub import InferenceClient
 
 import hf_cat
+from hf_cat.hub.checkpoint import save_checkpoint
 from hf_cat.serving.batcher import MAX_WAITING_TEXTS, Batcher, Overloaded
 from recipes.commands import started
 from recipes.tiny import toy_rows
@@ -59,6 +60,10 @@ def test_the_hubs_client_gets_each_text_its_own_answer(url, trained):
 
 def test_the_endpoint_handler_replies_as_the_server_does(url, trained, tmp_path):
     trained().model.save_pretrained(tmp_path)
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/handler.py").write_text("mine")
+    save_checkpoint(trained().model, tmp_path / "own")
+    assert (tmp_path / "own/handler.py").read_text() == "mine"
     handler = runpy.run_path(tmp_path / "handler.py")["EndpointHandler"](str(tmp_path))
     for query in (
         {"inputs": TEXTS[0]},

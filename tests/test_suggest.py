@@ -35,7 +35,7 @@ def test_a_filled_sheet_trains_beside_its_file(cli, encoder, save, tmp_path):
         "channel",
         "prediction",
         "score",
-        "picked",
+        "how_picked",
         "label",
     ]
     [rule] = book.active.data_validations.dataValidation
@@ -52,7 +52,7 @@ def test_a_filled_sheet_trains_beside_its_file(cli, encoder, save, tmp_path):
     assert (
         (tmp_path / "more.csv")
         .read_text()
-        .startswith("id,text,channel,prediction,score,picked,label\n")
+        .startswith("id,text,channel,prediction,score,how_picked,label\n")
     )
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,6 +47,11 @@ def evaluate(
 
     older = load_predictor(against, trust_remote_code)
     check_comparable(predictor.spec, older.spec)
+    own_rows, texts = rows, older.spec.columns.texts
+    if texts and texts != predictor.spec.columns.texts:  # each reads the columns that it knows
+        own_rows = read_for_model(data, reading, replace(predictor.spec.columns, texts=texts))
+        if own_rows.rows != rows.rows:
+            raise CatError("The models read other columns, and some rows lack one. Remove those.")
     new = score(predictor, rows, "on the given rows")
     return Compared(
         rows,
@@ -53,7 +59,7 @@ def evaluate(
         new.classes,
         new.thresholds,
         new.how,
-        against=Against.of(new, score(older, rows)),
+        against=Against.of(new, score(older, own_rows)),
     )
 
 

@@ -18,6 +18,7 @@ from hf_cat.cli.train import show
 from hf_cat.data.collection import Sources
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
+from hf_cat.files.names import PICKED
 from hf_cat.files.write import write_rows
 
 TEST_ROWS = 100
@@ -72,7 +73,7 @@ def demo(
 
     _step("2. What to label", f"suggest tickets.csv {labels} --count {ROWS_TO_LABEL} -o next.xlsx")
     picked = api.suggest(texts, ROWS_TO_LABEL, labels=names, encoder=encoder).suggestions
-    sheet = [{"text": x.text, "picked": x.picked, "label": answers[x.text]} for x in picked]
+    sheet = [{"text": x.text, PICKED: x.picked, "label": answers[x.text]} for x in picked]
     say(f"You would fill in {len(sheet)} rows. Here the sample's own labels stand in for yours.")
 
     _step("3. Train on both", f"train tickets.csv next.xlsx {labels} --output better")

@@ -13,6 +13,7 @@ from hf_cat.data.training_data import TrainingData
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
 from hf_cat.files import names
+from hf_cat.files.formats import SUFFIXES
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
 from hf_cat.files.table import Table, free_name, is_blank, listing
@@ -62,10 +63,15 @@ def was_picked(row: SourceRow) -> bool:
 
 
 def as_sources(data: Source) -> Sources:
-    paths = data if isinstance(data, list | tuple) else ()
-    are_paths = all(isinstance(x, str | os.PathLike) for x in paths)
-    has_file = are_paths and any(map(os.path.isfile, paths[:100]))
-    return Sources(data if isinstance(data, Sources) or has_file else [data])
+    """A list is of sources if each item names a file, and else of texts or rows."""
+
+    def is_path(item: object) -> bool:
+        if not isinstance(item, str):
+            return isinstance(item, os.PathLike)
+        return os.path.exists(os.path.expanduser(item)) or item.lower().endswith(tuple(SUFFIXES))  # noqa: PTH110, PTH111
+
+    are_paths = isinstance(data, list | tuple) and bool(data) and all(map(is_path, data))
+    return Sources(data if isinstance(data, Sources) or are_paths else [data])
 
 
 def read_collection(
@@ -109,9 +115,9 @@ def read_for_labelling(
     collection = read_collection(data, options, classes, require_labels=False)
     splits, train = collection.splits, collection.splits.train
     found, reading = train.reading.label_columns, train.reading
-    is_meant = classes or options.label_columns or splits.unlabelled
-    if not is_meant and (train.task == "regression" or not any(map(names.is_label, found))):
-        # Someone who has yet to label a file does not have a label in every row of it.
+    is_begun = len(splits.unlabelled) >= len(train) or any(map(names.is_class_column, found))
+    if not (classes or options.label_columns or is_begun or names.PICKED in collection.columns):
+        # Someone who has yet to label a file does not have a label in most rows of it.
         note = f"{listing(found)} is not read as labels; see --label-column."
         reading = replace(reading, label_columns=(), notes=(note,))
         train = LabelledTexts([], [], options.task or "classification", [], reading)
@@ -135,10 +141,11 @@ def _read_alike(
         return flagged <= set(map(names.plain, table.columns))
 
     def surely_has_labels(table: Table) -> tuple[bool, ...]:
-        has_name = any(map(names.is_label, table.columns))
+        has_name = any(map(names.is_class_column, table.columns))
         return has_flagged(table), names.PICKED in table.columns, has_name
 
     parts: dict[int, Splits] = {}
+    is_guess = False  # whether nothing but their look spoke for the first labels
     like, is_flagged_somewhere = known, any(map(has_flagged, tables))
     for i in sorted(range(len(tables)), key=lambda i: surely_has_labels(tables[i]), reverse=True):
         lacks_flagged = is_flagged_somewhere and not has_flagged(tables[i])
@@ -146,11 +153,16 @@ def _read_alike(
         table = replace(tables[i], notes=list(tables[i].notes))  # it may be read again
         train, rows = read_rows(table, own, like, require_labels=needs_labels)
         parts[i], found = Splits(train, rows=rows), TrainedColumns.of(train)
+        alone = replace(table, notes=[]), own, known
+        if is_guess and not train and (rival := read_rows(*alone, require_labels=False)[0]):
+            both = listing([*like.labels, *rival.reading.label_columns])
+            raise CatError(f"The labels could be in {both}. Choose with --label-column.")
         if train and like is known:
+            is_guess = not (flagged or known.classes or any(surely_has_labels(table)[1:]))
             task = None if train.task == "classification" else train.task
             like = replace(found, task=task, classes=known.classes or found.classes, are_named=True)
     if len(tasks := {part.train.task for part in parts.values() if part.train}) > 1:
-        task = "multi_label" if "multi_label" in tasks else "classification"
+        task = "multi_label" if "multi_label" in tasks else "regression"
         return _read_alike(tables, replace(options, task=task), known, needs_labels)
     if len({bool(part.train.reading.pair_column) for part in parts.values()}) > 1:
         raise CatError(f"{listing(x.name for x in tables)} must all hold pairs, or none.")

@@ -91,8 +91,8 @@ class Columns:
         free = self._free(set(texts))
         familiar = self._with_trained_classes(free)
         if self._trained.are_named and not familiar:
-            if unread := [c.name for c in free if c.could_be_label and not c.is_prose]:
-                free = [c for c in free if c.key in ("label", "labels") or not self._words]
+            unread = [c.name for c in free if c.could_be_label]
+            free = list(filter(self._may_hold_named_classes, free))
             if unread and not free:
                 self._note(f"No class is in {listing(unread)}, so no label; see --label-column.")
         chosen, *rest = self._label_candidates(familiar or free, options.task) or [()]
@@ -218,6 +218,13 @@ class Columns:
         found = tuple(column.name for column in fitting)
         is_numbered = len({column.stem for column in fitting}) == 1
         return [found] if is_numbered and are_slots(found, self._records) else list(zip(found))
+
+    def _may_hold_named_classes(self, column: Column) -> bool:
+        """Though none of them is among its cells as a word."""
+        is_sheets = names.PICKED in self.all and column.name == self._table.columns[-1]
+        is_named = names.is_class_column(column.name) and not self._words
+        is_one_class = class_key(column.name) in self._words
+        return is_sheets or is_named or is_one_class or column.key in ("label", "labels")
 
     def _with_trained_classes(self, free: list[Column]) -> list[Column]:
         def fraction(column: Column) -> float:

@@ -123,7 +123,7 @@ class TrainedColumns:
         reading = data.reading
         texts = (*reading.text_columns, *filter(None, [reading.pair_column]))
         pairs = data.has_pairs or bool(reading.pair_column)
-        classes = tuple(data.class_counts) or data.declared_classes
+        classes = tuple(dict.fromkeys([*data.class_counts, *data.declared_classes]))
         return cls(texts, reading.label_columns, pairs, data.task, classes)
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -58,6 +58,12 @@ def check_classes(classes: Sequence[NamedClass], min_count: int = 2) -> None:
         key = class_key(re.sub(r"(?<=\w)[_-](?=[^\W\d])", " ", str(one.name)))
         if (twin := seen.setdefault(key, one)) is not one:
             raise CatError(f"--labels names one class twice: {listing([twin.name, one.name])}.")
+
+
+def spelt_like(classes: Sequence[NamedClass], labels: Sequence[Label]) -> tuple[NamedClass, ...]:
+    """With the spelling and the type that each has among the labels, as 1 for "1"."""
+    known = {class_key(label): label for label in labels}
+    return tuple(replace(x, name=known.get(class_key(x.name), x.name)) for x in classes)
 
 
 def check_covers(classes: Sequence[NamedClass], found: Iterable[Label], source: str) -> None:

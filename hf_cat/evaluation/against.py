@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hf_cat.data.labelled import Input, Label
-from hf_cat.data.spelling import class_key
+from hf_cat.data.spelling import Spelling
 from hf_cat.errors import CatError
 from hf_cat.evaluation.gaps import Gap, paired_gap
 from hf_cat.inference.scores import Target
@@ -42,8 +42,8 @@ class Against:
 
     @classmethod
     def of(cls, new: Scored, old: Scored) -> Self:
-        spelt = {class_key(label): label for label in new.data.class_counts}
-        old = replace(old, classes=[spelt.get(class_key(x), x) for x in old.classes])
+        spelling = Spelling(old.classes, [*new.classes, *new.unseen], typed=True)
+        old = replace(old, data=new.data, classes=list(map(spelling, old.classes)))
         if len(set(new.data.inputs)) < 2:
             raise CatError("Comparing two models needs at least two different texts.")
         gap = paired_gap([new], [old], new.headline)

@@ -11,7 +11,13 @@ import torch
 from hf_cat.compute.batching import pad
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_folder, check_output
-from hf_cat.inference.onnx_backend import CASCADE_GRAPH, GRAPH, OnnxBackend, require
+from hf_cat.inference.onnx_backend import (
+    CASCADE_GRAPH,
+    FAMILIARITY_GRAPH,
+    GRAPH,
+    OnnxBackend,
+    require,
+)
 from hf_cat.inference.predictor import Outputs
 from hf_cat.inference.scores import to_scores
 from hf_cat.inference.spec import ModelSpec
@@ -42,7 +48,7 @@ def export_onnx(
     """Write the graph, the config and the tokenizer, whole or not at all."""
     if int8 and model.encoder is None:
         raise CatError("int8 is for the encoder, and this model has none. Export it without.")
-    from hf_cat.exporting.graph import quantize, write_graph
+    from hf_cat.exporting.graph import quantize, write_familiarity, write_graph
 
     model = deepcopy(model).to("cpu", torch.float32).eval()
     with atomic_folder(folder, overwrite=overwrite) as draft, TemporaryDirectory() as scratch:
@@ -56,6 +62,8 @@ def export_onnx(
                 quick.tokenizer = model.tokenizer
                 write_graph(quick, draft / CASCADE_GRAPH)
                 _compare(quick, draft / CASCADE_GRAPH, rounded=False)
+            if (first := quick or model).config.familiarity:
+                write_familiarity(first, draft / FAMILIARITY_GRAPH)
             write_graph(model, exact)
             difference = _compare(model, exact, rounded=False)
             if int8:

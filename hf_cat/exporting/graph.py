@@ -24,9 +24,26 @@ class _Outputs(nn.Module):
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, ...]:
         output = self.model(input_ids, attention_mask)
-        both = output.logits, output.sentence_embedding
-        return (
-            (*both, self.model.familiarity_of(both[1])) if self.model.config.familiarity else both
+        return tuple(output[name] for name in OUTPUTS)
+
+
+class _Familiarity(_Outputs):
+    def forward(self, sentence_embedding: Tensor) -> Tensor:  # type: ignore[override]
+        return self.model.familiarity_of(sentence_embedding)
+
+
+def write_familiarity(model: BertWithDomainCNN, path: Path) -> None:
+    names = [OUTPUTS[1]], ["familiarity"]
+    with _quiet():
+        torch.onnx.export(
+            _Familiarity(model).eval(),
+            (torch.ones(3, len(model.classifier.mean)),),
+            path,
+            input_names=names[0],
+            output_names=names[1],
+            dynamic_axes={name: {0: "batch"} for [name] in names},
+            opset_version=20,
+            dynamo=False,
         )
 
 
@@ -34,19 +51,16 @@ def write_graph(model: BertWithDomainCNN, path: Path) -> None:
     """Trace a float32 model that is on the CPU, and leave it with plain attention."""
     if model.encoder is not None:  # the traced form of fused attention is the slower one
         model.encoder.set_attn_implementation("eager")
-    ids, outputs = (
-        torch.zeros(3, 11, dtype=torch.long),
-        OUTPUTS[: 2 + bool(model.config.familiarity)],
-    )
+    ids = torch.zeros(3, 11, dtype=torch.long)
     with _quiet():
         torch.onnx.export(
             _Outputs(model).eval(),
             (ids, torch.ones_like(ids)),
             path,
             input_names=INPUTS,
-            output_names=outputs,
+            output_names=OUTPUTS,
             dynamic_axes={name: {0: "batch", 1: "tokens"} for name in INPUTS}
-            | {name: {0: "batch"} for name in outputs},
+            | {name: {0: "batch"} for name in OUTPUTS},
             opset_version=20,
             # The newer exporter cannot give an LSTM a length that depends on the data.
             dynamo=False,

@@ -26,7 +26,7 @@ SPLIT_NAMES = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 # The column in which `suggest` and `label` say how a row came before a person, and its values.
-PICKED = "picked"
+PICKED = "how_picked"
 AT_RANDOM, BY_MODEL, IN_REVIEW = "at random", "by the model", "in review"
 ON_PURPOSE = (BY_MODEL, IN_REVIEW)
 
@@ -54,6 +54,11 @@ def is_made_up(name: str) -> bool:
 
 def is_label(name: str) -> bool:
     return any(plain(name).rstrip("0123456789") in rank for rank in LABELS_BY_RANK)
+
+
+def is_class_column(name: str) -> bool:
+    """Whether this name says labels, and not a figure that often stands beside them."""
+    return is_label(name) and plain(name).rstrip("0123456789") not in QUANTITIES
 
 
 def predicted(columns: Iterable[str]) -> list[str]:

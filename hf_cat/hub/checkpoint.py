@@ -37,6 +37,8 @@ def save_checkpoint(
         with atomic_folder(folder, overwrite=overwrite) as draft:
             if has_own_card(folder):
                 shutil.copy(Path(folder, CARD).expanduser(), draft)
+            if (handler := Path(folder, HANDLER).expanduser()).is_file():
+                shutil.copy(handler, draft)
             model.save_pretrained(draft)
             for name, make in (extras or {}).items():
                 _write_extra(draft / name, make)

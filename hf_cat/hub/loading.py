@@ -48,9 +48,7 @@ def load_model(source: ModelSource, trust_remote_code: bool = False) -> "BertWit
 
     if isinstance(source, str | Path):
         return load_checkpoint(source, trust_remote_code=trust_remote_code)
-    return with_tokenizer(
-        source[0] if isinstance(source, tuple) else getattr(source, "model_", source)
-    )
+    return with_tokenizer(getattr(source, "model", getattr(source, "model_", source)))
 
 
 def expand_home(name: str | Path) -> str | Path:

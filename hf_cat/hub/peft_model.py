@@ -44,6 +44,7 @@ class CatPeftModel(PeftModelForSequenceClassification):
 
     def load_adapter(self, model_id: str, *args: Any, **kwargs: Any) -> Any:
         report = super().load_adapter(model_id, *args, **kwargs)
+        self.get_base_model().set_abstention(None)
         load_fitted(self.config, str(model_id), kwargs)
         return report
 

@@ -14,6 +14,7 @@ from huggingface_hub.utils import validate_repo_id
 
 from hf_cat.errors import CatError
 from hf_cat.hub.card import CARD, write_card
+from hf_cat.hub.checkpoint import HANDLER
 from hf_cat.hub.loading import load_model
 
 if TYPE_CHECKING:
@@ -61,8 +62,10 @@ def push_model(
         files = {file.name: file for file in Path(scratch).iterdir() if file.is_file()}
         if card is not None:
             files[CARD] = Path(card)
+        if HANDLER in (present := api.list_repo_files(repo_id, revision=revision)):
+            del files[HANDLER]  # it may be the user's own
         # transformers would load an earlier single file in preference to new shards.
-        earlier = set(filter(WEIGHTS.fullmatch, api.list_repo_files(repo_id, revision=revision)))
+        earlier = set(filter(WEIGHTS.fullmatch, present))
         return api.create_commit(
             repo_id,
             [

@@ -4,11 +4,12 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 
 from hf_cat.compute.batching import Ids, batches_by_length, pad
 from hf_cat.errors import CatError
@@ -19,9 +20,10 @@ from hf_cat.progress import track
 
 GRAPH = "model.onnx"
 CASCADE_GRAPH = "cascade.onnx"  # the CNN that answers first
+FAMILIARITY_GRAPH = "familiarity.onnx"  # from a sentence embedding
 FORMAT_VERSION = 2  # the newest that this reads, and the same as a checkpoint's
 INPUTS = ("input_ids", "attention_mask")
-OUTPUTS = ("logits", "sentence_embedding", "familiarity")  # a model may lack the last
+OUTPUTS = ("logits", "sentence_embedding")
 # Small batches stay in the CPU's cache. In int8 they are also more exact, because the
 # states of a whole batch share one scale.
 MAX_BATCH_TOKENS = 128
@@ -37,20 +39,34 @@ def onnx_predictor(folder: Path, tokenizer: Tokenizer) -> Predictor:
     if config.get("cascade"):
         quick = OnnxBackend(folder / CASCADE_GRAPH, replace(spec, has_encoder=False))
         backend = cascaded(quick, backend, spec)
+    if spec.has_familiarity:
+        backend = partial(_with_familiarity, backend, _session(folder / FAMILIARITY_GRAPH))
     return Predictor(spec, tokenizer, backend)
+
+
+def _with_familiarity(backend: Backend, session: Any, token_ids: Sequence[Ids]) -> Outputs:
+    outputs = backend(token_ids)
+    return outputs._replace(familiarity=session.run(None, {OUTPUTS[1]: outputs.embeddings})[0])
+
+
+def _session(graph: Path) -> Any:
+    require("onnxruntime")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        options.intra_op_num_threads = int(asked)
+    else:
+        from joblib import cpu_count  # which knows of a container's limit
+
+        options.intra_op_num_threads = cpu_count(only_physical_cores=True)
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 class OnnxBackend:
     def __init__(self, graph: Path, spec: ModelSpec) -> None:
-        require("onnxruntime")
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        asked = os.environ.get("OMP_NUM_THREADS", "")
-        threads = int(asked) if asked.isdecimal() else cpu_count(only_physical_cores=True)
-        options.intra_op_num_threads, options.log_severity_level = threads, 3
-        self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self.spec = spec
+        self.session, self.spec = _session(graph), spec
 
     def __call__(self, token_ids: Sequence[Ids]) -> Outputs:
         place = {ids: index for index, ids in enumerate(dict.fromkeys(token_ids))}
@@ -60,12 +76,12 @@ class OnnxBackend:
         batches = batches_by_length(list(map(self._width, distinct)), tokens // sides)
         parts = [self.run([distinct[i] for i in batch]) for batch in track(batches, "Predicting")]
         rows = np.argsort(np.concatenate(batches))[[place[ids] for ids in token_ids]]
-        columns = (one for one in zip(*parts, strict=True) if one[0] is not None)
-        return Outputs(*(np.concatenate(one)[rows] for one in columns))
+        logits, embeddings, _ = zip(*parts, strict=True)
+        return Outputs(np.concatenate(logits)[rows], np.concatenate(embeddings)[rows])
 
     def run(self, batch: Sequence[Ids]) -> Outputs:
         inputs = (array.astype(np.int64) for array in pad(batch, self.spec.pad_token_id))
-        return Outputs(*self.session.run(None, dict(zip(INPUTS, inputs, strict=True))))
+        return Outputs(*self.session.run(OUTPUTS, dict(zip(INPUTS, inputs, strict=True))))
 
     def _width(self, ids: Ids) -> int:
         """The tokens that the encoder runs at. Both texts of a pair are padded to the longer."""

@@ -47,10 +47,10 @@ class Predictions:
                 "--top-k and --min-confidence are for classes, and this model predicts a number."
             )
         if min_familiarity is not None and not spec.has_familiarity:
-            cause = (
-                "is for pairs" if spec.pair_encoding else "must be retrained with `hf-cat train`"
+            raise CatError(
+                "This model has no class means for --min-familiarity, so it must be retrained. "
+                "`hf-cat train --method frozen` saves them, for single texts."
             )
-            raise CatError(f"--min-familiarity needs class means. This model has none: it {cause}.")
         names = ["prediction", "score"]
         if spec.task == "classification":
             # Not `score_2`, which is what `score` becomes beside a user's own.

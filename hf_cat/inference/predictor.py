@@ -70,7 +70,7 @@ def cascaded(quick: Backend, full: Backend, spec: ModelSpec) -> Backend:
         outputs = quick(token_ids)
         sure = confidence_of(to_scores(outputs.logits, spec.task), spec.task, spec.thresholds)
         if len(unsure := np.flatnonzero(sure < spec.cascade_threshold)):
-            outputs.logits[unsure] = full([token_ids[i] for i in unsure]).logits
+            outputs.logits[unsure] = full([token_ids[i] for i in unsure.tolist()]).logits
         return outputs
 
     return backend

@@ -7,10 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from hf_cat.data.labelled import Label
 from hf_cat.data.training_data import TrainingData
 from hf_cat.evaluation.audit import mistakes
-from hf_cat.inference.scores import confidence_of, decide
+from hf_cat.inference.scores import Target, confidence_of, decide
 from hf_cat.labelling.store import Estimate
 from hf_cat.metrics.fair_sample import on_fair_sample
 from hf_cat.metrics.scored import HEADLINE
@@ -35,7 +34,7 @@ class Advice:
     numbers: Sequence[int]  # of the model's classes, in the store
     estimate: Estimate | None = None
     doubts: dict[int, Guess] = field(default_factory=dict)  # by row, the most doubted first
-    confusions: Sequence[tuple[Label, Label, int]] = ()
+    confusions: Sequence[tuple[Target, Target, int]] = ()
     verdict: str = "unknown"  # on whether more labels would help
 
     @classmethod
@@ -72,12 +71,12 @@ class Advice:
             guide.scores(self.guesser, texts[i : i + CHUNK]) for i in range(0, len(texts), CHUNK)
         )
         parts = [(np.array(self.numbers)[x.argmax(1)], self._confidence(x)) for x in chunks]
-        classes, confidences = zip(*parts or [([], [])], strict=True)
+        classes, confidences = zip(*parts or [(np.zeros(0), np.zeros(0))], strict=True)
         return np.concatenate(classes), np.concatenate(confidences)
 
     def _guess(self, scores: np.ndarray) -> Guess:
         config = self.guesser.model.config
-        chosen = np.flatnonzero(decide(scores[None], config.task, config.thresholds))
+        chosen = np.flatnonzero(decide(scores[None], config.task, config.thresholds)).tolist()
         ranked = [(self.numbers[i], float(scores[i])) for i in (-scores).argsort()[:TOP]]
         return Guess(
             ranked, [self.numbers[i] for i in chosen], float(self._confidence(scores[None])[0])

@@ -106,7 +106,7 @@ class Finishing:
                     self.stage = bar["stage"] + (
                         f": {int(bar['count']):,} rows" if bar["count"] else ""
                     )
-                    self.fraction = bar["percent"] and int(bar["percent"]) / 100
+                    self.fraction = int(bar["percent"]) / 100 if bar["percent"] else None
                 elif line.strip():
                     lines.append(line.strip())
         if process.returncode < 0:

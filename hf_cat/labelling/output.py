@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from threading import Event, Lock
+from threading import Event
 
 from hf_cat.errors import CatError
 from hf_cat.files.write import write_rows
@@ -18,7 +18,7 @@ class LabelledFile:
     def __init__(self, project: Project, path: Path, *, overwrite: bool) -> None:
         self.project, self.path = project, path
         self.problem: str | None = None
-        self._version, self._lock = -1, Lock()
+        self._version = -1
         if overwrite:
             self._remember(BEING_WRITTEN)
         self._check_is_ours()
@@ -30,23 +30,22 @@ class LabelledFile:
             try:
                 self.write()
                 self.problem = None
-            except CatError as error:
+            except (CatError, OSError) as error:
                 self.problem = f"{error} Your answers are safe in the store."
             if is_last:
                 return
 
     def write(self) -> None:
-        with self._lock:
-            version = self.project.version
-            if version == self._version and self.path.exists():
-                return
-            self._check_is_ours()
-            self._remember(BEING_WRITTEN)
-            try:
-                write_rows(self.path, *self.project.records(labelled_only=True))
-            finally:
-                self._remember(self._digest())
-            self._version = version
+        version = self.project.version
+        if version == self._version and self.path.exists():
+            return
+        self._check_is_ours()
+        self._remember(BEING_WRITTEN)
+        try:
+            write_rows(self.path, *self.project.records(labelled_only=True))
+        finally:
+            self._remember(self._digest())
+        self._version = version
 
     def _check_is_ours(self) -> None:
         with self.project.lock:

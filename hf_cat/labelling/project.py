@@ -1,7 +1,8 @@
 """A file's texts with their answers: what is in the store, held in memory for quick reading."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from threading import RLock
 
@@ -17,6 +18,7 @@ from hf_cat.labelling.store import Answer, Store
 from hf_cat.tasks import Task
 
 SKIPPED = "skipped"
+Classes = tuple[int, ...] | None
 
 
 class Project:
@@ -24,41 +26,51 @@ class Project:
 
     def __init__(self, collection: Collection, store: Store, task: Task | None) -> None:
         self.store, self.lock = store, RLock()
+        self.answers: dict[int, Answer] = {}
+        self._answered_here: set[int] = set()  # and not only in the file
         self.version = 0  # rises with every change
         train = collection.splits.train
         self.text_columns = train.reading.text_columns
         self.columns, self.label_column = collection.sheet_columns
         self.task = self._settled_task(task or (train.task if train else None))
 
-        rows: dict[str, list[SourceRow]] = {}
-        for row in collection.splits.rows:
-            rows.setdefault(str(row.input), []).append(row)
-        for text in store.answers().keys() - rows.keys():  # the file has lost it, but we must not
-            rows[text] = [SourceRow(0, {self.text_columns[0]: text}, text, None)]
-        self.texts, self.rows = list(rows), list(rows.values())
+        self._source = list(collection.splits.rows)
+        lost = store.answers().keys() - {
+            row.input for row in self._source
+        }  # by the file, not by us
+        self._source += [SourceRow(0, {self.text_columns[0]: x}, x, None) for x in sorted(lost)]
+        first: dict[str, SourceRow] = {}
+        for row in self._source:
+            first.setdefault(str(row.input), row)
+        self.texts, self.rows = list(first), list(first.values())
         self.place = {text: place for place, text in enumerate(self.texts)}
-
-        known = store.spellings()
         for one in collection.classes or map(NamedClass, train.class_counts):
-            if class_key(one.name) not in known:
-                store.save_class(one)
+            self._take_class(one)
         self._reload()
 
-    def answer(self, answers: Mapping[int, Answer]) -> str:
-        """Save answers, and give the name under which they can be undone."""
+    def answer(self, answers: Mapping[int, Answer], seen: Mapping[int, Classes]) -> tuple[str, int]:
+        """Save answers, and give the name under which they can be undone, and their number.
+
+        A row is left alone if its classes are no longer those that were `seen`, as in another tab.
+        """
         with self.lock:
-            checked = {row: self._checked(row, answer) for row, answer in answers.items()}
+            now = self.labelled()
+            checked = {
+                row: self._checked(row, answer)
+                for row, answer in answers.items()
+                if now.get(row) == seen.get(row)
+            }
             action = self.store.add({self.texts[row]: one for row, one in checked.items()})
             self.answers = {k: x for k, x in self.answers.items() if k not in checked} | checked
             self._answered_here.update(checked)
             self.version += 1
-            return action
+            return action, len(checked)
 
-    def undo(self, action: str) -> list[tuple[int, str]]:
+    def undo(self, action: str) -> list[int]:
         with self.lock:
             undone = self.store.undo(action)
             self._reload()
-            return [(self.place[text], picked) for text, picked in undone]
+            return [self.place[text] for text in undone]
 
     def save_class(self, name: str, description: str, number: int | None = None) -> int:
         """Add a class, or rename and describe one."""
@@ -107,27 +119,39 @@ class Project:
                 picked=frozenset(self.texts[i] for i in picked),
             )
 
-    def records(self, *, labelled_only: bool) -> tuple[list[str], Iterator[Record]]:
+    def records(self, *, labelled_only: bool) -> tuple[list[str], list[Record]]:
         """The user's rows with a person's labels, and never the model's."""
+        records = []
         with self.lock:
-            labels = {row: self._label(classes) for row, classes in self.labelled().items()}
-            answers, here = self.answers, set(self._answered_here)
-            own_labels = {  # repeats of a text may differ in the file, until one is answered here
-                id(row): self._label(self._from_file(row))
-                for place in labels.keys() - here
-                for row in self.rows[place]
-                if row.label is not None
-            }
-        records = (
-            row.record
-            | {
-                names.PICKED: answers[place].picked if place in labels else None,
-                self.label_column: own_labels.get(id(row), labels.get(place)),
-            }
-            for place in (sorted(labels) if labelled_only else range(len(self.rows)))
-            for row in self.rows[place]
-        )
+            labelled = self.labelled()
+            for row in self._source:
+                place, added = self.place[str(row.input)], dict[str, object]()
+                if (classes := labelled.get(place)) is not None:
+                    if row.label is not None and place not in self._answered_here:
+                        classes = self._from_file(row)  # repeats of a text may differ there
+                    added[self.label_column] = self._label(classes)
+                    added[names.PICKED] = self.answers[place].picked
+                if added or not labelled_only:
+                    records.append(
+                        row.record | {names.PICKED: None, self.label_column: None} | added
+                    )
         return [*self.columns, names.PICKED, self.label_column], records
+
+    def _take_class(self, given: NamedClass) -> None:
+        """A class of the file or of `--labels`, whose description counts if it has changed."""
+        number = self.store.spellings().get(class_key(given.name))
+        fact, details = (
+            f"given {class_key(given.name)}",
+            json.dumps([given.description, given.examples]),
+        )
+        if number is None:
+            self.store.save_class(given)
+        if (given.description or given.examples) and self.store.fact(fact) != details:
+            if number is not None:
+                self.store.save_class(
+                    replace(given, name=self.store.classes()[number].name), number
+                )
+            self.store.set_fact(fact, details)
 
     def _settled_task(self, asked: Task | None) -> Task:
         if self.store.fact("task") == "multi_label" or asked == "multi_label":
@@ -140,9 +164,8 @@ class Project:
         here = {self.place[text]: answer for text, answer in self.store.answers().items()}
         in_file = {
             place: Answer(self._from_file(row), names.BY_MODEL if was_picked(row) else "")
-            for place, rows in enumerate(self.rows)
-            for row in rows
-            if row.label is not None and place not in here
+            for row in self._source
+            if row.label is not None and (place := self.place[str(row.input)]) not in here
         }
         # Replaced and never changed in place, so that other threads may read it without the lock.
         self.answers, self._answered_here = in_file | here, set(here)
@@ -165,9 +188,8 @@ class Project:
         earlier = self.answers.get(row)
         if not 0 <= row < len(self.texts):
             raise CatError("There is no such row.")
-        if answer.classes is None:  # a skip in one tab must not take away another tab's answer
-            is_late = answer.picked == SKIPPED and earlier and earlier.classes is not None
-            return earlier if earlier and is_late else answer
+        if answer.classes is None:
+            return answer
         classes = tuple(sorted(set(answer.classes)))
         for number in classes:
             self._class(number)

@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.labelled import as_record
 from hf_cat.errors import CatError
-from hf_cat.files.names import AT_RANDOM, BY_MODEL
+from hf_cat.files.names import IN_REVIEW
+from hf_cat.files.write import write_rows
 from hf_cat.inference.predictions import Predictions
 from hf_cat.labelling import views
 from hf_cat.labelling.finishing import Finishing, Step
@@ -27,6 +28,7 @@ REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'"
 class GivenAnswer(BaseModel):
     row: int
     classes: tuple[int, ...] | None
+    seen: tuple[int, ...] | None = None  # the classes that the page showed as its answer
     picked: Literal["at random", "by the model", "in review", "skipped"]
 
 
@@ -58,15 +60,15 @@ def make_app(tutor: Tutor, output: LabelledFile, finishing: Finishing, title: st
 
     @app.post("/api/answers")
     def answer(answers: list[GivenAnswer]) -> Json:
-        action = project.answer({x.row: Answer(x.classes, x.picked) for x in answers})
-        return question() | {"action": action}
+        given = {x.row: Answer(x.classes, x.picked) for x in answers}
+        action, saved = project.answer(given, {x.row: x.seen for x in answers})
+        return question() | {"action": action, "saved": saved}
 
     @app.delete("/api/answers/{action}")
-    def undo(action: str) -> Json:
-        if not (undone := project.undo(action)):
-            raise CatError("That has been undone already.")
-        row, picked = undone[0]
-        asked = row, BY_MODEL if picked == BY_MODEL else AT_RANDOM
+    def undo(action: str, picked: str = IN_REVIEW) -> Json:
+        """Ask again as it was asked, unless it has been undone already."""
+        undone = project.undo(action)
+        asked = (undone[0], picked) if undone else tutor.next_question()
         return {"question": views.question(tutor, asked), "state": state()}
 
     @app.get("/api/rows")
@@ -127,8 +129,9 @@ def make_app(tutor: Tutor, output: LabelledFile, finishing: Finishing, title: st
 
     @app.get("/download/labelled")
     def labelled() -> FileResponse:
-        output.write()
-        return FileResponse(output.path, filename=output.path.name)
+        copy = finishing.model.with_name(f"download-{output.path.name}")  # theirs may be in use
+        write_rows(copy, *project.records(labelled_only=True))
+        return FileResponse(copy, filename=output.path.name)
 
     @app.get("/download/predictions")
     def predictions() -> FileResponse:

@@ -94,7 +94,7 @@ class Store:
         with self._saving():
             cursor = self.db.execute("REPLACE INTO classes VALUES (?, ?, ?, ?, NULL)", values)
             spelling = class_key(one.name), cursor.lastrowid
-            self.db.execute("REPLACE INTO spellings VALUES (?, ?)", spelling)
+            self.db.execute("INSERT OR IGNORE INTO spellings VALUES (?, ?)", spelling)
         return int(cursor.lastrowid or 0)
 
     def merge(self, number: int, into: int) -> None:
@@ -127,10 +127,10 @@ class Store:
             )
         return action
 
-    def undo(self, action: str) -> list[tuple[str, str]]:
-        """Take an action back, and give each of its texts with how it was picked."""
+    def undo(self, action: str) -> list[str]:
+        """Take an action back, and give its texts."""
         lines = "FROM answers WHERE action = ?"
-        undone = self.db.execute(f"SELECT text, picked {lines}", (action,)).fetchall()
+        undone = [text for [text] in self.db.execute(f"SELECT text {lines}", (action,))]
         with self._saving():
             self.db.execute(f"DELETE {lines}", (action,))
         return undone

@@ -95,7 +95,7 @@ class Tutor:
         is_first_round = len(data.labelled) < QUEUE and any(map(project.is_open, self._queue))
         candidates = [x for x in data.unlabelled if project.is_open(project.place[str(x)])]
         if candidates and not (is_first_round and data.labelled):
-            data, guesser = replace(data, unlabelled=candidates), advice and advice.guesser
+            data, guesser = replace(data, unlabelled=candidates), advice.guesser if advice else None
             picks = choose_rows(guide, guesser, data, QUEUE, self.settings.seed, random_share=0)
             self._queue = [project.place[str(pick.input)] for pick in picks]
         if advice and advice.estimate:

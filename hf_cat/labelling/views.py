@@ -17,7 +17,7 @@ Json = dict[str, object]
 View = Literal["all", "answered", "unanswered", "skipped", "doubted", "sure"]
 PAGE = 20
 MAX_CHARACTERS = 20_000  # shown of a text
-MAX_LISTED_CHARACTERS = 600
+MAX_CELL_CHARACTERS = 600
 MIN_SURE = 0.8
 
 
@@ -45,12 +45,10 @@ def question(tutor: Tutor, asked: tuple[int, str] | None) -> Json | None:
         return None
     (row, picked), project = asked, tutor.project
     [guess] = [None] if picked == AT_RANDOM else _guesses(tutor, [row])
-    record = project.rows[row][0].record
+    record = project.rows[row].record
     others = (name for name in project.columns if name not in project.text_columns)
-    cells = [
-        (x, str(record[x])[:MAX_LISTED_CHARACTERS]) for x in others if record.get(x) is not None
-    ]
-    return _row(tutor, row, guess, MAX_CHARACTERS) | {"picked": picked, "cells": cells}
+    cells = [(x, str(record[x])[:MAX_CELL_CHARACTERS]) for x in others if record.get(x) is not None]
+    return _row(tutor, row, guess) | {"picked": picked, "cells": cells}
 
 
 def words(tutor: Tutor, row: int) -> list[Json]:
@@ -95,7 +93,7 @@ def review(tutor: Tutor, view: View, search: str, number: int | None, page: int)
     fresh = iter(_guesses(tutor, [row for row in shown if row not in labelled]))
     # The model has trained on a labelled row, so only a guess made without it is worth showing.
     guesses = [doubts.get(row) if row in labelled else next(fresh) for row in shown]
-    listed = [_row(tutor, *one, MAX_LISTED_CHARACTERS) for one in zip(shown, guesses, strict=True)]
+    listed = [_row(tutor, *one) for one in zip(shown, guesses, strict=True)]
     return {"rows": listed, "total": len(rows), "page": page, "pageSize": PAGE}
 
 
@@ -122,14 +120,14 @@ def _guesses(tutor: Tutor, rows: Sequence[int]) -> list["Guess | None"]:
     return [guesses.get(text) for text in texts]
 
 
-def _row(tutor: Tutor, row: int, guess: "Guess | None", limit: int) -> Json:
+def _row(tutor: Tutor, row: int, guess: "Guess | None") -> Json:
     project = tutor.project
     text, answer = project.texts[row], project.answers.get(row)
     return {
         "id": row,
-        "number": project.rows[row][0].number,
-        "text": text[:limit],
-        "hidden": max(0, len(text) - limit),
+        "number": project.rows[row].number,
+        "text": text[:MAX_CHARACTERS],
+        "hidden": max(0, len(text) - MAX_CHARACTERS),
         "answer": answer and answer.classes,
         "skipped": bool(answer and answer.picked == SKIPPED),
         "guess": guess and asdict(guess),

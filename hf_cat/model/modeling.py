@@ -189,6 +189,7 @@ class BertWithDomainCNN(PreTrainedModel):
         config.thresholds, config.training_summary, config.label_columns = None, {}, []
         config.target_mean, config.target_scale = 0.0, 1.0
         self.set_abstention(None)
+        self.cascade, config.cascade = None, {}
         if config.task != "multi_label":
             task = "regression" if config.num_labels == 1 else "classification"
             config.problem_type = PROBLEM_TYPES[task]
@@ -218,6 +219,7 @@ class BertWithDomainCNN(PreTrainedModel):
         renamings = getattr(self, "_weight_conversions", None)
         report = super().load_adapter(peft_model_id, adapter_name, *args, **kwargs)
         self._weight_conversions = renamings  # saving would undo the adapter's, even once merged
+        self.set_abstention(None)
         if peft_model_id is not None:
             options = getattr(kwargs.get("load_config"), "download_kwargs", kwargs)
             options = options | (kwargs.get("adapter_kwargs") or {})

@@ -47,7 +47,6 @@ def load_with_peft(model: nn.Module, source: str, name: str, options: Mapping[st
 
 def load_fitted(config: BertWithDomainCNNConfig, source: str, options: Mapping[str, Any]) -> None:
     """Take an adapter's values, from its folder or its Hub id. It need not have any."""
-    config.update({"familiarity": {}, "min_confidence": 0.0})  # they were the base's
     subfolder = options.get("subfolder") or ""
     path = Path(source, subfolder, FITTED_FILE)
     if not Path(source).is_dir():

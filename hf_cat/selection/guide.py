@@ -20,7 +20,7 @@ from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.configuration import PROBLEM_TYPES
 from hf_cat.training.building import build_model
 from hf_cat.training.pipeline import check_data, resolve_settings, run_job
-from hf_cat.training.preparing import job_for
+from hf_cat.training.preparing import job_for, without_twin_examples
 from hf_cat.training.results import TrainingResult
 from hf_cat.training.settings import Settings
 from hf_cat.training.unlabelled.pool import Pool
@@ -69,7 +69,7 @@ class Guide:
             check_data(data, self.settings)
         except CatError:
             return None
-        job = job_for(self._untrained(data), data, self.settings)
+        job = job_for(self._untrained(data), without_twin_examples(data), self.settings)
         return Guesser(job.model, run_job(replace(job, encode=self._encode), data))
 
     @torch.no_grad()

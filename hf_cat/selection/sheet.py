@@ -37,9 +37,11 @@ class Suggestions:
 
     def save(self, output: str | Path, *, overwrite: bool = False) -> None:
         own, label = self.collection.sheet_columns
+        texts = self.collection.splits.train.reading.text_columns
         guess, score = (free_name(name, [*own, label]) for name in ("prediction", "score"))
         rows = (
             {name: x.record.get(name) for name in own}
+            | ({} if x.record.keys() >= set(texts) else {texts[0]: x.text})  # from another file
             | {guess: x.prediction, score: x.score, names.PICKED: x.picked}
             for x in self.suggestions
         )

@@ -24,7 +24,7 @@ class Pair(BaseModel):
 
 
 class Parameters(BaseModel):
-    top_k: int | None = Field(None, ge=1, description="By default, every label.")
+    top_k: int | None = Field(default=None, ge=1, description="By default, every label.")
     function_to_apply: Literal["softmax", "sigmoid", "none"] | None = None
 
 

@@ -58,7 +58,6 @@ def make_plan(
     config, mode = model.config, args.mode
     if config.cascade:
         raise CatError("A cascade cannot train further. Train its teacher, and distill again.")
-    model.set_abstention(None)
     is_loop_alone = bool(checkpoint and not restore(model, checkpoint, mode) and fine_tunes(mode))
     is_new = not is_trained(config)
     continues = not (is_new or is_loop_alone)
@@ -68,6 +67,7 @@ def make_plan(
         mode = "frozen"
     settings = settings_for(model, args, mode, train.texts)
     _give_shape(model, settings, usage, is_new, len(train.texts), thins=checkpoint is None)
+    model.set_abstention(None)
     saves = fine_tunes(mode) and args.save_strategy != "no" and not is_loop_alone
     start = Snapshot.of(model) if saves else None
     if is_new and config.task == "regression":
@@ -166,7 +166,8 @@ def _notes(job: Job, train: ReadRows, continues: bool, absent: list[Label]) -> I
     if continues:
         yield (
             "The model is trained already, so it goes on from its weights. Its card has no score "
-            "until you call evaluate() on new rows of every label."
+            "until you call evaluate() on new rows of every label, and it loses what `predict` "
+            "abstains by."
         )
     if absent:
         yield (

@@ -30,7 +30,7 @@ def check_trainable(data: LabelledTexts, settings: Settings, named_classes: int 
     check_size(len(data), classes, MAX_TRAINING_CELLS)
     fine_tunes = METHODS[settings.method].encoder_training == "fine-tuning"
     min_texts = 3 if fine_tunes or settings.head == "dev" or settings.cross_validate else 2
-    if len(set(data.inputs)) + named_classes < min_texts:
+    if len(set(data.inputs)) + named_classes * (min_texts == 2) < min_texts:
         raise CatError(f"Training this way needs at least {min_texts} different texts.")
     check_class_weight(settings, data.task)
     if settings.target_precision and (data.task == "regression" or len(data) < MIN_ANSWERED_ROWS):

@@ -12,7 +12,7 @@ from hf_cat.training.examples import Examples
 
 # Centring fully tells classes apart best, and not at all tells domains apart best.
 KEPT_MEAN = 0.4  # in units of a centred vector's length
-MAX_ROWS = 2000  # run again through a tuned encoder
+MAX_ROWS = 2000  # that are judged, or run again through a tuned encoder
 MIN_ORDINARY_ROWS = 4
 
 
@@ -24,18 +24,16 @@ def from_layer(features: Tensor, examples: Examples, layer: int, task: str) -> F
     vectors, size = features[:, layer], features.shape[2]
     members = _members(examples.targets, task)
     module = _with_centres(vectors, members, start=layer % features.shape[1] * size)
-    placed, nearest = (vectors - module.origin) * module.scale, torch.empty(len(vectors))
-    sums, units = members.T @ placed, functional.normalize(placed)
-    cosines = module.cosines(vectors)
-    for rows in examples.groups.argsort().split(
-        examples.groups.unique(return_counts=True)[1].tolist()
-    ):
-        own = members[rows].any(0)
-        rest = sums[own] - members[rows][:, own].T @ placed[rows]
-        is_emptied = members[:, own].sum(0) - members[rows][:, own].sum(0) < 0.5
-        cosines[rows[:, None], own] = units[rows] @ functional.normalize(rest).T * ~is_emptied
-        nearest[rows] = cosines[rows].amax(1)
-    return _with_scale(module, nearest[examples.of_row])
+    placed, counts, nearest = (vectors - module.origin) * module.scale, members.sum(0), []
+    sums, copies = members.T @ placed, torch.bincount(examples.of_row, minlength=len(examples))
+    groups = examples.groups.argsort().split(examples.groups.unique(return_counts=True)[1].tolist())
+    for rows in groups[:: 1 + len(groups) // MAX_ROWS]:
+        own, cosines = members[rows].any(0), module.cosines(vectors[rows])
+        rest = functional.normalize(sums[own] - members[rows][:, own].T @ placed[rows])
+        has_rest = counts[own] > members[rows][:, own].sum(0)
+        cosines[:, own] = functional.normalize(placed[rows]) @ rest.T * has_rest
+        nearest.append(cosines.amax(1).repeat_interleave(copies[rows]))
+    return _with_scale(module, torch.cat(nearest))
 
 
 def from_vectors(
@@ -65,7 +63,9 @@ def from_validation(
         return None
     end = model.encoder_width or len(model.classifier.mean)
     start = end - end // len(model.config.layers) if model.encoder_width else 0
-    train = train.select(torch.arange(len(train)) % (1 + len(train) // MAX_ROWS) == 0)
+    is_used = torch.arange(len(train)) % (1 + len(train) // MAX_ROWS) == 0
+    is_rare = train.targets[is_used].sum(0).abs() < MIN_ORDINARY_ROWS
+    train = train.select(is_used | (train.targets[:, is_rare] > 0.5).any(1))
     seen, unseen = (
         model.classifier.features_of(model_outputs(model, x.sequences, x.inputs)[1])[:, start:end]
         for x in (train, validation)

@@ -5,13 +5,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import torch
+
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.errors import CatError
 from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training.cnn import fit_cnn_on_dev, fit_cnn_out_of_fold
 from hf_cat.training.encoder.contrastive import scale_temperature, train_contrastive
 from hf_cat.training.encoder.finishing import average_with_start, fit_temperature, weights_of
-from hf_cat.training.familiarity import from_layer, from_pool, from_validation
+from hf_cat.training.familiarity import from_layer, from_pool
 from hf_cat.training.head.learned_pooling import train_pooling
 from hf_cat.training.head.on_dev import fit_head_on_dev
 from hf_cat.training.head.out_of_fold import fit_head_out_of_fold
@@ -48,6 +50,8 @@ def frozen(job: Job, *, is_tuned: bool = False) -> Fit:
 
 
 def _from_names(job: Job) -> Fit:
+    if len(job.pool) < 2:
+        raise CatError("Training needs at least two texts that the tokenizer can tell apart.")
     model, vectors = job.model, job.vectors(job.train)
     head, self_training = fit_head_to_names(model, job.train, vectors)
     head.load_into(model)
@@ -65,7 +69,16 @@ def _with_every_class(job: Job) -> Job:
         found = first_rows(job.train, job.vectors(job.train), bare)
         for label, rows in zip(bare, found, strict=True):
             texts[label] += [job.pool.sequences[i] for i in rows]
-    return replace(job, train=with_class_texts(job.train, texts))
+    train = with_class_texts(job.train, texts)
+    totals = train.weights @ train.targets
+    # Each weighs as much as a typical class, or beside hundreds of rows it would never be given.
+    typical = totals[job.train.targets.any(0)].median()
+    factors = torch.ones_like(totals)
+    factors[bare] = (typical / totals[bare].clamp(min=1)).clamp(min=1)
+    weights = torch.where(
+        train.has_row(), train.weights, train.weights * (train.targets * factors).amax(1)
+    )
+    return replace(job, train=replace(train, weights=weights))
 
 
 def _out_of_fold(job: Job, is_tuned: bool) -> Fit:
@@ -137,7 +150,7 @@ def joint(job: Job) -> Fit:
         if len(validation) < MIN_EXAMPLES_FOR_THRESHOLDS:  # the start's come from far more rows
             model.config.thresholds = start.estimate.thresholds
     estimate = replace(start.estimate, before_tuning=True)
-    familiarity = from_validation(model, train, validation) if kept_change else start.familiarity
+    familiarity = None if kept_change else start.familiarity
     return replace(
         start,
         estimate=estimate,
@@ -162,8 +175,7 @@ def end_to_end(job: Job) -> Fit:
     tuning = job.fine_tune(model, train, validation, settings, start_competes=False)
     head = fit_temperature(model, validation)
     head.load_into(model)
-    familiarity = from_validation(model, train, validation)
-    return Fit(head.held_out, head=head, fine_tuning=tuning, familiarity=familiarity)
+    return Fit(head.held_out, head=head, fine_tuning=tuning)
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,10 @@ from hf_cat.metrics.fair_sample import on_fair_sample
 from hf_cat.metrics.precision import abstention_for, note_on_abstention
 from hf_cat.training.checks import check_trainable, notes_on, notes_on_unused, tokenizer_trouble
 from hf_cat.training.estimate import estimate_of
+from hf_cat.training.familiarity import from_validation
 from hf_cat.training.job import Job
-from hf_cat.training.methods import METHODS, choose_method
-from hf_cat.training.preparing import prepare_job
+from hf_cat.training.methods import METHODS, choose_method, uses_validation
+from hf_cat.training.preparing import prepare_job, without_twin_examples
 from hf_cat.training.results import Caught, Fit, Trained, TrainingResult
 from hf_cat.training.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, PRESETS, Settings
 from hf_cat.training.summary import summarise
@@ -32,7 +33,7 @@ def train(data: TrainingData, settings: Settings) -> Trained:
     texts = labelled.texts + [text for item in sample(data.unlabelled) for text in halves(item)]
     resolved = resolve_settings(settings, labelled, texts)
     check_data(data, resolved)
-    usable = data.with_usable_validation()
+    usable = without_twin_examples(data.with_usable_validation())
     job = prepare_job(usable, resolved)
     if trouble := tokenizer_trouble(texts, job.model.tokenizer):
         warnings.warn(trouble, stacklevel=2)
@@ -92,9 +93,12 @@ def run_job(
         notes += remarks
     abstention = None
     if target := settings.target_precision:
-        abstention = estimate and abstention_for(estimate, target)
+        abstention = abstention_for(estimate, target) if estimate else None
         notes.append(note_on_abstention(abstention, target))
-    job.model.set_abstention(fit.familiarity, abstention.min_confidence if abstention else 0)
+    familiarity = fit.familiarity
+    if familiarity is None and uses_validation(settings) and fit.estimate.examples:
+        familiarity = from_validation(job.model, *job.split())
+    job.model.set_abstention(familiarity, abstention.min_confidence if abstention else 0)
     if estimate is not None:
         notes += remarks_on(estimate, is_balanced=bool(settings.class_weight))
     elif fit.estimate.examples:

@@ -1,6 +1,7 @@
 """From rows and settings to a `Job`: an untrained model, and the examples that it reads."""
 
 from dataclasses import replace
+from itertools import compress
 
 import torch
 
@@ -20,6 +21,18 @@ from hf_cat.training.settings import Settings
 from hf_cat.training.unlabelled.checks import why_no_self_training
 from hf_cat.training.unlabelled.names import as_sequences, describing_texts, with_class_texts
 from hf_cat.training.unlabelled.pool import Pool, sample
+
+
+def without_twin_examples(data: TrainingData) -> TrainingData:
+    """A class's example that is also a labelled row would give that row's label away."""
+    examples = [text for one in data.classes for text in one.examples]
+    if not (examples and data.labelled):
+        return data
+    twins = set(compress(examples, has_twin_in(examples, data.labelled.inputs)))
+    kept = (tuple(x for x in one.examples if x not in twins) for one in data.classes)
+    return replace(
+        data, classes=[replace(x, examples=y) for x, y in zip(data.classes, kept, strict=True)]
+    )
 
 
 def prepare_job(data: TrainingData, settings: Settings, classes: list[Label] | None = None) -> Job:

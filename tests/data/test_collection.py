@@ -12,7 +12,7 @@ POOL = "text,channel\n" + "".join(
     f"{x},{'chat' if i % 2 else 'mail'}\n" for i, x in enumerate(TEXTS)
 )
 SHEET = (
-    "text,channel,prediction,score,picked,label\n"
+    "text,channel,prediction,score,how_picked,label\n"
     f"{TEXTS[0].upper()},mail,down,0.6,by the model,up\n"
     f"{TEXTS[1]},chat,,,at random,Down\n"
     f"{TEXTS[2]},mail,up,0.5,by the model,\n"
@@ -89,3 +89,28 @@ def test_refusals(collect):
         collect(SHEET, labels="up,sideways")
     with pytest.raises(CatError, match="name the classes with --labels"):
         collect("text\n" + "\n".join(TEXTS))
+
+
+def test_classes_that_are_no_words_do_not_make_a_spare_column_labels(collect):
+    sheet = SHEET.replace("up", "yes").replace("Down", "no")
+    assert collect(POOL, sheet).splits.train.labels == ["yes", "no"]
+    assert not collect(POOL, labels={"yes": "Urgent", "no": "It can wait"}).splits.train
+
+
+def test_a_column_for_each_named_class_holds_labels(collect):
+    lines = "".join(f"{x},{i % 2},{1 - i % 2}\n" for i, x in enumerate(TEXTS))
+    assert (
+        collect("text,up,down\n" + lines, labels="up,down").splits.train.labels
+        == ["down", "up"] * 3
+    )
+
+
+def test_two_files_that_each_have_a_likely_column_are_not_guessed_at(collect):
+    other = POOL.replace("channel", "team").replace("chat", "up").replace("mail", "down")
+    with pytest.raises(CatError, match="could be in 'channel', 'team'"):
+        collect(POOL, other)
+
+
+def test_test_rows_are_spelt_as_a_class_with_no_training_row(collect, save):
+    test = save("text,label\nsomething else,FLAT\nyet another,up\n", "test.csv")
+    assert collect(SHEET, labels="up,down,flat", test=test).splits.test.labels == ["flat", "up"]

@@ -59,8 +59,10 @@ def test_labelling_by_keyboard(page, serve):
     page.keyboard.press("ArrowLeft")
     expect(page.locator("main .text")).to_have_text(first)
     expect_answered(page, 12)
-    page.keyboard.press("ArrowRight")
-    expect(page.locator(".last")).to_have_text("Skipped")
+    for key, outcome in [("Right", "Skipped"), ("Left", "Undone"), ("Right", "Skipped")]:
+        expect(page.get_by_text("Picked by the model")).to_be_visible()
+        page.keyboard.press(f"Arrow{key}")
+        expect(page.locator(".last")).to_have_text(outcome)
 
     for done in range(13, 17):
         answer(page, [TRUTH[text_of(page)]], multi_label=False)
@@ -81,7 +83,7 @@ def test_from_no_class_with_awkward_texts_and_names(page, serve):
     app = serve([{"text": text} for text in texts])
     page.set_viewport_size({"width": 360, "height": 640})
     page.goto(app.url)
-    for done, name in enumerate([f"={MARKUP}", "401k"], 1):
+    for done, name in enumerate([f"={MARKUP}", " 401k"], 1):
         assert text_of(page).startswith(f"={MARKUP}")
         assert page.evaluate("document.querySelector('main').scrollWidth") <= 360
         page.keyboard.type(name)
@@ -216,10 +218,11 @@ def test_two_tabs_keep_each_others_answers_and_do_without_a_model(page, serve, t
     assert text_of(page) == text_of(other)
     page.keyboard.press("1")
     expect_answered(other, 1)
-    other.keyboard.press("ArrowRight")
-    expect(other.locator(".last")).to_have_text("Skipped")
+    other.keyboard.press("3")
+    expect(other.locator(".last")).to_contain_text("Another tab had answered")
     other.keyboard.press("2")
     expect_answered(page, 2)
+    assert app.project.training_data([]).labelled.labels == ["food", "sport"]
 
 
 def test_a_kill_loses_nothing_and_the_same_command_goes_on(page, cli, encoder, save, tmp_path):

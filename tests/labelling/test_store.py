@@ -27,7 +27,9 @@ def opened(data, store, labels=None):
 
 
 def labels_of(project):
-    return [[x["text"], x["label"], x["picked"]] for x in project.records(labelled_only=True)[1]]
+    return [
+        [x["text"], x["label"], x["how_picked"]] for x in project.records(labelled_only=True)[1]
+    ]
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -56,7 +58,7 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path):
 def test_renames_and_merges_outlast_the_names_in_the_command_and_the_file(save, tmp_path):
     arguments = save(FILE), tmp_path / "store", "up,down,flat"
     with opened(*arguments) as project:
-        project.answer({2: Answer((3,), "at random")})
+        project.answer({2: Answer((3,), "at random")}, {})
         project.save_class("rising", "", 1)
         project.merge(3, 2)
         project.merge(2, 1)
@@ -64,7 +66,7 @@ def test_renames_and_merges_outlast_the_names_in_the_command_and_the_file(save, 
         assert [one.name for one in project.classes.values()] == ["rising"]
         assert [label for _, label, _ in labels_of(project)] == ["rising"] * 3
         with pytest.raises(CatError, match="merged"):
-            project.answer({3: Answer((2,), "at random")})
+            project.answer({3: Answer((2,), "at random")}, {})
 
 
 def test_a_file_that_someone_edited_is_not_replaced(save, tmp_path):
@@ -73,7 +75,7 @@ def test_a_file_that_someone_edited_is_not_replaced(save, tmp_path):
         file = LabelledFile(project, output, overwrite=False)
         file.write()
         output.write_text(edited := output.read_text().replace("down", "up"))
-        project.answer({2: Answer((1,), "at random")})
+        project.answer({2: Answer((1,), "at random")}, {})
         for attempt in (file.write, lambda: LabelledFile(project, output, overwrite=False)):
             with pytest.raises(CatError, match="did not write"):
                 attempt()
@@ -89,7 +91,23 @@ def test_the_input_and_a_stranger_are_no_output(cli, save):
 
 
 def test_a_full_column_of_something_else_is_no_label(save):
-    lines = (f"the text number {i},{'chat' if i % 2 else 'mail'}" for i in range(30))
+    lines = (f"the text number {i},{'chat' if i % 2 else 'mail' * (i > 0)}" for i in range(30))
     collection = read_for_labelling(save("\n".join(["text,channel", *lines])), ReadOptions(), ())
     assert len(collection.splits.unlabelled) == 30
     assert collection.sheet_columns == (["text", "channel"], "label")
+
+
+def test_a_reused_name_takes_no_row_and_a_changed_description_counts(save, tmp_path):
+    data, store = save(FILE), tmp_path / "store"
+    with opened(data, store, {"up": "One", "down": "Two"}) as project:
+        project.save_class("rising", "Edited", 1)
+        project.save_class("up", "")
+    with opened(data, store, {"up": "One", "down": "Three"}) as project:
+        assert [label for _, label, _ in labels_of(project)] == ["rising", "down"]
+        assert [one.description for one in project.classes.values()] == ["Edited", "Three", ""]
+
+
+def test_every_row_keeps_its_place(save, tmp_path):
+    with opened(save(FILE + "first of them,\n"), tmp_path / "store") as project:
+        _, records = project.records(labelled_only=False)
+    assert [x["label"] for x in records] == ["up", "down", None, None, "up"]

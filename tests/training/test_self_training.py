@@ -162,3 +162,20 @@ def test_the_sample_is_capped_and_survives_reordering_and_labelling():
 def test_what_names_cannot_do_is_refused_before_the_encoder_loads(options, message):
     with pytest.raises(CatError, match=message):
         hf_cat.train(POOL.inputs, encoder="never/loaded", **options)
+
+
+def test_examples_that_repeat_rows_do_not_give_their_labels_away(encoder):
+    rows = clustered_rows(45, seed=5)
+    labels = np.random.default_rng(1).permutation(rows.labels).tolist()
+    examples = {
+        x: [f"{text}!" for text, y in zip(rows.inputs, labels, strict=True) if y == x]
+        for x in TOPICS
+    }
+    model = CatClassifier(encoder, labels=examples, method="frozen", use_cnn=False)
+    assert model.fit(rows.inputs, labels).metrics_["accuracy"] < 0.55
+
+
+def test_named_classes_keep_scikit_learns_order_and_the_types_of_y(encoder):
+    model = CatClassifier(encoder, labels="2,0,1", method="frozen", use_cnn=False)
+    y = [list(TOPICS).index(x) for x in POOL.labels[:30]]
+    assert model.fit(POOL.inputs[:30], y).classes_.tolist() == [0, 1, 2]

@@ -29,10 +29,15 @@ export async function finishScreen(main, signal) {
       ...properties,
     });
 
+  function poll() {
+    const again = () => signal.aborted || setTimeout(poll, POLL_MILLISECONDS);
+    request("GET", "finish").then(draw, again);
+  }
+
   function draw({ stage: name, fraction, ...status }) {
     clearTimeout(timer);
     if (signal.aborted) return;
-    if (status.running) timer = setTimeout(() => send("GET", "finish"), POLL_MILLISECONDS);
+    if (status.running) timer = setTimeout(poll, POLL_MILLISECONDS);
     fill(stage, `${name}…`);
     if (fraction === null) progress.removeAttribute("value");
     else progress.value = fraction;
@@ -69,15 +74,21 @@ export async function finishScreen(main, signal) {
       status.running === "predict"
         ? running()
         : html(
-            "p",
-            {},
-            status.hasPredictions
-              ? html(
-                  "a",
-                  { href: link("/download/predictions") },
-                  "Download every row with predictions",
-                )
-              : start("Predict every row", "predict", { running: status.running || !summary }),
+            "div",
+            { class: "actions" },
+            start(
+              status.hasPredictions
+                ? "Predict again, with your latest answers"
+                : "Predict every row",
+              "predict",
+              { running: status.running || !summary },
+            ),
+            status.hasPredictions &&
+              html(
+                "a",
+                { href: link("/download/predictions") },
+                "Download every row with predictions",
+              ),
           ),
       muted(
         summary

@@ -32,7 +32,8 @@ export async function labelScreen(main, signal) {
     step(async () => {
       const actions = undoable();
       if (!actions.length) return;
-      const reply = await request("DELETE", `answers/${actions.pop()}`);
+      const [action, picked] = actions.pop();
+      const reply = await request("DELETE", `answers/${action}?${new URLSearchParams({ picked })}`);
       setUndoable(actions);
       show(reply.question, "Undone");
     });
@@ -57,8 +58,12 @@ export async function labelScreen(main, signal) {
   );
 
   async function save(ids, picked) {
-    const reply = await request("POST", "answers", [{ row: question.id, classes: ids, picked }]);
-    setUndoable([...undoable(), reply.action]);
+    const reply = await request("POST", "answers", [
+      { row: question.id, classes: ids, picked, seen: question.answer },
+    ]);
+    if (!reply.saved)
+      return show(reply.question, "Another tab had answered that, and its answer stands");
+    setUndoable([...undoable(), [reply.action, question.picked]]);
     show(reply.question, ids ? `Saved: ${namesOf(ids)}` : "Skipped");
   }
 
@@ -83,7 +88,8 @@ export async function labelScreen(main, signal) {
     drawDetails();
     text.scrollTop = 0;
     if (matchMedia("(pointer: fine)").matches) classes.input.focus({ preventScroll: true });
-    speak(`${outcome}. ${question.text.slice(0, MAX_SPOKEN_CHARACTERS)}`);
+    const guessed = guess ? `. The model's guess: ${namesOf(guess.chosen)}` : "";
+    speak(`${outcome}. ${question.text.slice(0, MAX_SPOKEN_CHARACTERS)}${guessed}`);
   }
 
   function toggle(name) {

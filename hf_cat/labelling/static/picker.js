@@ -1,6 +1,7 @@
 // The list of classes, driven by the keyboard: a number picks, and letters filter.
+// A name that starts with a digit is typed after a space.
 
-import { bar, button, fill, html, key, percent } from "./dom.js";
+import { bar, button, fill, html, key, percent, speak } from "./dom.js";
 import { guarded, request, state } from "./server.js";
 
 const NUMBER_KEYS = 9;
@@ -54,11 +55,13 @@ export function picker(onAnswer) {
   function reset() {
     const typed = input.value.trim();
     options = matching(typed);
+    chosen = new Set(state.classes.map((one) => one.id).filter((id) => chosen.has(id))); // if merged
     // A new class is never the default beside a match, or a slip of the finger would make one.
     if (typed && !options.some((one) => plain(one.name) === plain(typed))) {
       options.push({ name: typed, isNew: true });
     }
-    active = typed || (scores.size && !state.multiLabel) ? 0 : -1;
+    const current = state.multiLabel ? -1 : options.findIndex((one) => chosen.has(one.id));
+    active = typed ? 0 : current;
     list.scrollTop = 0;
     draw();
   }
@@ -85,7 +88,7 @@ export function picker(onAnswer) {
         onmousedown: (event) => event.preventDefault(),
         onclick: () => pick(one),
       },
-      key(place < NUMBER_KEYS ? place + 1 : ""),
+      key(place < NUMBER_KEYS && !input.value ? place + 1 : ""),
       html(
         "span",
         { class: "name" },
@@ -97,12 +100,17 @@ export function picker(onAnswer) {
     );
   }
 
-  const add = guarded(async ({ name }) => pick(await request("POST", "classes", { name })));
+  const add = guarded(async ({ name }) =>
+    pick({ name, ...(await request("POST", "classes", { name })) }),
+  );
 
   function pick(one) {
     if (one.isNew) return add(one);
     if (!state.multiLabel) return onAnswer([one.id]);
     if (!chosen.delete(one.id)) chosen.add(one.id);
+    speak(`${one.name} ${chosen.has(one.id) ? "on" : "off"}`);
+    active = -1; // so that Enter saves
+    if (!input.value) return draw();
     input.value = "";
     reset();
   }
@@ -115,9 +123,7 @@ export function picker(onAnswer) {
 
   // Whether the key was the picker's.
   function press(event) {
-    // Within a name, such as "401k", a digit is a letter.
-    const continuesName = input.value && matching(input.value + event.key).length;
-    if (/^[1-9]$/.test(event.key) && !continuesName && options[event.key - 1] && !isNaming()) {
+    if (/^[1-9]$/.test(event.key) && !input.value && options[event.key - 1]) {
       if (!event.repeat) pick(options[event.key - 1]);
     } else if (event.key === "Enter") {
       if (event.repeat) return true;
@@ -125,7 +131,7 @@ export function picker(onAnswer) {
       else if (state.multiLabel) onAnswer([...chosen]);
     } else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       move(event.key === "ArrowDown" ? 1 : -1);
-    } else if (event.key === "Escape" && input.value) {
+    } else if (event.key === "Escape" && (input.value || (state.multiLabel && active >= 0))) {
       input.value = "";
       reset();
     } else {
@@ -134,8 +140,6 @@ export function picker(onAnswer) {
     }
     return true;
   }
-
-  const isNaming = () => options[0]?.isNew;
 
   return {
     element: html("div", { class: "picker" }, input, list, state.multiLabel && submit),

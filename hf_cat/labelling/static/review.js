@@ -15,6 +15,7 @@ const VIEWS = {
   skipped: ["Skipped", "You have skipped nothing."],
   all: ["All rows", "There are no rows."],
 };
+const MAX_LISTED_CHARACTERS = 400;
 const filter = { view: "answered", search: "", label: "", page: 0 };
 
 export async function reviewScreen(main, signal) {
@@ -86,7 +87,12 @@ export async function reviewScreen(main, signal) {
         "tr",
         {},
         html("td", { class: "number" }, html("label", {}, isSure && tick(row), row.number || "")),
-        html("td", { class: "quote", dir: "auto" }, row.text, row.hidden > 0 && "…"),
+        html(
+          "td",
+          { class: "quote", dir: "auto" },
+          row.text.slice(0, MAX_LISTED_CHARACTERS),
+          row.text.length > MAX_LISTED_CHARACTERS && "…",
+        ),
         html(
           "td",
           { class: "guess", "data-name": "Model's guess" },
@@ -148,15 +154,29 @@ export async function reviewScreen(main, signal) {
   }
 
   const save = guarded(async (answers, focus) => {
-    const given = answers.map(([row, classes]) => ({ row: row.id, classes, picked: "in review" }));
-    const { action } = await request("POST", "answers", given);
+    const given = answers.map(([row, classes]) => ({
+      row: row.id,
+      classes,
+      picked: "in review",
+      seen: row.answer,
+    }));
+    const { action, saved } = await request("POST", "answers", given);
     const undo = guarded(async () => {
       await request("DELETE", `answers/${action}`);
       fill(notice);
       await load({}, "button");
     });
     document.querySelector("dialog")?.close();
-    fill(notice, html("span", {}, `Saved ${count(given.length, "answer")}.`), button("Undo", undo));
+    fill(
+      notice,
+      html(
+        "span",
+        {},
+        `Saved ${count(saved, "answer")}.`,
+        saved < given.length && " Another tab had answered the rest.",
+      ),
+      button("Undo", undo),
+    );
     speak(notice.firstChild.textContent);
     await load({}, focus);
   });
@@ -166,14 +186,14 @@ export async function reviewScreen(main, signal) {
     const classes = picker(answer);
     const box = dialog(
       `Row ${row.number}`,
-      html("p", { class: "text", dir: "auto" }, row.text),
+      html("p", { class: "text", dir: "auto" }, row.text, row.hidden > 0 && "…"),
       classes.element,
       row.answer && button("Remove my answer", () => answer(null)),
     );
     box.addEventListener("keydown", (event) => {
       if (!isForeign(event) && classes.press(event)) event.preventDefault();
     });
-    classes.show(row.guess?.ranked, row.answer);
+    classes.show(row.guess?.ranked, row.answer ?? row.guess?.chosen);
     classes.input.focus();
   }
 

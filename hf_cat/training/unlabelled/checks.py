@@ -58,8 +58,9 @@ def notes_on_self_training(
     given, counts = len(data.unlabelled), data.labelled.class_counts
     if counts and (bare := [one.name for one in data.classes if one.name not in counts]):
         yield (
-            f"No row has the label {listing(bare)}. Such a class starts from its name, and the "
-            "estimate says nothing of how well it is found."
+            f"No row has the label {listing(bare)}. Such a class starts from its name, and from "
+            "any unlabelled texts that the name finds, which are model-labelled. The estimate "
+            "says nothing of how well it is found."
         )
     if found is None:
         if given:
