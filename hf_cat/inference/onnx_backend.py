@@ -26,7 +26,7 @@ INPUTS = ("input_ids", "attention_mask")
 OUTPUTS = ("logits", "sentence_embedding")
 # Small batches stay in the CPU's cache. In int8 they are also more exact, because the
 # states of a whole batch share one scale.
-MAX_BATCH_TOKENS = 128
+MAX_BATCH_TOKENS = 256
 MAX_CNN_BATCH_TOKENS = 2048
 
 
@@ -61,7 +61,10 @@ def _session(graph: Path) -> Any:
 
         options.intra_op_num_threads = cpu_count(only_physical_cores=True)
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    slower = ["SkipLayerNormFusion"]  # on a CPU, than the two steps that it fuses
+    return onnxruntime.InferenceSession(
+        graph, options, ["CPUExecutionProvider"], disabled_optimizers=slower
+    )
 
 
 class OnnxBackend:

@@ -39,6 +39,9 @@ class FileTokenizer:
         self.tokenizer.encode_special_tokens = saved.get("split_special_tokens", False)
 
     def __call__(self, texts: list[str], **options: bool) -> Mapping[str, list]:
+        if not options.get("return_offsets_mapping"):
+            rows = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+            return {"input_ids": [x.ids for x in rows]}
         rows = self.tokenizer.encode_batch(texts, add_special_tokens=False)
         return {"input_ids": [x.ids for x in rows], "offset_mapping": [x.offsets for x in rows]}
 

@@ -1,0 +1,136 @@
+"""The tables and the plot of docs/serving-results.md."""
+
+from pathlib import Path
+from statistics import geometric_mean, mean
+from typing import Any
+
+from recipes.benchmark.headline import Tradeoff
+from recipes.cells import Cells
+from recipes.serving.files import DATA_SETS
+from recipes.tables import Plot, markdown
+
+Figures = dict[str, dict[str, float]]  # by form, then by data set
+FORMS = {
+    "teacher": "hf_cat teacher",
+    "int8": "hf_cat int8",
+    "cascade": "hf_cat cascade",
+    "student": "hf_cat distilled",
+    "student-onnx": "hf_cat distilled, ONNX",
+    "model2vec": "model2vec",
+    "model2vec labels": "model2vec, the labels",
+    "model2vec taught": "model2vec, the teacher's answers too",
+    "tfidf": "TF-IDF",
+    "tfidf labels": "TF-IDF, the labels",
+    "tfidf taught": "TF-IDF, the teacher's answers too",
+    "setfit": "SetFit",
+}
+
+
+def _cells(results: Path, step: str) -> dict[str, dict[str, Any]]:
+    return {x["settings"]["data"]: x for x in Cells(results / "serving" / f"{step}.jsonl")}
+
+
+def _figures(results: Path, key: str, *steps: str) -> Figures:
+    found: Figures = {form: {} for form in FORMS}
+    for step in steps:
+        for data, cell in _cells(results, step).items():
+            for form, value in (
+                cell[key] if isinstance(cell[key], dict) else {step: cell[key]}
+            ).items():
+                found[form][data] = value
+    return {form: values for form, values in found.items() if len(values) == len(DATA_SETS)}
+
+
+def _accuracies(results: Path) -> Figures:
+    return _figures(results, "accuracy", "build", "int8", "peers-fit")
+
+
+def _rates(results: Path) -> Figures:
+    return _figures(results, "rows_a_second", "rates", "peers-rates")
+
+
+def accuracy(results: Path) -> str:
+    rows = [
+        [
+            FORMS[form],
+            *(f"{100 * x:.1f}" for x in [*map(one.__getitem__, DATA_SETS), mean(one.values())]),
+        ]
+        for form, one in _accuracies(results).items()
+    ]
+    return markdown(["Accuracy (%)", *DATA_SETS, "Mean"], rows)
+
+
+def rates(results: Path) -> str:
+    found = _rates(results)
+    rows = [
+        [
+            FORMS[form],
+            *(f"{one[data]:,.0f}" for data in DATA_SETS),
+            f"{geometric_mean(one.values()) / geometric_mean(found['teacher'].values()):.1f}",
+        ]
+        for form, one in found.items()
+    ]
+    return markdown(["Rows a second", *DATA_SETS, "Times the teacher's"], rows)
+
+
+def tradeoff(results: Path) -> list[Plot]:
+    accuracies, points = _accuracies(results), {}
+    for form, speeds in _rates(results).items():
+        scored_as = {"student-onnx": "student", "setfit": "setfit"}.get(form, form)
+        if one := accuracies.get(scored_as) or accuracies.get(f"{form} taught"):
+            points[FORMS[form]] = (
+                round(geometric_mean(speeds.values()), 1),
+                round(100 * mean(one.values()), 2),
+            )
+    labels = "Accuracy against speed", "Rows a second", "Mean accuracy (%)"
+    return [Tradeoff("accuracy-against-speed", *labels, {}, {labels[0]: points})] if points else []
+
+
+def scope(results: Path) -> str:
+    rows = [
+        [
+            f"{data}, {name}",
+            f"{x['auroc']:.3f}",
+            f"{x['auroc_of_score']:.3f}",
+            f"{x['caught']:.0%}",
+            f"{x['false_alarms']:.1%}",
+        ]
+        for data, cell in _cells(results, "scope").items()
+        for name, x in cell["cases"].items()
+    ]
+    return markdown(["Strangers", "AUROC", "AUROC of the score", "Caught", "False alarms"], rows)
+
+
+def details(results: Path) -> str:
+    built, rounded = _cells(results, "build"), _cells(results, "int8")
+    lines = {
+        "Rows that the cascade's encoder reads": {k: x["encoder_share"] for k, x in built.items()},
+        "Answers that int8 leaves unchanged": {k: x["unchanged"] for k, x in rounded.items()},
+        "False alarms at 0.05: teacher": {
+            k: x["false_alarms"]["teacher"] for k, x in built.items()
+        },
+        "False alarms at 0.05: distilled": {
+            k: x["false_alarms"]["student"] for k, x in built.items()
+        },
+    }
+    rows = [
+        [name, *(f"{x[data]:.1%}" if data in x else "" for data in DATA_SETS)]
+        for name, x in lines.items()
+    ]
+    return markdown(["", *DATA_SETS], rows)
+
+
+def latency(results: Path) -> list[str]:
+    starts = [
+        f"`predict --text` takes {x['teacher']:.1f} s from a checkpoint, {x['int8']:.1f} s from its "
+        f"int8 export, and {x['student-onnx']:.1f} s from a distilled export, start-up included."
+        for x in (cell["seconds"] for cell in _cells(results, "start").values())
+    ]
+    served = [
+        f"With 32 clients sending single texts of {data}, `serve` answers "
+        f"{x['requests_a_second']:.0f} a second from the teacher, which reads a file at "
+        f"{x['file_rows_a_second']:.0f}. Of {x['requests']:,} requests, {x['own_answers']:,} got "
+        "their own text's score."
+        for data, x in _cells(results, "serve").items()
+    ]
+    return starts + served
