@@ -22,6 +22,7 @@ settings.load_profile("seeded")
 # They go first, so that no test process is left with one of them while the others wait.
 SLOW_FILES = (
     "scale_out",
+    "page",
     "variants",
     "real_encoder",
     "front_doors",

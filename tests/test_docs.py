@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from accelerate.commands.launch import launch_command_parser
 
+from hf_cat.training import student
 from hf_cat.training.settings import ENGLISH_ENCODER, PRESETS
 from recipes.recipe import TOY_SETTINGS
 from recipes.tables import REPOSITORY, all_pages
@@ -51,6 +52,8 @@ def workspace(tmp_path, monkeypatch, encoder, hub):
     texts = list(zip(rows.inputs, map(MOODS.get, rows.labels), strict=True))
     for name in ("tickets", "new-tickets", "reviews", "new", "test"):
         Path(f"{name}.csv").write_text("\n".join(map(",".join, [("text", "label"), *texts[:30]])))
+    Path("inbox.csv").write_text("\n".join(["text", *rows.inputs[:80]]))
+    monkeypatch.setattr(student, "MIN_STEPS", 10)
     for name in ("pairs", "more-pairs"):
         lines = [",".join([*x, y]) for x, y in zip(pairs.inputs, pairs.labels, strict=True)]
         Path(f"{name}.csv").write_text("\n".join(["question1,question2,label", *lines]))
@@ -92,6 +95,11 @@ def run_command(line, monkeypatch):
 )
 def test_a_page_runs_from_top_to_bottom(page, workspace, cli, request, monkeypatch):
     text = read(page)
+    if "import ray" in text:
+        monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        ray = pytest.importorskip("ray")
+        ray.init(num_cpus=3, include_dashboard=False, _node_ip_address="127.0.0.1")
+        request.addfinalizer(ray.shutdown)
     data = request.getfixturevalue("public_data") if "load_public(" in text else Path.cwd()
     monkeypatch.setenv("HF_CAT_DATA", str(data))
     if "my-model" in text and "--output my-model" not in text:

@@ -10,6 +10,7 @@ import hf_cat
 from hf_cat import legacy
 from hf_cat.api.options import READING, TRAINING
 from hf_cat.cli.main import app
+from hf_cat.evaluation.against import Against
 from hf_cat.evaluation.audit import Audit, Repeat, Suspect
 from hf_cat.evaluation.baselines import BASELINES
 from hf_cat.evaluation.comparison import Comparison, MethodScores
@@ -22,13 +23,24 @@ from hf_cat.inference.spec import TASKS
 from hf_cat.metrics.scored import Scored
 from hf_cat.model import configuration, pieces
 from hf_cat.model.modeling import CatOutput
+from hf_cat.selection.sheet import Suggestion, Suggestions
+from hf_cat.training.distillation import Distilled
 from hf_cat.training.methods import METHODS
 from hf_cat.training.results import Trained, TrainingResult
 from hf_cat.training.settings import CHOICES
 from recipes.tiny import toy_rows
 
 PINNED = Path(__file__).with_name("public_surface.txt")
-INTERNAL = {"encode", "join", "pool", "token_states", "sides", "BertWithDomainCNN.score"}
+INTERNAL = {
+    "encode",
+    "join",
+    "pool",
+    "token_states",
+    "sides",
+    "familiarity_of",
+    "set_abstention",
+    "BertWithDomainCNN.score",
+}
 # What the docs promise of the calls' results.
 RESULTS = {
     Trained: "model tokenizer result",
@@ -41,6 +53,10 @@ RESULTS = {
     Audit: "rows suspects duplicates conflicts notes",
     Suspect: "row input label suggested doubt",
     Repeat: "input rows labels",
+    Suggestions: "suggestions notes",
+    Suggestion: "row text prediction score picked",
+    Against: "gap classes fixed broken",
+    Distilled: "model agreement speedup",
     Exported: "megabytes difference",
 }
 
@@ -101,12 +117,16 @@ def surface():
 
 
 def json_keys(cli, encoder, rows, model):
+    pool = rows.with_name("pool.csv")
+    pool.write_text("\n".join(["text", *toy_rows(80, seed=1).inputs]))
     for command, arguments in {
         "inspect": [rows],
         "train": [rows, "--encoder", encoder, "--method", "probe", "--output", model],
-        "evaluate": [model, rows],
+        "evaluate": [model, rows, "--against", model],
         "predict": [model, rows, "--output", model / "answers.csv"],
         "export": [model, "--output", model / "served"],
+        "suggest": [rows, pool, "--encoder", encoder, "--count", 2],
+        "distill": [model, pool, "--output", model / "fast"],
         "explain": [model, "--text", "soup"],
         "audit": [rows, "--encoder", encoder],
         "compare": [rows, "--encoder", encoder, "--methods", "probe", "--seeds", 1],
@@ -123,7 +143,8 @@ def fitted_attributes(encoder):
     return (f"CatClassifier.{name}" for name in vars(fitted) if name.endswith("_"))
 
 
-def test_the_surface_is_the_pinned_one(cli, encoder, write_rows, tmp_path):
+def test_the_surface_is_the_pinned_one(cli, encoder, write_rows, tmp_path, monkeypatch):
+    monkeypatch.setattr("hf_cat.training.student.MIN_STEPS", 1)
     found = {*surface(), *json_keys(cli, encoder, write_rows(toy_rows(30)), tmp_path / "model")}
     found |= set(fitted_attributes(encoder))
     pinned = set(PINNED.read_text().splitlines())

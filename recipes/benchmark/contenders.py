@@ -40,7 +40,6 @@ CONTENDERS: dict[str, Callable[[list[str], list[str], str, int], Fitted]] = {
     "frozen-no-cnn": partial(ours, method="frozen", use_cnn=False),
     "joint": partial(ours, method="joint"),
     "setfit": peers.setfit,
-    "setfit_head": peers.setfit_head,
     "model2vec": peers.model2vec,
     "tfidf": peers.tfidf,
     "probe": peers.probe,
@@ -60,5 +59,5 @@ def prepare(method: str, encoder: str) -> None:
     elif method != "tfidf":
         import_module("transformers.trainer")
         import_module("transformers.models.bert.modeling_bert")
-    if method.startswith("setfit") or is_ours(method):
+    if method == "setfit" or is_ours(method):
         import_module("hf_cat.training.pipeline" if is_ours(method) else "setfit")

@@ -51,16 +51,6 @@ def setfit(texts: list[str], labels: list[str], encoder: str, seed: int) -> Fitt
     )
 
 
-def setfit_head(texts: list[str], labels: list[str], encoder: str, seed: int) -> Fitted:
-    """SetFit with only its head fitted. It predicts as fast as a tuned one, without the wait."""
-    from setfit import SetFitModel
-
-    model = SetFitModel.from_pretrained(encoder)
-    model.fit(texts, labels, num_epochs=1)
-    classes = list(model.model_head.classes_)
-    return Fitted(classes, lambda new: model.predict_proba(new, as_numpy=True))
-
-
 def _setfit_default_steps(labels: list[str], batch_size: int) -> int:
     """One epoch over every pair of rows, with the rarer kind of pair oversampled."""
     alike = sum(count * (count + 1) // 2 for count in Counter(labels).values())

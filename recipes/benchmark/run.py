@@ -6,8 +6,6 @@ SetFit and model2vec need the environment in recipes/benchmark/requirements.txt.
 
 import argparse
 import itertools
-import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +29,6 @@ def measure(method: str, encoder: str, data: str, size: str, seed: int) -> dict[
         with stopwatch() as fit:
             fitted = CONTENDERS[method](sample.texts, sample.labels, encoder, seed)
         result = _test(fitted, sample, with_ece=is_ours(method))
-        if (method, size, seed) == ("auto", "800", SEEDS[0]):
-            result["int8"] = _test(_as_int8(fitted), sample, with_ece=True)
     sizes = {"train_rows": len(sample.texts), "test_rows": len(sample.test_texts)}
     return result | sizes | {"fit": fit} | fitted.details
 
@@ -42,7 +38,7 @@ def _from_auto(folder: Path, settings: dict[str, Any]) -> dict[str, Any] | None:
     cell = Cells(folder / "auto.jsonl").find(settings | {"method": "auto"})
     if cell is None or cell["stages"] != settings["method"]:
         return None
-    return {key: value for key, value in cell.items() if key not in ("settings", "int8")}
+    return {key: value for key, value in cell.items() if key != "settings"}
 
 
 def _test(fitted: Fitted, sample: Sample, with_ece: bool) -> dict[str, Any]:
@@ -57,15 +53,6 @@ def _test(fitted: Fitted, sample: Sample, with_ece: bool) -> dict[str, Any]:
     return result
 
 
-def _as_int8(fitted: Fitted) -> Fitted:
-    from hf_cat.exporting.export import export_onnx
-    from hf_cat.hub.loading import load_predictor
-
-    with tempfile.TemporaryDirectory() as folder:
-        export_onnx(fitted.model, folder, int8=True)
-        return Fitted(fitted.classes, load_predictor(folder).scores)
-
-
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("methods", nargs="+", choices=CONTENDERS)
@@ -77,7 +64,6 @@ def main(arguments: list[str] | None = None) -> None:
     asked = parser.parse_args(arguments)
 
     torch.set_num_threads(1)
-    os.environ["OMP_NUM_THREADS"] = "1"  # for ONNX Runtime
     for seed, size, method, data in itertools.product(
         asked.seeds, asked.sizes, asked.methods, asked.data
     ):

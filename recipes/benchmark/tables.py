@@ -167,19 +167,3 @@ def encoders(results: Path) -> str:
             if cells
         ),
     )
-
-
-def prediction(results: Path) -> str:
-    """Speed on each set's test rows, and what int8 costs in accuracy."""
-    setfit = measured(results, "setfit_head", "few")
-    ours = {key: cell for key, cell in measured(results, "auto", "800").items() if "int8" in cell}
-    ours, setfit = shared(ours, setfit)
-    groups = {key[0]: [key] for key in sorted(ours, key=lambda key: DATA_SETS.index(key[0]))}
-    rows = []
-    for name, keys in (groups | {"All": list(ours)}).items() if ours else []:
-        full, int8 = [ours[key] for key in keys], [ours[key] | ours[key]["int8"] for key in keys]
-        base = rows_a_second(setfit[key] for key in keys)
-        speeds = [f"{rate:.0f} ({rate / base:.2f} ×)" for rate in map(rows_a_second, (full, int8))]
-        change = mean(map(accuracy, int8)) - mean(map(accuracy, full))
-        rows.append([name, f"{base:.0f}", *speeds, f"{100 * change:+z.1f}"])
-    return markdown(["Rows a second", "SetFit", "hf_cat", "hf_cat int8", "int8's accuracy"], rows)

@@ -155,8 +155,8 @@ def curves(results: Path) -> list[Plot]:
 
 def scale(results: Path) -> list[str]:
     return [
-        f"From names and {cell['rows']:,} short texts, training takes {cell['fit']['cpu_seconds']:.0f} s "
-        f"of one core and {cell['peak_bytes'] / 1e9:.1f} GB."
+        f"From names and {cell['rows']:,} short texts, training takes "
+        f"{cell['fit']['cpu_seconds']:.0f} s of one core and {cell['peak_bytes'] / 1e9:.1f} GB."
         for cell in Cells(results / "few_labels" / "scale.jsonl")
     ]
 

@@ -122,8 +122,9 @@ def details(results: Path) -> str:
 
 def latency(results: Path) -> list[str]:
     starts = [
-        f"`predict --text` takes {x['teacher']:.1f} s from a checkpoint, {x['int8']:.1f} s from its "
-        f"int8 export, and {x['student-onnx']:.1f} s from a distilled export, start-up included."
+        f"`predict --text` takes {x['teacher']:.1f} s from a checkpoint, "
+        f"{x['int8']:.1f} s from its int8 export, "
+        f"and {x['student-onnx']:.1f} s from a distilled export, start-up included."
         for x in (cell["seconds"] for cell in _cells(results, "start").values())
     ]
     served = [

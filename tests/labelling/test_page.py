@@ -264,3 +264,10 @@ def test_no_one_else_gets_in(page, serve, path):
         {"Origin": "null"},
     ):
         assert get(app.address + path, headers=token | wrong).status == 403
+
+
+def test_the_demo_opens_on_its_sample(page, encoder):
+    with started("demo", "--label", "--no-browser", "--encoder", encoder) as (process, url):
+        page.goto(url)
+        expect(page.get_by_role("option")).to_have_count(6)
+        process.kill()  # stopping would wait for torch to load
