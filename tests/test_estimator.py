@@ -180,7 +180,7 @@ def test_joint_stops_on_the_given_validation_rows(encoder):
         ({}, "one text", ["a"], "list of texts"),
         ({}, ["a", "b"], ["x"], "2 texts but 1 labels"),
         ({}, ["a", None], ["x", "y"], "Input 1"),
-        ({}, ["a", "b"], ["x", None], "Label 1 is missing"),
+        ({}, ["a", "b"], [None, None], "Every label is None"),
         ({}, ["a", "b"], ["x", "x"], "two classes"),
         ({}, ["a", "b"], [0.5, 1.5], "CatRegressor"),
         ({"method": "magic"}, ["a", "b"], ["x", "y"], "Unknown method"),

@@ -42,6 +42,8 @@ def cases():
 
 def spelt(X):
     """A token for each number, by column and size. Two columns are a pair, and more are a text."""
+    if isinstance(X, list) and X and isinstance(X[0], str | tuple):  # spelt already
+        return X
     sizes = np.floor(1.4 * np.asarray(X, dtype=float)).astype(int) % SIZES
     if sizes.shape[1] > MAX_COLUMNS:  # transposed, to see that it is refused
         return as_inputs(sizes.astype(str))

@@ -20,7 +20,7 @@ from hf_cat.model.configuration import PAIR_ENCODINGS, POOLINGS
 from hf_cat.model.recurrent import RecurrentEncoder, RecurrentEncoderConfig
 from recipes.tiny import FAMILIES, tiny_tokenizer, toy_rows
 
-DOCS = Path(__file__).parents[2] / "docs" / "serving.md"
+DOCS = Path(__file__).parents[2] / "docs" / "onnx.md"
 TEXTS = [*toy_rows(40, seed=5).inputs, "", "soup [SEP] rain", "Crème 日本語 🙂", "goal " * 300, ""]
 SHAPES = {
     **{family: (family, {}) for family in FAMILIES},

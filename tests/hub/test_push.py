@@ -20,6 +20,7 @@ from recipes.tiny import toy_rows
 TEXTS = ["the soup was good", "rain and a goal"]
 CODE = {file.name for file in Path(hf_cat.model.__file__).parent.glob("[!_]*.py")}
 FILES = CODE | {
+    "handler.py",
     "README.md",
     "config.json",
     "model.safetensors",

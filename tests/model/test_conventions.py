@@ -130,4 +130,4 @@ def test_predicts_in_float32_where_training_uses_bf16(model, batch, monkeypatch)
 def test_a_checkpoints_code_is_all_imported_directly_as_older_transformers_needs(model, tmp_path):
     model.save_pretrained(tmp_path)
     direct = re.findall(r"^from \.(\w+) import", Path(modeling.__file__).read_text(), re.MULTILINE)
-    assert {file.stem for file in tmp_path.glob("*.py")} == {"modeling", *direct}
+    assert {file.stem for file in tmp_path.glob("*.py")} == {"modeling", "handler", *direct}
