@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from hf_cat.compute.arithmetic import fast_arithmetic, fast_linear_layers
-from hf_cat.compute.batching import Ids, batches_by_length
+from hf_cat.compute.batching import Ids, tight_batches
 from hf_cat.compute.cache import VectorCache
 from hf_cat.compute.processes import distributed_map
 from hf_cat.compute.sequences import to_tokens
@@ -59,7 +59,7 @@ def check_finite(model: BertWithDomainCNN, cause: str) -> None:
 def batches_for(model: BertWithDomainCNN, sequences: Sequence[Ids]) -> list[list[int]]:
     # A CPU is fastest while a batch's states stay in its cache.
     max_tokens = 768 if model.device.type == "cpu" else 16_384
-    return batches_by_length(list(map(len, sequences)), max_tokens)
+    return tight_batches(list(map(len, sequences)), max_tokens)
 
 
 @torch.no_grad()

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from hf_cat.compute.batching import Ids, batches_by_length, pad
+from hf_cat.compute.batching import Ids, pad, tight_batches
 from hf_cat.errors import CatError
 from hf_cat.inference.predictor import Backend, Outputs, Predictor, cascaded
 from hf_cat.inference.spec import ModelSpec
@@ -27,7 +28,7 @@ OUTPUTS = ("logits", "sentence_embedding")
 # Small batches stay in the CPU's cache. In int8 they are also more exact, because the
 # states of a whole batch share one scale.
 MAX_BATCH_TOKENS = 256
-MAX_CNN_BATCH_TOKENS = 2048
+MAX_CNN_BATCH_TOKENS = 1024
 
 
 def onnx_predictor(folder: Path, tokenizer: Tokenizer) -> Predictor:
@@ -49,17 +50,20 @@ def _with_familiarity(backend: Backend, session: Any, token_ids: Sequence[Ids]) 
     return outputs._replace(familiarity=session.run(None, {OUTPUTS[1]: outputs.embeddings})[0])
 
 
-def _session(graph: Path) -> Any:
+def _threads() -> int:
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return max(1, int(asked))
+    from joblib import cpu_count  # which knows of a container's limit
+
+    return cpu_count(only_physical_cores=True)
+
+
+def _session(graph: Path, threads: int = 1) -> Any:
     require("onnxruntime")
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        options.intra_op_num_threads = int(asked)
-    else:
-        from joblib import cpu_count  # which knows of a container's limit
-
-        options.intra_op_num_threads = cpu_count(only_physical_cores=True)
+    options.intra_op_num_threads = threads
     options.log_severity_level = 3
     slower = ["SkipLayerNormFusion"]  # on a CPU, than the two steps that it fuses
     return onnxruntime.InferenceSession(
@@ -69,15 +73,20 @@ def _session(graph: Path) -> Any:
 
 class OnnxBackend:
     def __init__(self, graph: Path, spec: ModelSpec) -> None:
-        self.session, self.spec = _session(graph), spec
+        # A CNN's steps are too small to divide among threads, so each takes batches of its own.
+        threads = _threads()
+        self.workers = 1 if spec.has_encoder else threads
+        self.session, self.spec = _session(graph, threads // self.workers), spec
 
     def __call__(self, token_ids: Sequence[Ids]) -> Outputs:
         place = {ids: index for index, ids in enumerate(dict.fromkeys(token_ids))}
         distinct = list(place)
         sides = 2 if self.spec.pair_encoding == "separate" else 1
         tokens = MAX_BATCH_TOKENS if self.spec.has_encoder else MAX_CNN_BATCH_TOKENS
-        batches = batches_by_length(list(map(self._width, distinct)), tokens // sides)
-        parts = [self.run([distinct[i] for i in batch]) for batch in track(batches, "Predicting")]
+        batches = tight_batches(list(map(self._width, distinct)), tokens // sides)
+        with ThreadPoolExecutor(self.workers) as workers:
+            results = workers.map(self.run, ([distinct[i] for i in batch] for batch in batches))
+            parts = list(track(results, "Predicting", len(batches)))
         rows = np.argsort(np.concatenate(batches))[[place[ids] for ids in token_ids]]
         logits, embeddings, _ = zip(*parts, strict=True)
         return Outputs(np.concatenate(logits)[rows], np.concatenate(embeddings)[rows])
