@@ -102,7 +102,7 @@ def test_the_estimate_leaves_out_picked_rows_once_the_rest_are_enough(trained):
     fair, notes = on_fair_sample(scored, set(scored.data.inputs[:50]))
     assert (fair.data.inputs, notes) == (scored.data.inputs[50:], [])
     whole, [note] = on_fair_sample(scored, set(scored.data.inputs[:70]))
-    assert whole is scored and note.endswith("there are 20.")
+    assert whole.data is scored.data and note.endswith("there are 20.")
 
 
 def test_a_new_model_against_one_that_lacks_a_class(cli, encoder, trained, write_rows, tmp_path):

@@ -91,7 +91,7 @@ class Columns:
         free = self._free(set(texts))
         familiar = self._with_trained_classes(free)
         if self._trained.are_named and not familiar:
-            unread = [c.name for c in free if c.could_be_label]
+            unread = [c.name for c in free if c.could_be_label and c.has_content]
             free = list(filter(self._may_hold_named_classes, free))
             if unread and not free:
                 self._note(f"No class is in {listing(unread)}, so no label; see --label-column.")

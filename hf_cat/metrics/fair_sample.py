@@ -17,7 +17,7 @@ def on_fair_sample(scored: Scored, picked: Set[Input]) -> tuple[Scored, list[str
     if len(fair) >= MIN_FAIR_ROWS:
         how = f"{scored.how}, leaving out those that were picked on purpose"
         return replace(scored.select(fair), how=how), []
-    return scored, [
+    return replace(scored, how=f"{scored.how}, some of which were picked on purpose"), [
         "The estimate includes rows that were picked on purpose, so it is biased: low, if they "
         f"were the hard ones. It will leave them out once {MIN_FAIR_ROWS} rows are picked at "
         f"random, and there are {len(fair)}."

@@ -1,10 +1,11 @@
 """The tables and the plot of docs/serving-results.md."""
 
+import io
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, mean
 from typing import Any
 
-from recipes.benchmark.headline import Tradeoff
 from recipes.cells import Cells
 from recipes.serving.files import DATA_SETS
 from recipes.tables import Plot, markdown
@@ -73,17 +74,38 @@ def rates(results: Path) -> str:
     return markdown(["Rows a second", *DATA_SETS, "Times the teacher's"], rows)
 
 
+@dataclass(frozen=True)
+class Speeds(Plot):
+    points: dict[str, tuple[float, float | None]]  # with no accuracy, a point is an upright line
+
+    def draw(self) -> bytes:
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(8, 3.8), layout="constrained")
+        axes = figure.subplots()
+        for (name, (speed, score)), marker in zip(self.points.items(), "osD^vPX*", strict=False):
+            colour = "#d1495b" if name.startswith("hf_cat") else "#44607a"
+            if score is None:
+                axes.axvline(speed, color=colour, linestyle=":", label=f"{name} (speed alone)")
+            else:
+                axes.scatter(speed, score, 60, colour, marker=marker, label=name, zorder=3)
+        axes.set(title=self.title, xlabel=self.x_label, ylabel=self.y_label, xscale="log")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.grid(alpha=0.3)
+        figure.legend(loc="outside right center", frameon=False)
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=110, metadata={"Comment": self.stamp})
+        return image.getvalue()
+
+
 def tradeoff(results: Path) -> list[Plot]:
     accuracies, points = _accuracies(results), {}
     for form, speeds in _rates(results).items():
-        scored_as = {"student-onnx": "student", "setfit": "setfit"}.get(form, form)
-        if one := accuracies.get(scored_as) or accuracies.get(f"{form} taught"):
-            points[FORMS[form]] = (
-                round(geometric_mean(speeds.values()), 1),
-                round(100 * mean(one.values()), 2),
-            )
+        one = accuracies.get(form.removesuffix("-onnx")) or accuracies.get(f"{form} taught")
+        score = round(100 * mean(one.values()), 2) if one else None
+        points[FORMS[form]] = round(geometric_mean(speeds.values()), 1), score
     labels = "Accuracy against speed", "Rows a second", "Mean accuracy (%)"
-    return [Tradeoff("accuracy-against-speed", *labels, {}, {labels[0]: points})] if points else []
+    return [Speeds("accuracy-against-speed", *labels, {}, points)] if points else []
 
 
 def scope(results: Path) -> str:

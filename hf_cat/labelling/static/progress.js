@@ -8,7 +8,7 @@ const VERDICTS = {
   flat: "More labelling will probably add little. Review the doubted answers, then finish.",
   "no room": "More labelling has little left to add. You can finish.",
   unclear: "It is unclear whether more labelling pays. Label a few dozen more, and look again.",
-  unknown: "Keep going. Below about 100 answers, more labelling nearly always pays.",
+  unknown: "Keep going: with this few answers, more nearly always pay.",
 };
 
 export async function progressScreen(main, signal) {
@@ -47,7 +47,7 @@ export async function progressScreen(main, signal) {
               muted(
                 last.is_fair
                   ? "From rows that were not picked on purpose, each scored by a model that did not train on it."
-                  : "Until 30 rows have been picked at random, this counts the hard rows that the model picked too, and so leans low.",
+                  : "Until 30 rows have been picked at random, this counts the hard rows that the model picked too, and so is biased.",
                 " The full model is often better than this quick one.",
               ),
             ]
@@ -81,6 +81,7 @@ export async function progressScreen(main, signal) {
     ({ detail }) => detail.fitted !== state.fitted && draw().catch((error) => warn(error.message)),
     { signal },
   );
+  addEventListener("resize", () => draw().catch((error) => warn(error.message)), { signal });
   await draw();
 }
 
