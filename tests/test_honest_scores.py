@@ -117,6 +117,7 @@ def test_a_model_that_learns_nothing_says_so(encoder, trained):
 
 def test_an_estimate_from_before_tuning_leaves_room_above(trained):
     estimate = trained(method="contrastive").result.estimate
+    estimate = replace(estimate, scores=np.vstack([1 - estimate.scores[:20], estimate.scores[20:]]))
     (low, high), plain = estimate.interval(), replace(estimate, before_tuning=False).interval()
     assert (low, 1 - high) == pytest.approx((plain[0], (1 - plain[1]) * 2 / 3))
     assert high > plain[1]

@@ -37,6 +37,7 @@ INTERNAL = {
     "pool",
     "token_states",
     "sides",
+    "has_cnn",
     "familiarity_of",
     "set_abstention",
     "BertWithDomainCNN.score",

@@ -73,7 +73,7 @@ def encoder(
     ] = None,
     seed: Annotated[int, _training("The same seed gives the same result.")] = 0,
     max_length: Annotated[
-        int | None, _training("Tokens kept of each text; 256 by default.")
+        int | None, _training("Tokens kept of each text; 1,024 by default, and 256 in a pair.")
     ] = None,
     cache: Annotated[bool, _training("Keep the encoder's vectors on disk for later runs.")] = True,
     revision: Annotated[str | None, _training("The encoder's branch, tag or commit.")] = None,
@@ -86,14 +86,18 @@ def encoder(
 
 
 def model(
-    preset: Annotated[str | None, _training("paper: the settings of 'Beyond Fine-tuning'.")] = None,
+    preset: Annotated[
+        str | None, _training("best: try larger encoders. paper: as in 'Beyond Fine-tuning'.")
+    ] = None,
     class_weight: Annotated[str | None, _training("balanced: every class weighs the same.")] = None,
     pooling: Annotated[str | None, _training(f"{_LISTED['pooling']}.")] = None,
     pair_encoding: Annotated[str, _training(f"{_LISTED['pair_encoding']}.")] = "separate",
     pair_features: Annotated[str, _training(f"Any of {_LISTED['pair_features']}.")] = ",".join(
         Settings.pair_features
     ),
-    use_cnn: Annotated[bool, _training("Without it, training is faster.", "--cnn/--no-cnn")] = True,
+    use_cnn: Annotated[
+        bool, _training("Without it, the weights hold no training words.", "--cnn/--no-cnn")
+    ] = True,
     word_vectors: Annotated[
         str, _training("The CNN's: encoder, random, or a GloVe file or name.")
     ] = "encoder",

@@ -1,4 +1,4 @@
-"""The fastest arithmetic that the device has. None of it changes the model or its checkpoint."""
+"""The fastest arithmetic that the device has. Checkpoints stay in float32."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -10,15 +10,26 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from hf_cat.compute.processes import has_bf16
+from hf_cat.model import BertWithDomainCNN
 
 MIN_ROWS = 64  # below this, oneDNN spends more on laying out the weights than it saves
+MIN_BF16_WIDTH = 256  # on a CPU, a narrower encoder spends more on casting than it saves
 
 
 @contextmanager
-def fast_arithmetic(device: torch.device) -> Iterator[None]:
-    in_bf16 = device.type == "cuda" and has_bf16()
-    with torch.autocast("cuda", torch.bfloat16, enabled=in_bf16), fast_linear_layers(device):
+def fast_arithmetic(model: BertWithDomainCNN) -> Iterator[None]:
+    device = model.device
+    in_bf16 = torch.autocast(device.type, torch.bfloat16) if trains_in_bf16(model) else None
+    with in_bf16 or fast_linear_layers(device):
         yield
+
+
+def trains_in_bf16(model: BertWithDomainCNN) -> bool:
+    """Only where the hardware has it. Emulating it is far slower than float32."""
+    if model.device.type != "cpu":
+        return model.device.type == "cuda" and has_bf16()
+    has_it = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return has_it and model.config.encoder_size >= MIN_BF16_WIDTH
 
 
 def fast_linear_layers(device: torch.device) -> AbstractContextManager[object]:

@@ -1,5 +1,6 @@
 """Run a model's branches over many sequences, in batches that the processes divide among them."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -9,12 +10,14 @@ from torch import Tensor
 from hf_cat.compute.arithmetic import fast_arithmetic, fast_linear_layers
 from hf_cat.compute.batching import Ids, tight_batches
 from hf_cat.compute.cache import VectorCache
-from hf_cat.compute.processes import distributed_map
+from hf_cat.compute.processes import distributed_map, state
 from hf_cat.compute.sequences import to_tokens
 from hf_cat.errors import CatError
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.cnn import TextCNN
 from hf_cat.model.tokens import Tokens
+
+TIMED_BATCHES = 3  # for each process
 
 
 @torch.no_grad()
@@ -33,12 +36,22 @@ def model_outputs(
 
 def encode(model: BertWithDomainCNN, sequences: Sequence[Ids]) -> Tensor:
     """The encoder's vectors, for training: [sequences, layers, size]."""
-    with fast_arithmetic(model.device):
+    with fast_arithmetic(model):
         return _in_batches(model, model.encode, sequences, "Encoding")
 
 
 def encode_cached(model: BertWithDomainCNN, sequences: Sequence[Ids]) -> Tensor:
     return VectorCache().vectors(model, sequences, partial(encode, model))
+
+
+def seconds_per_token(model: BertWithDomainCNN, sequences: Sequence[Ids]) -> float:
+    """The encoder's speed on a few batches, from long texts to short."""
+    batches = batches_for(model, sequences)
+    step = max(1, len(batches) // (TIMED_BATCHES * state().num_processes))
+    sample = [sequences[i] for batch in batches[step // 2 :: step] for i in batch]
+    started = time.perf_counter()
+    encode(model, sample)
+    return (time.perf_counter() - started) / max(1, sum(map(len, sample)))
 
 
 def convolve(

@@ -103,6 +103,7 @@ def fingerprint(model: BertWithDomainCNN) -> bytes:
     settings = [config.format_version, config.encoder_config.to_dict(), config.layers]
     settings += [config.pooling, config.normalize, config.pair_encoding == "together"]
     settings += [config.prompt_ids, config.pooling_start, config.projection, config.encoder_code]
+    settings += [config.window]
     digest = hashlib.sha256(
         json.dumps([*settings, model.device.type], sort_keys=True, default=str).encode()
     )

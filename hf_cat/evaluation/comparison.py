@@ -53,6 +53,11 @@ def compare_methods(
         raise CatError("Name at least one method, and each only once.")
     if seeds < 1:
         raise CatError(f"A comparison needs at least one seed, not {seeds}.")
+    if settings.preset == "best" and not settings.encoder:
+        raise CatError(
+            "A comparison has one encoder. Train with --preset best, and give its choice "
+            "as --encoder."
+        )
     encoder = str(resolve_settings(settings, splits.train).encoder)
     seeds_run = list(range(settings.seed, settings.seed + seeds))
     trials = [Trial(splits, replace(settings, encoder=encoder, seed=seed)) for seed in seeds_run]

@@ -13,8 +13,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from hf_cat.compute.batching import Ids
-from hf_cat.compute.branches import batches_for, encode, encode_cached
-from hf_cat.compute.processes import state
+from hf_cat.compute.branches import encode_cached, seconds_per_token
 from hf_cat.data.labelled import Splits
 from hf_cat.data.splits import complete, identity, repeat_groups
 from hf_cat.data.training_data import TrainingData
@@ -38,7 +37,6 @@ from hf_cat.training.results import Findings, Fit, FittedCNN
 from hf_cat.training.settings import CHOICES, Settings
 
 MIN_GROUPS = 20  # of near-twins, for a tenth to hold two
-TIMED_BATCHES = 3  # for each process, to find the encoder's speed
 HOW = "on the test rows"
 
 
@@ -114,7 +112,9 @@ class Trial:
         )
         seconds += time.perf_counter() - started - cache.seconds
         if cache.tokens:
-            self._seconds_per_token = self._seconds_per_token or _seconds_per_token(job)
+            self._seconds_per_token = self._seconds_per_token or seconds_per_token(
+                model, job.train.sequences
+            )
             seconds += cache.tokens * self._seconds_per_token
 
         if isinstance(fitted, Fit):
@@ -164,17 +164,6 @@ class _MeteredCache:
         self.seconds += time.perf_counter() - started
         self.tokens += sum(map(len, sequences))
         return vectors
-
-
-def _seconds_per_token(job: Job) -> float:
-    """The encoder's speed on a few of the training batches, from long texts to short."""
-    sequences = job.train.sequences
-    batches = batches_for(job.model, sequences)
-    step = max(1, len(batches) // (TIMED_BATCHES * state().num_processes))
-    sample = [sequences[i] for batch in batches[step // 2 :: step] for i in batch]
-    started = time.perf_counter()
-    encode(job.model, sample)
-    return (time.perf_counter() - started) / max(1, sum(map(len, sample)))
 
 
 def _as_baseline(method: str | Baseline) -> Baseline | None:

@@ -53,10 +53,8 @@ def export_onnx(
     model = deepcopy(model).to("cpu", torch.float32).eval()
     with atomic_folder(folder, overwrite=overwrite) as draft, TemporaryDirectory() as scratch:
         exact = Path(scratch if int8 else draft, GRAPH)
-        quick, model.cascade = (
-            model.cascade,
-            None,
-        )  # a graph of its own, so each batches its own way
+        # A cascade's CNN is a graph of its own, so that each batches its own way.
+        quick, model.cascade = model.cascade, None
         try:
             if quick is not None:
                 quick.tokenizer = model.tokenizer

@@ -10,7 +10,10 @@ import torch
 from .configuration import PROBLEM_TYPES, BertWithDomainCNNConfig, check_choice
 from .encoders import Pretrained, describe_encoder, is_causal, longest_input
 from .errors import CatError
+from .pooling import LEARNED_POOLINGS
 from .vocabulary import Vocabulary, WordVectors
+
+WINDOWS, MAX_WINDOWS = 4, 64
 
 
 @contextmanager
@@ -42,13 +45,13 @@ def new_config(
     depth, layers = len(found["layers"]), chosen.get("layers", [-1])
     if not layers or not all(-depth <= layer < depth for layer in layers):
         raise CatError(f"'{name}' has layers from {-depth} to -1, so {layers} will not do.")
-    found["max_tokens"] = min(BertWithDomainCNNConfig.max_tokens, longest)
     chosen = chosen | {"pooling": _pooling(pretrained, chosen.get("pooling"))}
     found["projection"] = pretrained.embedding.projection
     if chosen["pooling"] != "mean" or found["projection"]:
         found["layers"] = [-1]
     if halves and len(halves[0]) == 2:
         found["pair_encoding"] = "separate"
+    found |= _lengths(found | chosen, longest)
     if labels is not None:
         found |= _describe_labels(labels, chosen.get("problem_type"))
         if found.get("classes") == sorted(chosen.get("id2label") or [None]):
@@ -62,6 +65,16 @@ def new_config(
     )
     _check_fit(config, name, longest)
     return config, vocabulary
+
+
+def _lengths(given: dict[str, Any], longest: int) -> dict[str, int]:
+    """A single text is read in several windows, unless a length that fits in one is asked for."""
+    window, asked = min(BertWithDomainCNNConfig.max_tokens, longest), given.get("max_tokens")
+    if given.get("pair_encoding") or given["pooling"] in LEARNED_POOLINGS:
+        return {"max_tokens": window}
+    if asked is not None and asked <= longest:
+        return {}
+    return {"max_tokens": WINDOWS * window, "window": window}
 
 
 def _pooling(pretrained: Pretrained, asked: str | None) -> str:
@@ -96,10 +109,19 @@ def _check_fit(config: BertWithDomainCNNConfig, name: str, longest: int) -> None
     shortest = len(config.prefix_ids + config.separator_ids + config.suffix_ids) + 2
     if config.prompt_ids and longest < shortest:
         raise CatError(f"The prompt leaves no room for a text in '{name}'. Shorten it.")
-    if not shortest <= config.max_tokens <= longest:
+    if config.window and (config.pair_encoding or config.pooling in LEARNED_POOLINGS):
+        raise CatError("Pairs and learned poolings are not read in windows.")
+    if config.window and not shortest <= config.window <= longest:
+        raise CatError(f"With '{name}', a window has between {shortest} and {longest} tokens.")
+    limit = MAX_WINDOWS * config.window or longest
+    if not shortest <= config.max_tokens <= limit:
         raise CatError(
-            f"With '{name}', the maximum length must be between {shortest} and {longest} tokens, "
+            f"With '{name}', the maximum length must be between {shortest} and {limit} tokens, "
             f"not {config.max_tokens}."
         )
+    if bool(config.ngram_buckets) != bool(config.ngram_size) or (
+        config.ngram_size and config.sides > 1
+    ):
+        raise CatError("The n-gram path needs both `ngram_buckets` and `ngram_size`, and no pairs.")
     if config.pair_encoding and not config.separator_ids:
         raise CatError(f"The tokenizer of '{name}' puts nothing between two texts: no pairs.")

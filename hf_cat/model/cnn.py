@@ -4,20 +4,32 @@ import torch
 from torch import Tensor, nn
 
 from .configuration import BertWithDomainCNNConfig
+from .ngrams import NGrams
 from .words import Words, WordSplitter, find
 
 PIECE_STEP = 0.01  # piece vectors are int8 multiples of this, a quarter the size of floats
 
 
 class TextCNN(nn.Module):
-    """A word's vector is its row in `words` plus, optionally, the mean of its pieces' vectors."""
+    """Max-pooled filters over words, then a linear path over n-grams. Either may be absent.
+
+    A word's vector is its row in `words` plus, optionally, the mean of its pieces' vectors.
+    """
 
     word_keys: Tensor
     piece_vectors: Tensor | None
 
     def __init__(self, config: BertWithDomainCNNConfig) -> None:
         super().__init__()
-        self.size = config.num_filters * len(config.filter_sizes)
+        self.size = config.num_filters * len(config.filter_sizes) + config.ngram_size
+        self.ngrams = (
+            NGrams(config.ngram_buckets, config.ngram_size) if config.ngram_buckets else None
+        )
+        self.has_filters = bool(config.filter_sizes)
+        if self.has_filters:
+            self._add_filters(config)
+
+    def _add_filters(self, config: BertWithDomainCNNConfig) -> None:
         self.splitter = WordSplitter(config.num_pieces)
         # Row 0 stays zero, and serves every word outside the vocabulary.
         self.words = nn.Embedding(config.num_words + 1, config.word_size, padding_idx=0)
@@ -30,6 +42,10 @@ class TextCNN(nn.Module):
         )
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+        parts = [self.filtered(ids, mask)] if self.has_filters else []
+        return torch.cat(parts if self.ngrams is None else [*parts, self.ngrams(ids, mask)], dim=1)
+
+    def filtered(self, ids: Tensor, mask: Tensor) -> Tensor:
         words = self.splitter(ids, mask)
         vectors = self.words(find(self.word_keys, words.keys))
         if self.piece_vectors is not None:

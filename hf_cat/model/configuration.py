@@ -61,7 +61,7 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     normalize: bool = True
     adapter_size: int = 0
 
-    # CNN branch, off without `filter_sizes`.
+    # CNN branch, off without `filter_sizes` or `ngram_buckets`.
     filter_sizes: list[int] = field(default_factory=lambda: [3, 4, 5])
     num_filters: int = 128
     word_size: int = 128
@@ -96,6 +96,12 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     familiarity: dict[str, int] = field(default_factory=dict)  # the shape of that module
     cascade: dict[str, Any] = field(default_factory=dict)
     cascade_threshold: float = 0.0
+
+    # The encoder reads a longer text in windows of this many tokens. With 0, it reads one.
+    window: int = 0
+    # The CNN branch's linear path: its hash buckets, and its outputs.
+    ngram_buckets: int = 0
+    ngram_size: int = 0
 
     def __post_init__(self, **kwargs: Any) -> None:
         if self.format_version > FORMAT_VERSION:
@@ -155,6 +161,10 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     @property
     def task(self) -> Any:
         return next(task for task, kind in PROBLEM_TYPES.items() if kind == self.problem_type)
+
+    @property
+    def has_cnn(self) -> bool:
+        return bool(self.filter_sizes or self.ngram_buckets)
 
     @property
     def sides(self) -> int:

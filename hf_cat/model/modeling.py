@@ -24,12 +24,13 @@ from .encoders import empty_encoder, first_line, load_encoder
 from .errors import CatError
 from .familiarity import Familiarity
 from .head import Head, compare, compared_size, row_losses
+from .ngrams import NGrams  # noqa: F401
 from .peft_files import HUB_OPTIONS, is_adapters_base, load_fitted, load_with_peft
 from .pieces import Piece  # noqa: F401
 from .pooling import LEARNED_POOLINGS, build_pooling, build_projection
 from .recurrent import RecurrentEncoder  # noqa: F401
 from .repository import Repository  # noqa: F401
-from .tokens import Tokens, prepare, with_prompt
+from .tokens import Tokens, in_windows, max_windows, prepare, with_prompt
 from .vocabulary import WordVectors
 from .words import Words  # noqa: F401
 
@@ -75,7 +76,7 @@ class BertWithDomainCNN(PreTrainedModel):
         )
         self.pooling = build_pooling(config)
         self.projection, pooled_size = build_projection(config)
-        self.cnn = TextCNN(config) if config.filter_sizes else None
+        self.cnn = TextCNN(config) if config.has_cnn else None
 
         layers = 0 if encoder is None else len(config.layers)
         self.encoder_width = layers * compared_size(pooled_size, config)
@@ -140,6 +141,8 @@ class BertWithDomainCNN(PreTrainedModel):
             if model.cnn is not None and vocabulary is not None:
                 vocabulary.fill(model.cnn, pretrained.model.get_input_embeddings().weight)
             model.tokenizer = pretrained.tokenizer
+            if config.window:  # so that `truncation=True` keeps all that the model reads
+                model.tokenizer.model_max_length = config.max_tokens
             if config.encoder_code:
                 model._check_opens_again(str(name))
         return model
@@ -310,15 +313,39 @@ class BertWithDomainCNN(PreTrainedModel):
         config, tokens = self.config, prepare(input_ids, mask, self.config)
         encoded = hidden_states = None
         if self.encoder is not None:
-            output = self._run_encoder(tokens, output_hidden_states)
-            encoded = self.pool(self._layers(output), tokens.mask)
-            hidden_states = output.hidden_states if output_hidden_states else None
+            encoded, output = self._read(tokens, output_hidden_states)
+            if output_hidden_states:  # of each text's first window
+                hidden_states = tuple(states[: len(encoded)] for states in output.hidden_states)
         convolved = None if self.cnn is None else self.cnn(tokens.ids, tokens.mask)
         by_input = [
             v if v is None else v.unflatten(0, (-1, config.sides)) for v in (encoded, convolved)
         ]
         logits, embedding = self.score(self.join(*by_input))
         return CatOutput(logits=logits, sentence_embedding=embedding, hidden_states=hidden_states)
+
+    def _read(self, tokens: Tokens, all_layers: bool) -> tuple[Tensor, ModelOutput]:
+        """Each text's vectors, which are the mean of its windows', and the encoder's output."""
+        config = self.config
+        # A traced graph must serve every length.
+        if not config.window or (
+            not torch.jit.is_tracing() and tokens.ids.shape[1] <= config.window
+        ):
+            output = self._run_encoder(tokens, all_layers)
+            return self.pool(self._layers(output), tokens.mask), output
+        # Gradients through every window would take several times the memory.
+        windows, places, rows = in_windows(tokens, config, first_only=self.training)
+        output = self._run_encoder(windows, all_layers)
+        vectors = self.pool(self._layers(output), windows.mask)
+        shape = (max_windows(config), tokens.ids.shape[0])
+        sums = (
+            vectors.new_zeros(*shape, *vectors.shape[1:]).index_put((places, rows), vectors).sum(0)
+        )
+        if config.normalize:
+            return functional.normalize(sums, dim=2), output
+        counts = vectors.new_zeros(shape).index_put(
+            (places, rows), torch.ones_like(places).to(sums)
+        )
+        return sums / counts.sum(0)[:, None, None], output
 
     def token_states(self, tokens: Tokens) -> list[Tensor]:
         """The encoder's states, [texts, tokens, size], for each layer in use."""
@@ -357,7 +384,7 @@ class BertWithDomainCNN(PreTrainedModel):
         return functional.normalize(vectors, dim=2) if self.config.normalize else vectors
 
     def encode(self, tokens: Tokens) -> Tensor:
-        return self.pool(self.token_states(tokens), tokens.mask)
+        return self._read(tokens, all_layers=False)[0]
 
     def join(self, encoded: Tensor | None, convolved: Tensor | None) -> Tensor:
         """The head's features, from each branch's vectors, shaped [inputs, sides, ...]."""

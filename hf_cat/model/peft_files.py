@@ -19,7 +19,7 @@ BASE_WEIGHTS = "base_model.safetensors"
 FITTED_FILE = "fitted_config.json"
 FITTED = (
     *("id2label", "classes", "matrix_columns", "class_label_names", "problem_type", "thresholds"),
-    *("alpha", "target_mean", "target_scale", "max_tokens"),
+    *("alpha", "target_mean", "target_scale", "max_tokens", "window"),
     *("text_columns", "label_columns", "training_summary"),
 )
 

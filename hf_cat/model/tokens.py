@@ -1,5 +1,6 @@
 """Make whatever a tokenizer gives safe to encode: real tokens first, pairs apart, none too long."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -59,6 +60,35 @@ def prepare(input_ids: Tensor, mask: Tensor, config: BertWithDomainCNNConfig) ->
         return tokens
     in_second = position >= start + first_length + len(config.separator_ids)
     return tokens._replace(types=(in_second[:, : tokens.ids.shape[1]] & tokens.mask).long())
+
+
+def in_windows(
+    tokens: Tokens, config: BertWithDomainCNNConfig, first_only: bool
+) -> tuple[Tokens, Tensor, Tensor]:
+    """Cut each text into as few equal windows as fit, each with its own special tokens.
+
+    Gives the windows, first ones first, and for each its place in its text and that text's row.
+    """
+    start, frame = len(config.prefix_ids), len(config.prefix_ids + config.suffix_ids)
+    room, lengths = config.window - frame, (tokens.mask.sum(1) - frame).clamp(min=1)
+    counts = (lengths + room - 1) // room
+    sizes = lengths.clamp(max=room) if first_only else (lengths + counts - 1) // counts
+    slots = torch.arange(1 if first_only else max_windows(config), device=counts.device)
+    places, rows = (slots[:, None] < counts).nonzero().unbind(1)
+
+    ids, mask, sizes = tokens.ids[rows], tokens.mask[rows], sizes[rows, None]
+    position = torch.arange(ids.shape[1], device=ids.device)
+    end = mask.sum(1, keepdim=True) - len(config.suffix_ids)
+    first = start + places[:, None] * sizes
+    wanted = (
+        (position < start) | (position >= end) | (position >= first) & (position < first + sizes)
+    )
+    return _trim(_pack(ids, mask & wanted, config.pad_token_id), config.window), places, rows
+
+
+def max_windows(config: BertWithDomainCNNConfig) -> int:
+    frame = len(config.prefix_ids + config.suffix_ids)
+    return math.ceil((config.max_tokens - frame) / (config.window - frame))
 
 
 def with_prompt(tokens: Tokens, config: BertWithDomainCNNConfig) -> Tokens:

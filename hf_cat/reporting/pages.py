@@ -50,7 +50,7 @@ def _training_report(result: TrainingResult, title: str) -> str:
         title=title,
         result=result,
         has_encoder=config.encoder_config is not None,
-        has_cnn=bool(config.filter_sizes),
+        has_cnn=config.has_cnn,
         tuned_later=fit.estimate.before_tuning,
         provisional=fit.estimate.before_tuning and not is_final,
         curve=diagnostics and LearningCurve.of(result, diagnostics, scored),

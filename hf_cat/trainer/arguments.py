@@ -50,9 +50,12 @@ def settings_for(
         class_weight=args.class_weight,
         cache=False,
         pooling=pooling if pooling in LEARNED_POOLINGS else None,
+        use_cnn=model.cnn is not None or mode not in ("auto", "frozen", "contrastive"),
     )
     check_class_weight(settings, rows.task)
     settings = resolve_settings(settings, rows)
+    if model.config.filter_sizes and not model.config.piece_vectors:  # its word vectors were chosen
+        settings = replace(settings, filters=True)
     encoder_training = METHODS[settings.method].encoder_training
     if encoder_training == "contrastive":
         check_trainable(rows, settings)

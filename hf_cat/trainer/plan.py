@@ -13,7 +13,7 @@ from hf_cat.trainer.arguments import fine_tunes, notes_on_arguments, settings_fo
 from hf_cat.trainer.resuming import Snapshot, restore
 from hf_cat.trainer.rows import ReadRows, Rows
 from hf_cat.trainer.uploads import CARD_FACTS
-from hf_cat.training.building import target_scaling, thin_layers
+from hf_cat.training.building import cnn_shape, target_scaling, thin_layers
 from hf_cat.training.checks import notes_on
 from hf_cat.training.encoder.arguments import CatTrainingArguments
 from hf_cat.training.further import further, is_trained
@@ -120,7 +120,8 @@ def _give_shape(
     if settings.lora_rank and usage.has_optimizer and not usage.is_wrapped:
         raise CatError(f"{mode} adds weights that your optimizer lacks. Use PEFT's get_peft_model.")
     if is_new and not (usage.is_wrapped or usage.has_optimizer):
-        reshape(model, shape, settings.seed)
+        parts = cnn_shape(settings, model.config.num_labels, bool(model.config.pair_encoding))
+        reshape(model, parts | dict(shape), settings.seed)
         if thins:
             thin_layers(model, rows, settings.seed)
     elif changes := shape_changes(model, shape):

@@ -22,7 +22,8 @@ from hf_cat.training.reshaping import reshape
 from hf_cat.training.results import Weights
 
 START = "start.safetensors"
-FITTED = ("layers", "alpha", "thresholds", "target_mean", "target_scale", "training_summary")
+SHAPE = ("layers", "filter_sizes", "ngram_buckets", "ngram_size")
+FITTED = (*SHAPE, "alpha", "thresholds", "target_mean", "target_scale", "training_summary")
 
 
 def find_checkpoint(resume_from: str | Path | bool | None, output_dir: str) -> Path | None:
@@ -71,7 +72,8 @@ def restore(model: BertWithDomainCNN, checkpoint: Path, mode: str) -> bool:
     has_start = fine_tunes(mode) and (checkpoint / START).exists()
     saved = Snapshot.at_start(checkpoint) if has_start else Snapshot.at_step(checkpoint)
     shape = METHODS[mode].shape if has_start else {}
-    reshape(model, {**shape, "layers": saved.config.get("layers", model.config.layers)}, seed=0)
+    shape = {**shape, **{name: saved.config[name] for name in SHAPE if name in saved.config}}
+    reshape(model, shape, seed=0)
     model.config.update({name: saved.config[name] for name in FITTED if name in saved.config})
     model.load_state_dict(saved.weights, strict=False)
     return has_start

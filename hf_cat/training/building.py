@@ -22,6 +22,7 @@ from hf_cat.training.settings import ENCODER_OPTIONS, Settings
 
 FREQUENT_GLOVE_WORDS = 20_000  # kept beside the training words, for texts yet to come
 MAX_RIDGE_FEATURES = 3000
+MIN_BUCKETS, MAX_BUCKETS, MAX_NGRAM_WEIGHTS = 2**10, 2**16, 2**21
 
 
 def build_model(
@@ -54,9 +55,10 @@ def build_model(
         }
     if settings.head_needs_validation:
         fields |= {"layers": [-1], "normalize": False}
+    use_cnn = settings.use_cnn and bool(data)  # it has nothing to learn from names
+    outputs = len(fields.get("classes", [0]))
     fields |= METHODS[settings.method].shape
-    if not (settings.use_cnn and data):  # it has nothing to learn from names
-        fields["filter_sizes"] = []
+    fields |= cnn_shape(replace(settings, use_cnn=use_cnn), outputs, data.has_pairs)
     if fields.get("filter_sizes", True):
         fields["word_vectors"] = _word_vectors(replace(data, inputs=inputs), settings)
 
@@ -66,9 +68,19 @@ def build_model(
     )
     check_finite(model, f"The encoder '{settings.encoder}' is damaged.")
     thin_layers(model, len(data), settings.seed)
-    if model.cnn is not None:
+    if model.cnn is not None and model.cnn.has_filters:
         model.cnn.words.requires_grad_(not settings.static_word_vectors)
     return model.to(state().device)
+
+
+def cnn_shape(settings: Settings, outputs: int, has_pairs: bool) -> dict[str, object]:
+    """The config fields that say which parts the CNN has."""
+    fits_ngrams = METHODS[settings.method].fits_ngrams and not settings.head_needs_validation
+    shape: dict[str, object] = {"ngram_buckets": 0, "ngram_size": 0}
+    if settings.use_cnn and fits_ngrams and not has_pairs:
+        buckets = max(MIN_BUCKETS, min(MAX_BUCKETS, MAX_NGRAM_WEIGHTS // outputs))
+        shape = {"ngram_buckets": buckets, "ngram_size": outputs}
+    return shape if settings.use_cnn and settings.filters else shape | {"filter_sizes": []}
 
 
 def target_scaling(

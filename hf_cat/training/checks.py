@@ -38,7 +38,7 @@ def check_trainable(data: LabelledTexts, settings: Settings, named_classes: int 
     if settings.method == "contrastive" and not can_contrast(data):
         raise CatError("The contrastive method classifies labelled single texts. Try auto.")
     if settings.method == "contrastive" and settings.head_needs_validation:
-        raise CatError("The contrastive method takes no preset or learned pooling. Try joint.")
+        raise CatError("With the paper's preset or a learned pooling, try joint, not contrastive.")
     if settings.method == "cnn" and not settings.use_cnn:
         raise CatError("The cnn method needs the CNN.")
     for option in ("lora_rank", "gradual_unfreezing", "checkpoints"):
@@ -58,7 +58,7 @@ def notes_on(data: LabelledTexts, examples: Examples, max_tokens: int) -> Iterat
     if examples.rows_cut:
         yield (
             f"{examples.rows_cut:,} of {len(data):,} rows exceed {max_tokens} "
-            "tokens and were cut. --max-length raises the limit, as far as the encoder allows."
+            "tokens and were cut. --max-length raises the limit."
         )
     if twins := len(data) - len(examples.groups[examples.of_row].unique()):
         yield (

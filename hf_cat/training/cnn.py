@@ -18,6 +18,7 @@ from hf_cat.model.tokens import Tokens
 from hf_cat.training.adam import AdamLoop
 from hf_cat.training.examples import Examples
 from hf_cat.training.linear import Candidate
+from hf_cat.training.ngrams import fit_ngrams
 from hf_cat.training.results import FittedCNN
 from hf_cat.training.settings import Settings
 
@@ -30,19 +31,21 @@ CNN_LENGTH = 0.2  # of the CNN's part of the sentence embedding, where the encod
 
 
 class CNNClassifier(nn.Module):
-    """A fresh copy of a model's CNN, under a linear head."""
+    """A fresh copy of the filters of a model's CNN, under a linear head."""
 
     def __init__(self, model: BertWithDomainCNN, static_word_vectors: bool) -> None:
         super().__init__()
         assert model.cnn is not None
         self.cnn, self.config = deepcopy(model.cnn).requires_grad_(), model.config
+        self.cnn.ngrams = None
         for convolution in self.cnn.filters:
             cast(nn.Conv1d, convolution).reset_parameters()
         if self.cnn.piece_vectors is not None:  # an earlier fit's would know the held-out rows
             nn.init.zeros_(self.cnn.words.weight)
         self.cnn.words.requires_grad_(not static_word_vectors)
         self.dropout = nn.Dropout(0.5)
-        self.head = nn.Linear(compared_size(self.cnn.size, self.config), self.config.num_labels)
+        size = compared_size(self.cnn.size - self.config.ngram_size, self.config)
+        self.head = nn.Linear(size, self.config.num_labels)
         self.to(model.device)
 
     def forward(self, tokens: Tokens) -> Tensor:
@@ -53,6 +56,25 @@ class CNNClassifier(nn.Module):
 def fit_cnn_out_of_fold(
     model: BertWithDomainCNN, examples: Examples, settings: Settings
 ) -> FittedCNN:
+    """Fit each part that the model's CNN has, and a classifier over it."""
+    assert model.cnn is not None
+    config, ngrams = model.config, model.cnn.ngrams
+    fitted = _fit_filters(model, examples, settings) if model.cnn.has_filters else FittedCNN({})
+    if ngrams is None or config.ngram_size != config.num_labels:  # the labels may have changed
+        return fitted
+    ngrams, bias, held_out = from_main(fit_ngrams(ngrams, examples, config.task, settings.seed))
+    scale = CNN_LENGTH / max(float((held_out - bias).norm(dim=1).mean()), 0.1)
+    ngrams.weight *= scale / fitted.alpha
+    columns = slice(len(model.classifier.mean) - config.ngram_size, None)
+    candidate = Candidate(columns, torch.eye(config.ngram_size) / scale, bias, held_out)
+    return FittedCNN(
+        fitted.weights | ngrams.state_dict(prefix="ngrams."),
+        fitted.candidates | {"n-grams": candidate},
+        fitted.alpha,
+    )
+
+
+def _fit_filters(model: BertWithDomainCNN, examples: Examples, settings: Settings) -> FittedCNN:
     """Train a CNN on all the examples, and one more without each fold."""
     folds = examples.folds(min(FOLDS, len(examples)), settings.seed)
     batches = math.ceil(len(examples) / min(BATCH_SIZE, max(12, len(examples) // 8)))
@@ -83,14 +105,17 @@ def fit_cnn_out_of_fold(
     lengths = compare(vectors.unflatten(0, (-1, model.config.sides)), model.config).norm(dim=1)
     alpha = CNN_LENGTH / max(float(lengths.mean()), 1e-3)
     weight, bias = final.head.weight.detach().T / alpha, final.head.bias.detach()
-    candidate = Candidate(slice(model.encoder_width, None), weight, bias, held_out)
-    return FittedCNN(final.cnn.cpu().state_dict(), candidate, alpha)
+    columns = slice(model.encoder_width, model.encoder_width + len(weight))
+    candidate = Candidate(columns, weight, bias, held_out)
+    return FittedCNN(final.cnn.cpu().state_dict(), {"cnn": candidate}, alpha)
 
 
 def fit_cnn_on_dev(
     model: BertWithDomainCNN, train: Examples, dev: Examples, settings: Settings
 ) -> FittedCNN:
     """Train one CNN, and stop on the dev examples, as the paper does."""
+    if not model.config.filter_sizes:
+        return FittedCNN({})
     loop = replace(_loop(model, 25, 1e-3, BATCH_SIZE), head_decay=1e-3)
     with seeded(settings.seed):
         network = CNNClassifier(model, settings.static_word_vectors)

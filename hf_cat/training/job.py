@@ -14,7 +14,7 @@ from hf_cat.model.head import compare
 from hf_cat.training.encoder.fine_tuning import fine_tune
 from hf_cat.training.examples import Examples
 from hf_cat.training.head.on_dev import Features
-from hf_cat.training.results import FineTuning, FittedCNN
+from hf_cat.training.results import EncoderChoice, FineTuning, FittedCNN
 from hf_cat.training.settings import Settings
 from hf_cat.training.unlabelled.names import ClassTexts
 from hf_cat.training.unlabelled.pool import Pool
@@ -48,6 +48,7 @@ class Job:
     names: ClassTexts = ()  # each class's name and description, unless they are codes
     pool: Pool = NO_POOL  # unlabelled texts to self-train on
     cnn: FittedCNN | None = None  # fitted on these examples already, so the method need not
+    choice: EncoderChoice | None = None  # if these rows chose the model's encoder
     validates: bool = True  # if not, fine-tuning takes every row, and its weights are final
 
     # A caller may do these its own way: a comparison times one, and `CatTrainer` is the other.

@@ -13,7 +13,7 @@ from hf_cat.model.head import row_losses
 from hf_cat.training.examples import Examples
 
 RIDGE_PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
-LOGISTIC_PENALTY = 0.6  # divided by the classes, as each of many needs larger weights to stand out
+LOGISTIC_PENALTY = 2.0  # divided by the classes, as each of many needs larger weights to stand out
 FOLDS = 5
 NO_MEAN = -1.0  # the score of a class without examples: about as far off as a mean can be
 
@@ -64,12 +64,17 @@ def ridge(features: Tensor, columns: slice, examples: Examples, task: str) -> Ca
 
 
 def logistic(
-    features: Tensor, columns: slice, examples: Examples, task: str, seed: int
+    features: Tensor,
+    columns: slice,
+    examples: Examples,
+    task: str,
+    seed: int,
+    penalty: float = LOGISTIC_PENALTY,
 ) -> Candidate:
     """Logistic regression, refitted once without each fold."""
     basis = principal_axes(features[:, columns]) * _unit_length(features[:, columns])
     x, targets, weights = features[:, columns] @ basis, examples.targets, examples.weights
-    penalty = LOGISTIC_PENALTY / (targets.shape[1] if task == "classification" else 2)
+    penalty /= targets.shape[1] if task == "classification" else 2
     folds = examples.folds(FOLDS, seed)
     held_out = torch.zeros_like(targets)
     for fold in folds.unique():

@@ -30,6 +30,7 @@ from hf_cat.training.unlabelled.self_training import (
 
 MAX_CONTRASTIVE_ROWS = 400
 MAX_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on two cores
+BEST_LIMIT = 3  # times both, under the preset `best`
 MAX_TUNED_POOL_TOKENS = 50_000  # read again by the tuned encoder, which no cache can spare
 MIN_EXAMPLES_FOR_THRESHOLDS = 200
 MIN_FINE_TUNING_STEPS = 100
@@ -138,7 +139,7 @@ def contrastive(job: Job) -> Fit:
 def joint(job: Job) -> Fit:
     model, (train, validation), settings = job.model, job.split(), job.settings
     start = frozen(replace(job, train=train, validation=validation))
-    if settings.preset:  # the paper averages nothing, so the start competes as an epoch
+    if settings.preset == "paper":  # the paper averages nothing, so the start competes as an epoch
         tuning = job.fine_tune(model, train, validation, settings, start_competes=True)
         kept_change = float(tuning.best_epoch > 0)
     else:
@@ -186,15 +187,16 @@ class Method:
     shape: Mapping[str, object] = field(default_factory=dict)  # arguments of `from_encoder`
     defaults: Mapping[str, object] = field(default_factory=dict)  # of `Settings`
     self_trains: bool = False  # whether it is given the unlabelled texts
+    fits_ngrams: bool = False
 
 
 ENCODER_ALONE = {"filter_sizes": [], "layers": [-1]}
 NEW_HEAD = ENCODER_ALONE | {"normalize": False}  # a new head learns slowly from unit vectors
 
 METHODS = {
-    "frozen": Method(frozen, self_trains=True),
+    "frozen": Method(frozen, self_trains=True, fits_ngrams=True),
     "joint": Method(joint, "fine-tuning"),
-    "contrastive": Method(contrastive, "contrastive", self_trains=True),
+    "contrastive": Method(contrastive, "contrastive", self_trains=True, fits_ngrams=True),
     "probe": Method(frozen, shape=ENCODER_ALONE),
     "finetune": Method(end_to_end, "fine-tuning", NEW_HEAD),
     "lora": Method(end_to_end, "fine-tuning", NEW_HEAD, {"lora_rank": 8}),
@@ -211,10 +213,17 @@ def uses_validation(settings: Settings) -> bool:
 
 def choose_method(data: LabelledTexts, settings: Settings) -> str:
     """The rule behind `auto`."""
-    texts = set(data.texts)
-    few = len(texts) <= MAX_CONTRASTIVE_ROWS and sum(map(len, texts)) <= MAX_CONTRASTIVE_CHARACTERS
-    default_model = settings.preset is None and settings.pooling in (None, "mean")
+    texts, limit = set(data.texts), BEST_LIMIT if settings.preset == "best" else 1
+    size = max(len(texts) / MAX_CONTRASTIVE_ROWS, sum(map(len, texts)) / MAX_CONTRASTIVE_CHARACTERS)
+    few = size <= limit
+    default_model = settings.preset != "paper" and settings.pooling in (None, "mean")
     return "contrastive" if few and default_model and can_contrast(data) else "frozen"
+
+
+def needs_filters(data: LabelledTexts, settings: Settings) -> bool:
+    """Beside the n-gram path they cost much and add little, so `auto` needs a reason for them."""
+    is_asked = settings.word_vectors != "encoder" or settings.static_word_vectors
+    return is_asked or data.has_pairs or settings.head_needs_validation
 
 
 def can_contrast(data: LabelledTexts) -> bool:

@@ -13,10 +13,11 @@ from hf_cat.metrics.classes import remarks_on
 from hf_cat.metrics.fair_sample import on_fair_sample
 from hf_cat.metrics.precision import abstention_for, note_on_abstention
 from hf_cat.training.checks import check_trainable, notes_on, notes_on_unused, tokenizer_trouble
+from hf_cat.training.encoder_choice import choose_encoder
 from hf_cat.training.estimate import estimate_of
 from hf_cat.training.familiarity import from_validation
 from hf_cat.training.job import Job
-from hf_cat.training.methods import METHODS, choose_method, uses_validation
+from hf_cat.training.methods import METHODS, choose_method, needs_filters, uses_validation
 from hf_cat.training.preparing import prepare_job, without_twin_examples
 from hf_cat.training.results import Caught, Fit, Trained, TrainingResult
 from hf_cat.training.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, PRESETS, Settings
@@ -34,13 +35,17 @@ def train(data: TrainingData, settings: Settings) -> Trained:
     resolved = resolve_settings(settings, labelled, texts)
     check_data(data, resolved)
     usable = without_twin_examples(data.with_usable_validation())
-    job = prepare_job(usable, resolved)
+    notes, choice = [], None
+    if settings.encoder is None and resolved.encoder == MULTILINGUAL_ENCODER:
+        notes.append("The text does not look like English, so the encoder is a multilingual one.")
+    if settings.encoder is None and settings.preset == "best":
+        choice = choose_encoder(usable, resolved)
+        resolved = replace(resolved, encoder=choice.encoder) if choice else resolved
+        notes.append(choice.note if choice else "Too few rows a class to choose an encoder by.")
+    job = replace(prepare_job(usable, resolved), choice=choice)
     if trouble := tokenizer_trouble(texts, job.model.tokenizer):
         warnings.warn(trouble, stacklevel=2)
 
-    notes = []
-    if settings.encoder is None and resolved.encoder == MULTILINGUAL_ENCODER:
-        notes.append("The text does not look like English, so the encoder is a multilingual one.")
     if left_out := len(data.validation or ()) - (len(job.validation.rows) if job.validation else 0):
         notes.append(
             f"Left out {left_out:,} validation rows with a new label, or the text or a near-twin "
@@ -65,7 +70,8 @@ def resolve_settings(
     """Make every choice that the caller left open. `texts` are all there are, labelled or not."""
     settings = settings.filled(PRESETS.get(settings.preset or "", {}))
     if settings.method == "auto":
-        settings = replace(settings, method=choose_method(rows, settings))
+        filters = needs_filters(rows, settings)
+        settings = replace(settings, method=choose_method(rows, settings), filters=filters)
     if settings.encoder is None:
         english = is_english(texts or rows.texts)
         settings = replace(settings, encoder=ENGLISH_ENCODER if english else MULTILINGUAL_ENCODER)
@@ -87,6 +93,8 @@ def run_job(
     check_finite(job.model.eval(), "Training diverged. Try a lower learning rate.")
     fitted = time.perf_counter()
     estimate, notes = estimate_of(job, data, fit), list(job.notes)
+    if estimate is not None and job.choice:
+        estimate = job.choice.allowed_for(estimate)
     notes += notes_on_self_training(fit.self_training, data, settings, config.labels)
     if estimate is not None and data.picked:
         estimate, remarks = on_fair_sample(estimate, data.picked)
@@ -117,6 +125,7 @@ def run_job(
         fit,
         abstention=abstention,
         caught=_caught(job, fit),
+        choice=job.choice,
     )
     config.training_summary = summarise(result)
     return result

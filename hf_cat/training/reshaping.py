@@ -24,6 +24,8 @@ def reshape(model: BertWithDomainCNN, shape: Mapping[str, object], seed: int) ->
     if encoder is None and not changes.get("filter_sizes", config.filter_sizes):
         raise CatError("This method needs the branch that the model was built without.")
     config.update(changes)
+    if not config.filter_sizes:
+        config.num_words = config.num_pieces = 0
     if encoder is None:
         config.encoder_config, config.encoder_code, config.projection = None, [], []
     old = {k: v for k, v in model.state_dict().items() if not k.startswith("classifier.")}

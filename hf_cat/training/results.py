@@ -1,9 +1,10 @@
 """What the stages return, what a method returns, and what `train` returns."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple, Self
 
+import numpy as np
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
@@ -41,14 +42,15 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class FittedCNN:
-    weights: Weights
-    candidate: Candidate | None = None  # out of fold: its own classifier, for the head to blend
-    alpha: float = 1.0  # and the scale of the features that this classifier expects
+    weights: Weights  # of the parts that were fitted
+    # Out of fold: its parts' own classifiers, for the head to blend.
+    candidates: dict[str, Candidate] = field(default_factory=dict)
+    alpha: float = 1.0  # and the scale of the features that those expect
     best_epoch: int | None = None  # on validation examples
 
     def load_into(self, model: BertWithDomainCNN) -> None:
         assert model.cnn is not None
-        model.cnn.load_state_dict(self.weights)
+        model.cnn.load_state_dict(model.cnn.state_dict() | self.weights)
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,30 @@ class Fit:
 
 
 @dataclass(frozen=True)
+class EncoderChoice:
+    encoder: str
+    trials: dict[str, Scored]  # each encoder's scores on a sample, out of fold
+    # Where another encoder wins without an input's fold, that encoder's scores for it.
+    other_scores: dict[Input, np.ndarray]
+
+    @property
+    def note(self) -> str:
+        sample = self.trials[self.encoder]
+        metric = sample.headline
+        each = ", ".join(f"{name} {x.metrics[metric]:.3f}" for name, x in self.trials.items())
+        return (
+            f"Chose the encoder with the least error on {len(sample.data):,} rows, out of fold. "
+            f"Each one's {metric} there: {each}."
+        )
+
+    def allowed_for(self, estimate: Scored) -> Scored:
+        """So that no row is scored by an encoder that won thanks to it."""
+        rows = zip(estimate.data.inputs, estimate.scores, strict=True)
+        scores = np.array([self.other_scores.get(item, own) for item, own in rows])
+        return replace(estimate, scores=scores, how=f"{estimate.how}, allowing for the choosing")
+
+
+@dataclass(frozen=True)
 class TrainingResult:
     estimate: Scored | None  # None where the rows allow none
     notes: list[str]
@@ -136,6 +162,7 @@ class TrainingResult:
     test_overlap: int = 0  # test rows that training saw too
     abstention: Abstention | None = None  # that reaches the target precision
     caught: dict[Label, Caught] = field(default_factory=dict, repr=False)  # if no row has a label
+    choice: EncoderChoice | None = field(default=None, repr=False)
 
     @property
     def method(self) -> str:

@@ -29,6 +29,7 @@ PRESETS: dict[str, dict[str, object]] = {
         "head_learning_rate": 2e-5,
         "schedule": "constant",
     },
+    "best": {},  # it chooses the encoder, and tunes it on more rows than `auto` would
 }
 # The keys of `METHODS`, which `--help` must list without importing torch.
 METHOD_NAMES = ("frozen", "joint", "contrastive", "probe", "finetune", "lora", "adapter", "cnn")
@@ -68,6 +69,8 @@ class Settings:
     pair_encoding: str = "separate"
     pair_features: tuple[str, ...] = ("cosine", "difference", "product")
     use_cnn: bool = True
+    # Whether the CNN has filters beside its n-gram path. `auto` does without.
+    filters: bool = field(default=True, repr=False)
     word_vectors: str = "encoder"  # or "random", or a GloVe file or name
     static_word_vectors: bool = False
     word_size: int | None = None
@@ -126,6 +129,8 @@ class Settings:
         for name in ("revision", "prompt"):
             if not isinstance(value := getattr(self, name), str | None):
                 raise CatError(f"The {name} must be a string, not {value!r}.")
+        if self.preset == "best" and self.revision and not self.encoder:
+            raise CatError("A revision belongs to one encoder. Name it with --encoder.")
         if not isinstance(trust := self.trust_remote_code, bool):  # "false" would be true
             raise CatError(f"trust_remote_code must be True or False, not {trust!r}.")
         if (target := self.target_precision) is not None and not (

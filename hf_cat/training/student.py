@@ -29,6 +29,7 @@ def new_student(teacher: BertWithDomainCNN, texts: list[Input]) -> BertWithDomai
     )
     config = deepcopy(teacher.config)
     config.encoder_config, config.encoder_code, config.projection = None, [], []
+    config.update({"ngram_buckets": 0, "ngram_size": 0})
     config.update(SHAPE | vocabulary.config_fields())
     config.update({"alpha": 1.0, "dropout": 0.2, "adapter_size": 0, "pooling": "mean"})
     config.update({"familiarity": {}, "min_confidence": 0.0, "training_summary": {}})

@@ -21,7 +21,7 @@ def summarise_training(
     rows: LabelledTexts, resolved: Settings, config: BertWithDomainCNNConfig
 ) -> dict[str, Any]:
     settings, unused = resolved.changed(), unused_settings(resolved, rows.has_pairs)
-    for name in ("method", "encoder", "cache", "checkpoints", "group_twins", *unused):
+    for name in ("method", "encoder", "cache", "checkpoints", "group_twins", "filters", *unused):
         settings.pop(name, None)
     if settings.get("word_vectors", "random") != "random":
         settings["word_vectors"] = "glove"

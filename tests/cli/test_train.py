@@ -90,7 +90,7 @@ def test_without_the_cnn_no_word_is_saved(train, tmp_path, method):
     result = train(toy_rows(30), "--no-cnn", "--epochs", 1, "--json", method=method).json()
     assert result["metrics"]["accuracy"] > 0.6
     saved = {name.partition(".")[0] for name in load_file(tmp_path / "model/model.safetensors")}
-    assert saved == {"encoder", "classifier", "familiarity"}
+    assert saved - {"familiarity"} == {"encoder", "classifier"}
     assert CatClassifier.from_pretrained(tmp_path / "model").use_cnn is False
 
 

@@ -87,7 +87,10 @@ def test_an_incomplete_encoder_is_refused(encoder, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"max_tokens": 65}, "between 5 and 64"),
+        ({"max_tokens": 4097}, "between 5 and 4096"),
+        ({"max_tokens": 65, "pair_encoding": "separate"}, "between 5 and 64"),
+        ({"window": 65}, "a window has between 5 and 64"),
+        ({"ngram_buckets": 8}, "needs both"),
         ({"max_tokens": 2}, "between 5 and 64"),
         ({"pooling": "median"}, "Unknown pooling"),
         ({"pair_features": []}, "Unknown pair feature"),

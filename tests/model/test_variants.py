@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import normalize
 from transformers import pipeline
 
 from hf_cat import BertWithDomainCNN
@@ -37,6 +38,7 @@ TEXTS = [
     " ",
 ]
 PAIRS = [*zip(TEXTS, TEXTS[3:] + TEXTS[:3], strict=True), (LONG, LONG[4:]), ("", ""), ("a", "a")]
+NGRAMS = {"ngram_buckets": 64, "ngram_size": 3}
 APART = {"pair_encoding": "separate"}
 
 VARIANTS = {
@@ -50,6 +52,9 @@ VARIANTS = {
     "cnn-alone": ("bert", {"use_encoder": False}),
     "cnn-alone-separate": ("roberta", APART | {"use_encoder": False}),
     "encoder-alone": ("bert", {"filter_sizes": []}),
+    "one-window": ("bert", {"max_tokens": 20}),
+    "n-grams": ("roberta", NGRAMS),
+    "n-grams-alone": ("bert", NGRAMS | {"filter_sizes": []}),
     "random-vectors": ("bert", {"word_vectors": "random"}),
     "recurrent": ("recurrent", {}),
     "recurrent-separate": ("recurrent", APART),
@@ -89,6 +94,8 @@ def variants(encoders, tmp_path_factory):
             for part, weight in model.named_parameters():
                 if not part.startswith("encoder."):
                     weight.normal_(std=0.3)
+            for buffer in model.cnn.ngrams.buffers() if model.config.ngram_size else ():
+                buffer.uniform_()
             model.classifier.mean.normal_(std=0.1)
             model.classifier.scale.uniform_(0.5, 1.5)
         model.config.alpha = 0.3
@@ -175,7 +182,7 @@ def test_a_copy_shares_nothing_with_its_original(variants, name):
 @pytest.mark.parametrize("name", [n for n, (_, o) in VARIANTS.items() if "pair_encoding" in o])
 def test_the_order_of_a_pair_matters_only_where_it_should(variants, name):
     variant = variants(name)
-    # A Unigram tokenizer reads a literal separator as the real one: see docs/python-api.md.
+    # A Unigram tokenizer reads a literal separator as the real one: see docs/pairs.md.
     rows = [i for i, pair in enumerate(PAIRS) if "[SEP]" not in "".join(pair)]
     swapped = forward(variant.model, [PAIRS[i][::-1] for i in rows])
     symmetric = np.allclose(swapped, variant.scores[rows], atol=1e-5, rtol=0)
@@ -194,7 +201,16 @@ def test_the_encoder_reads_what_its_own_tokenizer_would_give_it(variants, family
 
     def reference(model, *texts):
         batch = model.tokenizer(*texts, truncation=True, return_tensors="pt")
-        return torch.nn.functional.normalize(model.encoder(**batch).last_hidden_state.mean(1))[0]
+        return normalize(model.encoder(**batch).last_hidden_state.mean(1))[0]
+
+    def in_windows(model, text, count):
+        config, ids = model.config, model.tokenizer(text, truncation=True)["input_ids"]
+        start, end = map(torch.tensor, (config.prefix_ids, config.suffix_ids))
+        parts = torch.tensor(ids[len(start) : len(ids) - len(end)]).chunk(count)
+        windows = [torch.cat([start, part, end]).long()[None] for part in parts]
+        assert len(windows) == count and windows[0].shape[1] <= config.window
+        vectors = [normalize(model.encoder(input_ids=x)[0].mean(1)) for x in windows]
+        return normalize(sum(vectors))[0]
 
     def last_layer(model, *texts):
         head, width = model.classifier, model.encoder_width
@@ -205,7 +221,8 @@ def test_the_encoder_reads_what_its_own_tokenizer_would_give_it(variants, family
 
     single, apart, together = (variants(family + s).model for s in ("", "-separate", "-together"))
     with torch.no_grad():
-        assert_same(last_layer(single, LONG), reference(single, LONG))
+        assert_same(last_layer(single, TEXTS[0]), reference(single, TEXTS[0]))
+        assert_same(last_layer(single, LONG), in_windows(single, LONG, 4))
         for pair in [("the soup", "a goal"), (LONG, "a goal"), ("the soup", LONG)]:
             assert_same(last_layer(together, *pair), reference(together, *pair))
             u, v = (reference(apart, text) for text in pair)

@@ -19,7 +19,8 @@ def dataset(count=48, task="classification", seed=0, pairs=False):
 
 
 def weights(model):
-    return {name: tensor.clone() for name, tensor in model.state_dict().items()}
+    """Without familiarity, which is fitted anew or dropped once training ends."""
+    return {k: v.clone() for k, v in model.state_dict().items() if not k.startswith("familiarity.")}
 
 
 def assert_same_weights(first, second, atol=0.0):

@@ -166,5 +166,5 @@ def test_a_fitting_stage_leaves_its_inputs_as_they_were(encoder):
 
 @pytest.mark.parametrize("options", [{"preset": "paper"}, {"pooling": "conv"}])
 def test_the_contrastive_method_refuses_a_head_that_validation_rows_choose(encoder, options):
-    with pytest.raises(CatError, match="takes no preset or learned pooling"):
+    with pytest.raises(CatError, match="try joint, not contrastive"):
         train(toy_rows(18), Settings("contrastive", encoder, **options))

@@ -27,8 +27,11 @@ LEARNING_RATE = 1e-4
 TEMPERATURE = 0.1
 BATCH_SIZE = 48
 STEPS = 8
+MAX_ROWS_FOR_THREE_PASSES = 600  # more rows make enough steps in two
 MAX_TOKENS_IN_MEMORY = 2048  # beyond this, a batch is encoded again on the way back
 KEPT_CHANGE = 0.5
+TEMPERING = (0.09, 0.16)  # a + b ln(classes), from recipes/benchmark/constants.py
+MAX_TEMPERING_FACTOR = 0.9
 
 
 def train_contrastive(model: BertWithDomainCNN, examples: Examples, settings: Settings) -> int:
@@ -65,19 +68,23 @@ def train_contrastive(model: BertWithDomainCNN, examples: Examples, settings: Se
 
 def scale_temperature(head: FittedHead) -> FittedHead:
     """Undo the overconfidence of a head that was calibrated on rows which the encoder has seen."""
-    # A fit to the best factors on unused rows of the benchmark's training splits.
-    factor = min(0.2 + 0.12 * math.log(len(head.weights["linear.bias"])), 0.8)
+    factor = tempering_factor(len(head.weights["linear.bias"]))
     scaled = {name: head.weights[name] * factor for name in ("linear.weight", "linear.bias")}
     held_out = replace(head.held_out, logits=head.held_out.logits * factor)
     return replace(head, weights=head.weights | scaled, held_out=held_out)
+
+
+def tempering_factor(classes: int) -> float:
+    return min(TEMPERING[0] + TEMPERING[1] * math.log(classes), MAX_TEMPERING_FACTOR)
 
 
 def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:
     """Batches made of runs of four rows in class order, so that most rows meet their like."""
     classes = examples.targets.argmax(1)
     per_epoch = math.ceil(len(examples) / size)
+    passes = 3 if len(examples) <= MAX_ROWS_FOR_THREE_PASSES else 2
     batches: list[Tensor] = []
-    for _ in range(epochs or max(3, math.ceil(STEPS / per_epoch))):
+    for _ in range(epochs or max(passes, math.ceil(STEPS / per_epoch))):
         shuffled = torch.randperm(len(examples))
         groups = shuffled[classes[shuffled].argsort(stable=True)].split(4)
         order = torch.cat([groups[i] for i in torch.randperm(len(groups)).tolist()])
@@ -90,7 +97,7 @@ def _last_layer(model: BertWithDomainCNN, examples: Examples, batch: Tensor) -> 
     parts = batches_by_length(list(map(len, sequences)), 256)
 
     def encode(part: list[int]) -> Tensor:
-        with fast_arithmetic(model.device):
+        with fast_arithmetic(model):
             return model.encode(to_tokens([sequences[i] for i in part], model))[:, -1]
 
     fits = sum(map(len, sequences)) <= MAX_TOKENS_IN_MEMORY

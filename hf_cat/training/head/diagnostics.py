@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+import torch
 from torch import Tensor
 
 from hf_cat.training.examples import Examples
@@ -41,8 +42,10 @@ class Diagnostics:
         ]
         best = candidates[max(ridges, key=weights.__getitem__)]
         branches = {}
-        if "cnn" in candidates:
-            cnn = candidates["cnn"].held_out
-            without_cnn = logits - weights["cnn"] * (cnn - cnn.mean(0))
-            branches = {"encoder": without_cnn, "cnn": cnn, "both": logits}
+        if own := [name for name in ("cnn", "n-grams") if name in candidates]:
+            cnn = torch.stack([candidates[x].held_out for x in own], 2) @ torch.tensor(
+                [weights[x] for x in own]
+            )
+            alone = candidates[max(own, key=weights.__getitem__)].held_out
+            branches = {"encoder": logits - (cnn - cnn.mean(0)), "cnn": alone, "both": logits}
         return cls(examples, flat[:, best.columns].clone(), best.held_out, branches)

@@ -43,7 +43,7 @@ class TokenStates:
         end = 0
         for batch in track(batches_for(model, distinct), "Encoding"):
             rows = [distinct[i] for i in batch]
-            with torch.no_grad(), fast_arithmetic(model.device):
+            with torch.no_grad(), fast_arithmetic(model):
                 states = torch.stack(model.token_states(to_tokens(rows, model)), dim=2)
             for ids, row in zip(rows, states.float().cpu(), strict=True):
                 start, end = end, end + max(1, len(ids))

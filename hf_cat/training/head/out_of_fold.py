@@ -12,17 +12,20 @@ from torch import Tensor
 
 from hf_cat.compute.processes import from_main
 from hf_cat.model import BertWithDomainCNNConfig
+from hf_cat.model.head import compared_size
 from hf_cat.training.examples import Examples
 from hf_cat.training.head.blend import choose_thresholds, cross_fitted, fit_blend
 from hf_cat.training.head.diagnostics import Diagnostics
 from hf_cat.training.linear import Candidate, class_means, logistic, ridge
 from hf_cat.training.results import FittedCNN, FittedHead, HeldOut
 
+# After recipes/benchmark/constants.py. "last layer" keeps a part, since it may be the only ridge.
 PRIOR = {
     "class means": 1.1,
-    "logistic": 0.5,
-    "all layers": 0.4,
-    "cosines": 0.3,
+    "all layers": 0.7,
+    "logistic": 0.6,
+    "cosines": 0.4,
+    "n-grams": 0.2,
     "last layer": 0.15,
     "cnn": 0.05,
 }
@@ -44,8 +47,10 @@ def fit_head_out_of_fold(
         features = (features - mean).mul_(scale)
         candidates = encoder_candidates(features, examples, config, seed)
     cnn_width = 0
-    if cnn and cnn.candidate:
-        candidates["cnn"], cnn_width = cnn.candidate, len(cnn.candidate.weight)
+    if cnn:
+        filters = compared_size(config.num_filters * len(config.filter_sizes), config)
+        candidates |= cnn.candidates
+        cnn_width = filters * bool(config.filter_sizes) + config.ngram_size
     mean = torch.cat([mean.flatten(), torch.zeros(cnn_width)])
     scale = torch.cat([scale.flatten(), torch.ones(cnn_width)])
 
@@ -112,8 +117,11 @@ def encoder_candidates(
 
 def prior_weights(names: list[str], task: str, outputs: int) -> Tensor:
     prior = torch.tensor([PRIOR[name] for name in names])
+    return prior / prior.sum() * logit_scales(names, task, outputs)
+
+
+def logit_scales(names: list[str], task: str, outputs: int) -> Tensor:
     # Ridge aims at ±1, so it needs stretching to be as sure as a logit.
     stretch = {"regression": 1, "multi_label": 3, "classification": 2 + math.log(outputs)}[task]
     others = {"logistic": 1, "cnn": 1, "class means": MEANS_STRETCH}
-    scales = torch.tensor([others.get(name, stretch) for name in names])
-    return prior / prior.sum() * scales
+    return torch.tensor([others.get(name, stretch) for name in names])
