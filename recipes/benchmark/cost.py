@@ -1,6 +1,6 @@
 """Wall time and peak memory, each cell in a new process that has the whole machine.
 
-Run it when nothing else does: `python -m recipes.benchmark.cost fit rows pairs stream`.
+Run it when nothing else does: `python -m recipes.benchmark.cost rows pairs stream`.
 """
 
 import argparse
@@ -15,18 +15,9 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from recipes.benchmark.contenders import CONTENDERS, ENCODER, ours, prepare
-from recipes.benchmark.samples import draw
+from recipes.benchmark.contenders import ENCODER, ours, prepare
+from recipes.benchmark.samples import Training
 from recipes.cells import RESULTS, Cells, stopwatch
-
-
-def fit(method: str, data: str, encoder: str) -> dict[str, Any]:
-    """One fit on 800 rows, from loading the encoder to the estimate."""
-    sample = draw(data, "800", seed=1)
-    prepare(method, encoder)
-    with stopwatch() as times:
-        fitted = CONTENDERS[method](sample.texts, sample.labels, encoder, 1)
-    return times | {key: value for key, value in fitted.details.items() if "epoch" in key}
 
 
 def rows(count: int, data: str, encoder: str) -> dict[str, Any]:
@@ -41,7 +32,7 @@ def rows(count: int, data: str, encoder: str) -> dict[str, Any]:
             everything = load_public(data).train
             labelled = everything.select(random.Random(1).sample(range(len(everything)), count))
         with stopwatch() as times:
-            ours(labelled.inputs, labelled.labels, encoder, 1)
+            ours(Training(labelled.inputs, labelled.labels, encoder, 1), cache=False)
     return times
 
 
@@ -57,7 +48,7 @@ def pairs(data: str, count: int, encoder: str) -> dict[str, Any]:
     inputs: Any = sample.inputs
     prepare("auto", encoder)
     with stopwatch() as times:
-        model = ours(inputs, sample.labels, encoder, 1).model
+        model = ours(Training(inputs, sample.labels, encoder, 1), cache=False).model
     scored = score(torch_predictor(model), splits.validation)
     return times | {"metric": scored.headline, "score": scored.metrics[scored.headline]}
 
@@ -71,7 +62,7 @@ def stream(count: int, encoder: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         encoder, labelled = _tiny(folder, 500)
-        model = ours(labelled.inputs, labelled.labels, encoder, 1, word_size=16).model
+        model = ours(Training(labelled.inputs, labelled.labels, encoder, 1), cache=False).model
         save_checkpoint(model, folder / "model")
         with (folder / "rows.jsonl").open("w") as file:
             for seed in range(count // 1000):
@@ -85,13 +76,6 @@ def stream(count: int, encoder: str) -> dict[str, Any]:
 
 
 EXPERIMENTS: dict[str, tuple[Callable[..., dict[str, Any]], list[dict[str, Any]]]] = {
-    "fit": (
-        fit,
-        [
-            {"method": m, "data": "amazon", "encoder": ENCODER}
-            for m in ("frozen", "finetune", "joint")
-        ],
-    ),
     "rows": (
         rows,
         [{"count": n, "data": "banking77", "encoder": ENCODER} for n in (1000, 10_000)]

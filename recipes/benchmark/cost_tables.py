@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from recipes.benchmark.saved import NAMES, Cell
+from recipes.benchmark.saved import Cell
 from recipes.cells import Cells
 from recipes.tables import markdown
 
@@ -18,24 +18,6 @@ def pairs(results: Path) -> str:
                 round(cell["seconds"]),
             ]
             for cell in Cells(results / "cost" / "pairs.jsonl")
-        ),
-    )
-
-
-def fit_cost(results: Path) -> str:
-    cells = {cell["settings"]["method"]: cell for cell in Cells(results / "cost" / "fit.jsonl")}
-    return markdown(
-        ["Method", "Seconds", "Of fine-tuning's", "Seconds an epoch", "Peak memory"],
-        (
-            [
-                NAMES[method],
-                f"{cell['seconds']:.1f}",
-                f"{cell['seconds'] / cells['finetune']['seconds']:.2f} ×",
-                f"{cell['epoch_seconds']:.1f}" if "epoch_seconds" in cell else "",
-                _memory(cell),
-            ]
-            for method, cell in cells.items()
-            if "finetune" in cells
         ),
     )
 

@@ -1,4 +1,4 @@
-"""Write the benchmark's data sets to a folder for HF_CAT_DATA, which the peers can read too."""
+"""Write public data sets to a folder for HF_CAT_DATA, which the peers can read too."""
 
 import argparse
 from pathlib import Path
@@ -7,11 +7,13 @@ from hf_cat.files.write import write_rows
 from recipes.benchmark.samples import DATA_SETS
 from recipes.public_data import PUBLIC, load_public
 
+DOWNLOADED = [name for name in DATA_SETS if name in PUBLIC]
+
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--data", nargs="+", choices=DATA_SETS, default=DATA_SETS)
+    parser.add_argument("--data", nargs="+", choices=PUBLIC, default=DOWNLOADED)
     asked = parser.parse_args(arguments)
     for name in asked.data:
         splits = load_public(name)

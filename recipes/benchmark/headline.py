@@ -5,23 +5,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recipes.benchmark.samples import SIZES
-from recipes.benchmark.saved import NAMES, TITLES, comparable, fit_seconds, overall
+from recipes.benchmark.saved import NAMES, TITLES, fit_seconds, score, typical, whole
 from recipes.tables import Plot, markdown
 
 
 def table(results: Path) -> str:
-    sizes = [comparable(results, size) for size in SIZES]
+    sizes = [whole(results, size) for size in SIZES]
     rows = []
     for method, name in NAMES.items():
         if any(method in size for size in sizes):
             scores = [
-                f"{overall(size[method]):.1%} in {overall(size[method], fit_seconds):.0f} s"
+                f"{typical(size[method], score):.1%} in {typical(size[method], fit_seconds):.0f} s"
                 if method in size
-                else "not run"
+                else ""
                 for size in sizes
             ]
             rows.append([name, *scores])
-    return markdown(["Mean of ten data sets", *TITLES.values()], rows)
+    return markdown(["Median over the data sets", *TITLES.values()], rows)
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,11 @@ class Tradeoff(Plot):
 def tradeoff(results: Path) -> list[Plot]:
     points = {
         TITLES[size]: {
-            NAMES[method]: (round(overall(cells, fit_seconds), 2), round(100 * overall(cells), 2))
-            for method, cells in methods.items()
+            NAMES[method]: (round(typical(x, fit_seconds), 2), round(100 * typical(x, score), 2))
+            for method, x in methods.items()
         }
         for size in SIZES
-        if (methods := comparable(results, size))
+        if (methods := whole(results, size))
     }
-    labels = ("Accuracy against time", "Processor seconds to train", "Mean accuracy (%)")
+    labels = ("Accuracy against time", "Median CPU seconds to train", "Median score (%)")
     return [Tradeoff("accuracy-against-time", *labels, {}, points)] if points else []

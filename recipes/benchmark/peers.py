@@ -10,14 +10,22 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_union
 from sklearn.preprocessing import StandardScaler
 
-SETFIT_MOST_STEPS = 200
+from recipes.benchmark.samples import Training
+
 MAX_LENGTH = 256
+SETFIT_PAIRS_A_ROW = 40  # the paper's 20 iterations
+SETFIT_PAIR_LENGTH = 128
+SETFIT_MAX_TOKENS = 400_000  # about ten minutes on one core
+# Its defaults stop after very few steps on this little data.
+MODEL2VEC_FIT = {"batch_size": 64, "learning_rate": 3e-3, "min_epochs": 8, "max_epochs": 20}
 
 
 @dataclass
@@ -25,45 +33,53 @@ class Fitted:
     classes: list[str]
     predict_proba: Callable[[list[str]], Any]
     details: dict[str, Any] = field(default_factory=dict)
+    thresholds: list[float] | None = None  # for multi-label; 0.5 otherwise
     model: Any = None
+    without_cnn: "Callable[[], Fitted] | None" = None
 
 
-def setfit(texts: list[str], labels: list[str], encoder: str, seed: int) -> Fitted:
-    """SetFit with its defaults, stopped at 200 steps."""
+def setfit(rows: Training) -> Fitted:
+    """Its defaults, with the names as its docs add them, and its head's penalty tuned."""
     from datasets import Dataset
-    from setfit import SetFitModel, Trainer, TrainingArguments
+    from setfit import SetFitModel, Trainer, TrainingArguments, get_templated_dataset
 
+    given = Dataset.from_dict({"text": rows.texts, "label": rows.targets.tolist()})
+    named = get_templated_dataset(given, rows.names)
+    texts, labels = list(named["text"]), list(named["label"])
+    model = SetFitModel.from_pretrained(rows.encoder)
+    body = in_bf16(model.model_body)
+    longest, body.max_seq_length = body.max_seq_length, SETFIT_PAIR_LENGTH
+    lengths = [min(len(ids), SETFIT_PAIR_LENGTH) for ids in body.tokenizer(texts)["input_ids"]]
     with tempfile.TemporaryDirectory() as scratch:
-        args = TrainingArguments(
-            output_dir=scratch, seed=seed, save_strategy="no", report_to="none"
-        )
-        default_steps = _setfit_default_steps(labels, args.embedding_batch_size)
-        if default_steps > SETFIT_MOST_STEPS:
-            args.max_steps = SETFIT_MOST_STEPS
-        model = SetFitModel.from_pretrained(encoder)
-        rows = Dataset.from_dict({"text": texts, "label": labels})
-        trainer = Trainer(model=model, args=args, train_dataset=rows)
-        trainer.train()
-    return Fitted(
-        list(model.model_head.classes_),
-        lambda new: model.predict_proba(new, as_numpy=True),
-        {"steps": trainer.st_trainer.state.global_step, "default_steps": default_steps},
-    )
+        args = TrainingArguments(scratch, seed=rows.seed, save_strategy="no", report_to="none")
+        pairs = min(every_pair(labels), SETFIT_PAIRS_A_ROW * len(labels))
+        wanted = math.ceil(pairs / args.embedding_batch_size)
+        tokens_a_step = 2 * args.embedding_batch_size * np.quantile(lengths, 0.95)
+        args.max_steps = min(wanted, int(SETFIT_MAX_TOKENS / tokens_a_step))
+        Trainer(model=model, args=args, train_dataset=named).train_embeddings(texts, labels)
+    body.max_seq_length = longest
+    grid = [1, 10, 100, 1000]  # its default of 1 underfits many classes
+    head = _tuned_logistic(model.encode(texts), np.array(labels), rows.seed, grid)
+    steps = {"steps": args.max_steps, "wanted_steps": wanted}
+    return Fitted(rows.classes, lambda new: head.predict_proba(model.encode(new)), steps)
 
 
-def _setfit_default_steps(labels: list[str], batch_size: int) -> int:
-    """One epoch over every pair of rows, with the rarer kind of pair oversampled."""
+def every_pair(labels: list[int]) -> int:
+    """SetFit's default epoch: every pair of rows, with the rarer kind of pair oversampled."""
     alike = sum(count * (count + 1) // 2 for count in Counter(labels).values())
-    unlike = len(labels) * (len(labels) + 1) // 2 - alike
-    return math.ceil(2 * max(alike, unlike) / batch_size)
+    return 2 * max(alike, len(labels) * (len(labels) + 1) // 2 - alike)
 
 
-def model2vec(texts: list[str], labels: list[str], encoder: str, seed: int) -> Fitted:
-    """model2vec's classifier with its defaults, on vectors distilled from the same encoder."""
+def model2vec(rows: Training) -> Fitted:
+    """Its classifier, on vectors distilled from the same encoder, for 400 steps or more."""
     from model2vec.train import StaticModelForClassification
 
-    model = StaticModelForClassification.from_static_model(model=distilled(encoder))
-    model.fit(texts, labels, random_seed=seed)
+    texts, labels = rows.with_names()
+    epochs = math.ceil(400 / math.ceil(len(texts) / 32))
+    model = StaticModelForClassification.from_static_model(model=distilled(rows.encoder))
+    # So few rows spare none to stop on.
+    options = MODEL2VEC_FIT | {"batch_size": 32, "min_epochs": epochs, "max_epochs": 2 * epochs}
+    model.fit(texts, labels, X_val=texts, y_val=labels, random_seed=rows.seed, **options)
     return Fitted(list(model.classes), model.predict_proba)
 
 
@@ -74,89 +90,109 @@ def distilled(encoder: str) -> Any:
     return distill(encoder)
 
 
-def tfidf(texts: list[str], labels: list[str], encoder: str, seed: int) -> Fitted:
+def tfidf(rows: Training) -> Fitted:
     """Words, word pairs and character n-grams under a tuned logistic regression."""
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
-    vectorizer = make_union(words, characters)
-    head = _tuned_logistic(vectorizer.fit_transform(texts), labels, seed, [1, 10, 100])
-    return Fitted(list(head.classes_), lambda new: head.predict_proba(vectorizer.transform(new)))
+    vectorizer, (texts, labels) = make_union(words, characters), rows.with_names()
+    features = vectorizer.fit_transform(texts)
+    head = _tuned_logistic(features, rows.encoded(labels), rows.seed, [1, 10, 100, 1000])
+    return Fitted(rows.classes, lambda new: head.predict_proba(vectorizer.transform(new)))
 
 
-def probe(texts: list[str], labels: list[str], encoder: str, seed: int) -> Fitted:
+def probe(rows: Training) -> Fitted:
     """The last layer's mean, standardised, under a tuned logistic regression."""
-    import torch
     from transformers import AutoModel, AutoTokenizer
 
-    tokenizer, model = AutoTokenizer.from_pretrained(encoder), AutoModel.from_pretrained(encoder)
+    tokenizer = AutoTokenizer.from_pretrained(rows.encoder)
+    model = in_bf16(AutoModel.from_pretrained(rows.encoder))
 
     def mean_state(batch: Any) -> Any:
         mask = batch["attention_mask"][..., None]
         return torch.nn.functional.normalize((model(**batch)[0] * mask).sum(1))
 
-    scaler = StandardScaler()
+    scaler, (texts, labels) = StandardScaler(), rows.with_names()
     vectors = scaler.fit_transform(_by_length(texts, tokenizer, mean_state))
-    head = _tuned_logistic(vectors, labels, seed, [0.001, 0.01, 0.1, 1, 10])
+    head = _tuned_logistic(vectors, rows.encoded(labels), rows.seed, [0.001, 0.01, 0.1, 1, 10])
     return Fitted(
-        list(head.classes_),
+        rows.classes,
         lambda new: head.predict_proba(scaler.transform(_by_length(new, tokenizer, mean_state))),
     )
 
 
-def finetune(texts: list[str], labels: list[str], encoder: str, seed: int) -> Fitted:
-    """Plain transformers: three length-grouped epochs, or as many as make 60 steps."""
+def finetune(rows: Training) -> Fitted:
+    """Plain transformers, for more epochs the more classes there are, with a faster head."""
     import transformers
 
-    transformers.set_seed(seed)
-    classes = sorted(set(labels))
-    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
+    transformers.set_seed(rows.seed)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(rows.encoder)
     auto_class = transformers.AutoModelForSequenceClassification
-    model = auto_class.from_pretrained(encoder, num_labels=len(classes))
-    rows = [
-        {**tokenizer(text, truncation=True, max_length=MAX_LENGTH), "labels": classes.index(label)}
-        for text, label in zip(texts, labels, strict=True)
+    model = in_bf16(auto_class.from_pretrained(rows.encoder, num_labels=len(rows.classes)))
+    examples = [
+        {**tokenizer(text, truncation=True, max_length=MAX_LENGTH), "labels": target}
+        for text, target in zip(rows.texts, rows.targets.tolist(), strict=True)
     ]
-    epochs = max(3, math.ceil(60 / math.ceil(len(rows) / 16)))
+    epochs = max(4, round(1.2 * len(rows.classes) ** 0.5)) * (2 if rows.is_multi_label else 1)
+    body = list(model.base_model.parameters())
+    head = [p for p in model.parameters() if not any(p is other for other in body)]
+    groups = [{"params": body, "lr": 1e-4}, {"params": head, "lr": 5e-3}]
     with tempfile.TemporaryDirectory() as scratch:
         args = transformers.TrainingArguments(
             scratch,
             num_train_epochs=epochs,
             per_device_train_batch_size=16,
-            learning_rate=5e-5,
             warmup_steps=0.1,
             train_sampling_strategy="group_by_length",
-            seed=seed,
+            seed=rows.seed,
             save_strategy="no",
+            logging_strategy="epoch",
             disable_tqdm=True,
         )
-        trainer = transformers.Trainer(model, args, train_dataset=rows, processing_class=tokenizer)
+        trainer = transformers.Trainer(
+            model,
+            args,
+            train_dataset=examples,
+            processing_class=tokenizer,
+            optimizers=(torch.optim.AdamW(groups, fused=True), None),
+        )
         seconds = trainer.train().metrics["train_runtime"]
     model.eval().cpu()
-    return Fitted(
-        classes,
-        lambda new: _by_length(new, tokenizer, lambda batch: model(**batch).logits.softmax(1)),
-        {"epochs": epochs, "epoch_seconds": round(seconds / epochs, 3)},
-    )
+    losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
+
+    def probabilities(batch: Any) -> Any:
+        logits = model(**batch).logits.float()
+        return logits.sigmoid() if rows.is_multi_label else logits.softmax(1)
+
+    details = {"epoch_seconds": round(seconds / epochs, 3), "training_losses": losses}
+    return Fitted(rows.classes, lambda new: _by_length(new, tokenizer, probabilities), details)
 
 
-def _tuned_logistic(features: Any, labels: list[str], seed: int, grid: list[float]) -> Any:
-    folds = StratifiedKFold(5, shuffle=True, random_state=seed)
-    search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": grid}, cv=folds)
+def in_bf16(model: Any) -> Any:
+    """Where the CPU has it, as hf_cat does."""
+    has_bf16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    model.forward = torch.autocast("cpu", torch.bfloat16, enabled=has_bf16)(model.forward)
+    return model
+
+
+def _tuned_logistic(features: Any, targets: np.ndarray, seed: int, grid: list[float]) -> Any:
+    model = LogisticRegression(max_iter=1000)
+    if targets.ndim == 2:
+        folds, model = KFold(5, shuffle=True, random_state=seed), OneVsRestClassifier(model)
+        search = GridSearchCV(model, {"estimator__C": grid}, cv=folds, scoring="f1_micro")
+    else:
+        folds = StratifiedKFold(min(5, np.bincount(targets).max()), shuffle=True, random_state=seed)
+        search = GridSearchCV(model, {"C": grid}, cv=folds)
     with warnings.catch_warnings(action="ignore"):  # of classes with fewer rows than folds
-        return search.fit(features, labels)
+        return search.fit(features, targets)
 
 
 def _by_length(texts: list[str], tokenizer: Any, run: Callable[[Any], Any]) -> np.ndarray:
-    import torch
-
-    order = np.argsort([len(ids) for ids in tokenizer(texts)["input_ids"]], kind="stable")
-    options = {
-        "padding": True,
-        "truncation": True,
-        "max_length": MAX_LENGTH,
-        "return_tensors": "pt",
-    }
+    cut = {"truncation": True, "max_length": MAX_LENGTH}
+    lengths = np.array([len(ids) for ids in tokenizer(texts, **cut)["input_ids"]])
+    order = lengths.argsort(kind="stable")
     with torch.no_grad():
-        batches = np.array_split(order, math.ceil(len(order) / 32))
-        outputs = [run(tokenizer([texts[i] for i in batch], **options)) for batch in batches]
+        outputs = [
+            run(tokenizer([texts[i] for i in batch], padding=True, return_tensors="pt", **cut))
+            for batch in np.array_split(order, math.ceil(lengths.sum() / 1024))
+        ]
     return torch.cat(outputs).numpy()[order.argsort()]

@@ -11,41 +11,40 @@ from typing import Any
 
 import numpy as np
 import torch
+from filelock import FileLock
+from sklearn.metrics import f1_score
 from threadpoolctl import threadpool_limits
 
-from recipes.benchmark.contenders import CONTENDERS, ENCODER, is_ours, prepare
+from recipes.benchmark.contenders import CONTENDERS, empty_cache, encoder_for, is_ours, prepare
 from recipes.benchmark.peers import Fitted
-from recipes.benchmark.samples import DATA_SETS, SIZES, Sample, draw
+from recipes.benchmark.samples import DATA_SETS, SIZES, Sample, Training, draw
 from recipes.cells import RESULTS, Cells, stopwatch
 
-SEEDS = (1, 2, 3)  # the defaults were tuned on seed 100, and on no test rows
-SETFIT_SEEDS = {"few": (1, 2), "800": (1,)}
+SEEDS = (1,)  # the defaults were tuned from seed 100, and on no test rows
 
 
 def measure(method: str, encoder: str, data: str, size: str, seed: int) -> dict[str, Any]:
     sample = draw(data, size, seed)
     prepare(method, encoder)
-    with threadpool_limits(1):
+    with threadpool_limits(1), empty_cache():
         with stopwatch() as fit:
-            fitted = CONTENDERS[method](sample.texts, sample.labels, encoder, seed)
-        result = _test(fitted, sample, with_ece=is_ours(method))
+            fitted = CONTENDERS[method](Training(sample.texts, sample.labels, encoder, seed))
+        result = tested(fitted, sample, with_ece=is_ours(method))
+        if fitted.without_cnn:
+            result["without_cnn"] = tested(fitted.without_cnn(), sample)["score"]
     sizes = {"train_rows": len(sample.texts), "test_rows": len(sample.test_texts)}
     return result | sizes | {"fit": fit} | fitted.details
 
 
-def _from_auto(folder: Path, settings: dict[str, Any]) -> dict[str, Any] | None:
-    """Where `auto` has chosen this very method, its fit is this cell too."""
-    cell = Cells(folder / "auto.jsonl").find(settings | {"method": "auto"})
-    if cell is None or cell["stages"] != settings["method"]:
-        return None
-    return {key: value for key, value in cell.items() if key != "settings"}
-
-
-def _test(fitted: Fitted, sample: Sample, with_ece: bool) -> dict[str, Any]:
-    with stopwatch() as predict:
-        probabilities = np.asarray(fitted.predict_proba(sample.test_texts))
+def tested(fitted: Fitted, sample: Sample, with_ece: bool = False) -> dict[str, Any]:
+    """The score is accuracy, or micro-F1 for multi-label data."""
+    probabilities = np.asarray(fitted.predict_proba(sample.test_texts))
+    if isinstance(sample.test_labels[0], list):
+        truth = [[name in own for name in fitted.classes] for own in sample.test_labels]
+        given = probabilities >= np.array(fitted.thresholds or 0.5)
+        return {"score": f1_score(truth, given, average="micro")}
     right = np.array(fitted.classes)[probabilities.argmax(1)] == sample.test_labels
-    result = {"accuracy": right.mean(), "predict": predict}
+    result = {"score": right.mean()}
     if with_ece:  # hf_cat cannot be imported where SetFit runs
         from hf_cat.metrics.scored import calibration_error
 
@@ -56,7 +55,7 @@ def _test(fitted: Fitted, sample: Sample, with_ece: bool) -> dict[str, Any]:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("methods", nargs="+", choices=CONTENDERS)
-    parser.add_argument("--encoder", default=ENCODER)
+    parser.add_argument("--encoder", help="By default, hf_cat's for the language.")
     parser.add_argument("--data", nargs="+", choices=DATA_SETS, default=DATA_SETS)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
@@ -67,19 +66,15 @@ def main(arguments: list[str] | None = None) -> None:
     for seed, size, method, data in itertools.product(
         asked.seeds, asked.sizes, asked.methods, asked.data
     ):
-        settings = {
-            "method": method,
-            "encoder": asked.encoder,
-            "data": data,
-            "size": size,
-            "seed": seed,
-        }
+        encoder = asked.encoder or encoder_for(data)
+        settings = {"method": method, "encoder": encoder, "data": data, "size": size, "seed": seed}
         path = asked.results / "benchmark" / f"{method}.jsonl"
-        if settings in Cells(path) or (method == "setfit" and seed not in SETFIT_SEEDS[size]):
+        if settings in Cells(path) or data not in SIZES[size]:
             continue
-        result = _from_auto(path.parent, settings) or measure(**settings)
-        Cells(path).add(settings, **result)
-        print(f"{method} {data} {size} {seed}: {result['accuracy']:.3f}", flush=True)
+        result = measure(**settings)
+        with FileLock(path.with_suffix(".lock")):  # another run may be saving too
+            Cells(path).add(settings, **result)
+        print(f"{method} {data} {size} {seed}: {result['score']:.3f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,34 +10,84 @@ import random
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-DATA_SETS = ("amazon", "yelp", "imdb", "mr", "mpqa", "subj", "trec", "cr", "sst5", "banking77")
-SIZES = ("few", "800")
-MAX_TEST_ROWS = 1000
+import numpy as np
 
-Row = tuple[str, str]
+SHORT = ("mr", "trec", "tweet_emotion", "banking77", "clinc150", "nlupp_banking")
+LONG = ("github_issues", "newsgroups_long")
+NOT_ENGLISH = ("sib200_ja", "tweet_sentiment_ar")
+DATA_SETS = (*SHORT, *LONG, *NOT_ENGLISH)
+ONLY_AT_800 = ("nlupp_banking", "newsgroups_long")
+SIZES = {"few": tuple(x for x in DATA_SETS if x not in ONLY_AT_800), "800": DATA_SETS}
+ROWS_A_CLASS, MAX_FEW_ROWS = 16, 400
+MAX_TEST_ROWS, MAX_LONG_TEST_ROWS = 1000, 500
+
+Row = tuple[str, Any]  # the label is a name, or a list of names
 
 
 @dataclass(frozen=True)
 class Sample:
     texts: list[str]
-    labels: list[str]
+    labels: list[Any]
     test_texts: list[str]
-    test_labels: list[str]
+    test_labels: list[Any]
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a contender is given."""
+
+    texts: list[str]
+    labels: list[Any]
+    encoder: str
+    seed: int
+
+    @property
+    def is_multi_label(self) -> bool:
+        return isinstance(self.labels[0], list)
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(set().union(*self.labels) if self.is_multi_label else set(self.labels))
+
+    @property
+    def names(self) -> list[str]:
+        return [name.replace("_", " ") for name in self.classes]
+
+    @property
+    def targets(self) -> np.ndarray:
+        return self.encoded(self.labels)
+
+    def encoded(self, labels: list[Any]) -> np.ndarray:
+        """Each label's index, or a row of 0 and 1 for each list."""
+        classes = self.classes
+        if self.is_multi_label:
+            return np.array([[name in own for name in classes] for own in labels], dtype=float)
+        return np.array([classes.index(label) for label in labels])
+
+    def with_names(self) -> tuple[list[str], list[Any]]:
+        """With few rows, each class's name is one more, as in hf_cat."""
+        if self.is_multi_label or len(self.texts) > MAX_FEW_ROWS:
+            return self.texts, self.labels
+        return self.texts + self.names, self.labels + self.classes
 
 
 def draw(name: str, size: str, seed: int, *, tuning: bool = False) -> Sample:
     """Draw training rows. With `tuning`, score on unused training rows and never the test rows."""
     pool, test = pool_and_test(name)
     random.Random(seed).shuffle(pool)
+    scored = MAX_LONG_TEST_ROWS if name in LONG else MAX_TEST_ROWS
     if tuning:
-        cut = min(MAX_TEST_ROWS, len(pool) // 4)
+        cut = min(scored, len(pool) // 4)
         pool, test = pool[cut:], pool[:cut]
-    train = (
-        per_class(pool, 5 if name == "banking77" else 16) if size == "few" else pool[: int(size)]
-    )
+    if size == "few":
+        classes = len({label for _, label in pool})
+        train = per_class(pool, min(ROWS_A_CLASS, MAX_FEW_ROWS // classes))
+    else:
+        train = pool[: int(size)]
     seen = {text for text, _ in pool}
-    test = [row for row in test if row[0] not in seen][:MAX_TEST_ROWS]
+    test = [row for row in test if row[0] not in seen][:scored]
     return Sample(*columns(train), *columns(test))
 
 
@@ -71,5 +121,5 @@ def per_class(rows: list[Row], count: int) -> list[Row]:
     return kept
 
 
-def columns(rows: list[Row]) -> tuple[list[str], list[str]]:
+def columns(rows: list[Row]) -> tuple[list[str], list[Any]]:
     return [text for text, _ in rows], [label for _, label in rows]

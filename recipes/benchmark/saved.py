@@ -1,23 +1,22 @@
-"""The benchmark's saved cells, and the averages that its tables and its plot share."""
+"""The benchmark's saved cells, and the medians that its tables and its plot share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from typing import Any
 
-from recipes.benchmark.contenders import ENCODER
-from recipes.benchmark.samples import DATA_SETS
+from recipes.benchmark.contenders import encoder_for
+from recipes.benchmark.samples import SIZES
 from recipes.cells import Cells
 
 Cell = dict[str, Any]
-Key = tuple[str, int]  # a data set and a seed
+Measured = dict[tuple[str, int], Cell]  # by data set and seed
 
 NAMES = {
-    "auto": "hf_cat auto",
-    "frozen": "hf_cat frozen",
-    "frozen-no-cnn": "hf_cat frozen, no CNN",
-    "joint": "hf_cat joint",
+    "auto": "hf_cat",
+    "auto-no-names": "hf_cat, no names",
+    "best": "hf_cat best",
     "setfit": "SetFit",
     "finetune": "Fine-tuning",
     "probe": "Probe",
@@ -27,53 +26,51 @@ NAMES = {
 TITLES = {"few": "16 rows a class", "800": "800 rows"}
 
 
-def measured(results: Path, method: str, size: str, encoder: str = ENCODER) -> dict[Key, Cell]:
-    return {
+def measured(results: Path, method: str, size: str) -> Measured:
+    """The cells that ran with the default encoder."""
+    cells = {
         (settings["data"], settings["seed"]): cell
         for cell in Cells(results / "benchmark" / f"{method}.jsonl")
-        if ((settings := cell["settings"])["size"], settings["encoder"]) == (size, encoder)
+        if (settings := cell["settings"])["size"] == size
+        and settings["encoder"] == encoder_for(settings["data"])
     }
+    if method == "auto-no-names" and cells:  # only the contrastive stage reads the names
+        auto = measured(results, "auto", size)
+        return {key: cell for key, cell in auto.items() if cell["stages"] == "frozen"} | cells
+    return cells
 
 
-def accuracy(cell: Cell) -> float:
-    return cell["accuracy"]
+def score(cell: Cell) -> float:
+    return cell["score"]
 
 
 def fit_seconds(cell: Cell) -> float:
     return cell["fit"]["cpu_seconds"]
 
 
-def by_set(cells: dict[Key, Cell], value: Callable[[Cell], float]) -> dict[str, list[float]]:
+def by_set(cells: Measured, value: Callable[[Cell], float]) -> dict[str, float]:
+    """The mean over seeds."""
     values = defaultdict(list)
-    for (data, _), cell in sorted(cells.items()):
+    for (data, _), cell in cells.items():
         values[data].append(value(cell))
-    return dict(values)
+    return {data: mean(own) for data, own in values.items()}
 
 
-def overall(cells: dict[Key, Cell], value: Callable[[Cell], float] = accuracy) -> float:
-    """The mean over data sets of the mean over seeds."""
-    return mean(map(mean, by_set(cells, value).values()))
+def typical(cells: Measured, value: Callable[[Cell], float]) -> float:
+    return median(by_set(cells, value).values())
 
 
-def is_whole(cells: dict[Key, Cell]) -> bool:
-    return {data for data, _ in cells} == set(DATA_SETS)
-
-
-def rows_a_second(cells: Iterable[Cell]) -> float:
-    rows, seconds = zip(
-        *((c["test_rows"], c["predict"]["cpu_seconds"]) for c in cells), strict=True
-    )
-    return sum(rows) / sum(seconds)
-
-
-def shared(*methods: dict[Key, Cell]) -> list[dict[Key, Cell]]:
-    keys = set.intersection(*map(set, methods))
+def shared(*methods: Measured) -> list[Measured]:
+    keys = sorted(set.intersection(*map(set, methods)))
     return [{key: cells[key] for key in keys} for cells in methods]
 
 
-def comparable(results: Path, size: str) -> dict[str, dict[Key, Cell]]:
-    """The contenders that have run on all ten sets, each on only the seeds that all have."""
-    every = {m: measured(results, m, size) for m in NAMES if not m.startswith("frozen")}
-    whole = {method: cells for method, cells in every.items() if is_whole(cells)}
-    alike = shared(*whole.values()) if whole else []
-    return {method: cells for method, cells in zip(whole, alike, strict=True) if is_whole(cells)}
+def whole(results: Path, size: str) -> dict[str, Measured]:
+    """The contenders that have run on every set, each on only the seeds that all have."""
+
+    def is_whole(cells: Measured) -> bool:
+        return {data for data, _ in cells} == set(SIZES[size])
+
+    every = {m: cells for m in NAMES if is_whole(cells := measured(results, m, size))}
+    alike = shared(*every.values()) if every else []
+    return {method: cells for method, cells in zip(every, alike, strict=True) if is_whole(cells)}

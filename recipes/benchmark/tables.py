@@ -1,169 +1,125 @@
 """The tables of docs/benchmarks.md that compare hf_cat with its peers."""
 
 import math
-from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean, median, stdev
-from typing import Any
+from statistics import mean, median
 
 from recipes.benchmark.samples import DATA_SETS, SIZES
 from recipes.benchmark.saved import (
     NAMES,
     TITLES,
     Cell,
-    Key,
-    accuracy,
+    Measured,
     by_set,
     fit_seconds,
-    is_whole,
     measured,
-    overall,
-    rows_a_second,
+    score,
     shared,
 )
-from recipes.cells import Cells
 from recipes.tables import NOT_RUN, markdown, percent
 
+TIE = 1  # a gap under this many points
 PAIRS = [
-    *(("auto", peer) for peer in ("setfit", "finetune", "probe", "model2vec", "tfidf")),
-    ("joint", "finetune"),
-    ("frozen", "frozen-no-cnn"),
+    *((ours, "setfit") for ours in ("auto", "auto-no-names")),
+    *((ours, "finetune") for ours in ("auto", "best")),
+    *(("auto", peer) for peer in ("probe", "model2vec", "tfidf")),
 ]
 
 
-def accuracies(results: Path) -> list[str]:
-    parts = []
-    for size in SIZES:
-        rows = []
-        for method, name in NAMES.items():
-            if cells := measured(results, method, size):
-                scores = by_set(cells, accuracy)
-                each = [percent(scores[data]) if data in scores else "" for data in DATA_SETS]
-                mean_score, seconds = _over_whole_seeds(cells)
-                rows.append([name, *each, mean_score, _spread(scores), seconds, len(cells)])
-        columns = [TITLES[size], *DATA_SETS, "Mean", "Spread", "Seconds", "Fits"]
-        parts.append(markdown(columns, rows))
-    return parts
-
-
-def _spread(scores: dict[str, list[float]]) -> str:
-    spreads = [stdev(seeds) for seeds in scores.values() if len(seeds) > 1]
-    return percent([mean(spreads)]) if spreads else ""
-
-
-def _over_whole_seeds(cells: dict[Key, Cell]) -> list[str]:
-    seeds = [{key: cells[key] for key in cells if key[1] == seed} for seed in {s for _, s in cells}]
-    if not (whole := list(filter(is_whole, seeds))):
-        return ["", ""]
-    seconds = mean(overall(seed, fit_seconds) for seed in whole)
-    return [percent([overall(seed) for seed in whole]), f"{seconds:.1f}"]
-
-
 def head_to_head(results: Path) -> str:
-    """Pairs of methods, on the data sets and seeds that both have run."""
+    """Pairs of contenders, on the data sets and seeds that both have run."""
     rows = []
     for size in SIZES:
         for first, second in PAIRS:
-            for name, cells in _rivals(second, measured(results, second, size)):
-                ours, theirs = shared(measured(results, first, size), cells)
-                if ours:
-                    rows.append([TITLES[size], f"{first} against {name}", *_gaps(ours, theirs)])
-    columns = ["Size", "Pair", "Sets (fits)", "Mean gap", "Median gap", "Worst gap", "Time"]
+            ours, theirs = shared(measured(results, first, size), measured(results, second, size))
+            if ours:
+                rows.append([TITLES[size], NAMES[first], NAMES[second], *_gaps(ours, theirs)])
+    columns = ["Size", "Ours", "Peer", "Median gap", "Won, tied, lost", "Worst gap", "Median time"]
     return markdown(columns, rows)
 
 
-def _rivals(method: str, cells: dict[Key, Cell]) -> Iterator[tuple[str, dict[Key, Cell]]]:
-    name = NAMES[method].removeprefix("hf_cat ")
-    yield name, cells
-    if method == "setfit":
-        uncapped = {key: c for key, c in cells.items() if c["steps"] >= c["default_steps"]}
-        yield f"{name}, where it was not capped", uncapped
-
-
-def _gaps(ours: dict[Key, Cell], theirs: dict[Key, Cell]) -> list[str]:
-    first, second = by_set(ours, accuracy), by_set(theirs, accuracy)
-    gaps = {data: 100 * (mean(first[data]) - mean(second[data])) for data in first}
+def _gaps(ours: Measured, theirs: Measured) -> list[str]:
+    first, second = by_set(ours, score), by_set(theirs, score)
+    gaps = {data: round(100 * (first[data] - second[data]), 6) for data in first}
+    won, lost = (sum(sign * gap >= TIE for gap in gaps.values()) for sign in (1, -1))
     worst = min(gaps, key=gaps.__getitem__)
+    own, other = by_set(ours, fit_seconds), by_set(theirs, fit_seconds)
     return [
-        f"{len(gaps)} ({len(ours)})",
-        f"{mean(gaps.values()):+z.1f}",
         f"{median(gaps.values()):+z.1f}",
+        f"{won}, {len(gaps) - won - lost}, {lost}",
         f"{gaps[worst]:+z.1f} ({worst})",
-        f"{overall(ours, fit_seconds) / overall(theirs, fit_seconds):.2f} ×",
+        f"{median(own[data] / other[data] for data in own):.2f} ×",
     ]
 
 
-def interval(cell: dict[str, Any]) -> tuple[float, float]:
-    """As `train` reports it. A cell saves it without the allowance for tuning."""
-    from hf_cat.metrics.scored import allow_for_tuning
+def scores(results: Path) -> list[str]:
+    """Each contender's score, and its seconds."""
+    parts = []
+    for size, sets in SIZES.items():
+        ran = {name: cells for m, name in NAMES.items() if (cells := measured(results, m, size))}
+        rows = [[data, *(_cell(cells, data) for cells in ran.values())] for data in sets]
+        parts.append(markdown([TITLES[size], *ran], rows) if ran else NOT_RUN)
+    return parts
 
-    (low, high), method = cell["interval"], cell["settings"]["method"]
-    is_tuned_later = cell["stages"] != "frozen" and method != "auto-cross-validated"
-    return low, allow_for_tuning(high) if is_tuned_later else high
+
+def _cell(cells: Measured, data: str) -> str:
+    own, seconds = by_set(cells, score), by_set(cells, fit_seconds)
+    return f"{percent([own[data]])} ({seconds[data]:.0f})" if data in own else ""
 
 
-def agrees(cell: dict[str, Any]) -> bool:
+def branch(results: Path) -> list[str]:
+    """What the CNN's branch adds at 800 rows, and what the last release scores."""
+    cells = {k: x for k, x in measured(results, "auto", "800").items() if "without_cnn" in x}
+    gains = by_set(cells, lambda cell: 100 * (cell["score"] - cell["without_cnn"]))
+    sets = [data for data in DATA_SETS if data in gains]
+    parts = [markdown(sets, [[f"{gains[data]:+z.1f}" for data in sets]] if sets else [])]
+    now, before = (by_set(x, score) for x in shared(cells, measured(results, "release", "800")))
+    return parts + [
+        f"On {data}, release 0.1.0 scores {before[data]:.1%}, against {now[data]:.1%}."
+        for data in now
+    ]
+
+
+def agrees(cell: Cell) -> bool:
     """Whether Newcombe's 95% interval for the estimate less the test score includes zero."""
     from hf_cat.metrics.scored import wilson_interval
 
-    estimate, test = cell["estimate"], cell["accuracy"]
+    estimate, test = cell["estimate"], cell["score"]
     towards = int(test > estimate)
     test_end = wilson_interval(test, cell["test_rows"])[1 - towards]
-    return abs(test - estimate) <= math.hypot(interval(cell)[towards] - estimate, test_end - test)
+    return abs(test - estimate) <= math.hypot(cell["interval"][towards] - estimate, test_end - test)
 
 
 def honesty(results: Path) -> str:
     """How the probabilities, and the accuracy that `train` estimates, hold on the test rows."""
     rows = []
     for size in SIZES:
-        for method in ("auto", "auto-cross-validated", "frozen", "joint"):
-            if cells := measured(results, method, size):
-                inside = sum(
-                    interval(c)[0] <= c["accuracy"] <= interval(c)[1] for c in cells.values()
-                )
+        for method in ("auto", "best"):
+            if cells := [x for x in measured(results, method, size).values() if "ece" in x]:
+                errors = [100 * (cell["estimate"] - cell["score"]) for cell in cells]
                 rows.append(
                     [
                         TITLES[size],
-                        method,
-                        f"{overall(cells, lambda c: c['ece']):.3f}",
-                        f"{100 * overall(cells, lambda c: c['estimate'] - c['accuracy']):+.1f}",
-                        f"{100 * overall(cells, lambda c: abs(c['estimate'] - c['accuracy'])):.1f}",
-                        f"{sum(map(agrees, cells.values()))} of {len(cells)}",
-                        f"{inside} of {len(cells)}",
+                        NAMES[method],
+                        f"{mean(cell['ece'] for cell in cells):.3f}",
+                        f"{mean(errors):+z.1f}",
+                        f"{mean(map(abs, errors)):.1f}",
+                        f"{sum(map(agrees, cells))} of {len(cells)}",
                     ]
                 )
-    columns = [
-        "Size",
-        "Method",
-        "Calibration error",
-        "Estimate's bias",
-        "Its mean error",
-        "Agrees with the test",
-        "Holds the bare test score",
-    ]
-    return markdown(columns, rows)
+    columns = ["Calibration error", "Estimate's bias", "Its mean error", "Agrees with the test"]
+    return markdown(["Size", "Ours", *columns], rows)
 
 
 def encoders(results: Path) -> str:
-    """`frozen` on each encoder, over the data sets and seeds that all of them have run."""
-    names = sorted(
-        {cell["settings"]["encoder"] for cell in Cells(results / "benchmark" / "frozen.jsonl")}
-    )
-    if len(names) < 2:
-        return NOT_RUN
-    alike = shared(*(measured(results, "frozen", "800", name) for name in names))
-    sets = [data for data in DATA_SETS if data in by_set(alike[0], accuracy)]
-    return markdown(
-        ["Encoder", *sets, "Mean", "Seconds to fit", "Rows predicted a second"],
-        (
-            [
-                name.rpartition("/")[2],
-                *(percent(by_set(cells, accuracy)[data]) for data in sets),
-                percent([overall(cells)]),
-                f"{overall(cells, fit_seconds):.0f}",
-                f"{rows_a_second(cells.values()):.0f}",
-            ]
-            for name, cells in zip(names, alike, strict=True)
-            if cells
-        ),
-    )
+    """What `best` found of each encoder, with its choice marked."""
+    cells = {data: cell for (data, _), cell in measured(results, "best", "800").items()}
+    names = list(dict.fromkeys(name for cell in cells.values() for name in cell["trials"]))
+
+    def shown(cell: Cell, name: str) -> str:
+        tried = name in cell["trials"]
+        return percent([cell["trials"][name]]) + " ✓" * (name == cell["encoder"]) if tried else ""
+
+    names.sort(key=lambda name: "multilingual" in name)
+    rows = ([data, *(shown(cells[data], x) for x in names)] for data in DATA_SETS if data in cells)
+    return markdown(["Data", *(name.rpartition("/")[2] for name in names)], rows)

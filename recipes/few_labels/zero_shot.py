@@ -1,8 +1,10 @@
 """Measure the peers that need no labels. SetFit needs recipes/benchmark/requirements.txt."""
 
 import argparse
+import math
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -13,17 +15,23 @@ from recipes.cells import RESULTS, Cells, stopwatch
 from recipes.few_labels.rows import DATA_SETS, nli_rows, pool_of
 
 NLI_MODEL = "facebook/bart-large-mnli"
+MAX_SETFIT_STEPS = 200
 
 Classify = Callable[[list[str]], list[str]]
 
 
 def setfit(names: list[str]) -> Classify:
-    """SetFit's zero-shot guide: eight templated sentences for each name."""
-    from setfit import get_templated_dataset
+    """SetFit's zero-shot guide: eight templated sentences for each name, and at most 200 steps."""
+    from setfit import SetFitModel, Trainer, TrainingArguments, get_templated_dataset
 
     rows = get_templated_dataset(candidate_labels=names, sample_size=8)
-    fitted = peers.setfit(list(rows["text"]), [names[i] for i in rows["label"]], ENCODER, seed=1)
-    return lambda texts: [fitted.classes[i] for i in fitted.predict_proba(texts).argmax(1)]
+    model = SetFitModel.from_pretrained(ENCODER)
+    with TemporaryDirectory() as scratch:
+        args = TrainingArguments(scratch, seed=1, save_strategy="no", report_to="none")
+        steps = math.ceil(peers.every_pair(list(rows["label"])) / args.embedding_batch_size)
+        args.max_steps = min(steps, MAX_SETFIT_STEPS)
+        Trainer(model=model, args=args, train_dataset=rows).train()
+    return lambda texts: [names[i] for i in model.predict(texts).tolist()]
 
 
 def nli(names: list[str]) -> Classify:

@@ -13,13 +13,10 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from recipes.benchmark.contenders import ENCODER
-from recipes.benchmark.peers import MAX_LENGTH, distilled
+from recipes.benchmark.peers import MAX_LENGTH, MODEL2VEC_FIT, distilled
 from recipes.benchmark.samples import columns
 from recipes.cells import Cells, stopwatch
 from recipes.serving import files
-
-# Its defaults stop after very few steps on this little data.
-MODEL2VEC_FIT = {"batch_size": 64, "learning_rate": 3e-3, "min_epochs": 8, "max_epochs": 20}
 
 
 def model2vec(texts: list[str], labels: list[str]) -> Any:

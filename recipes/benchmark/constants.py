@@ -1,0 +1,184 @@
+"""Derive the constants behind the defaults, on training rows that a fit has not seen.
+
+Each sample has few rows, where the constants matter most. No test row is read.
+"""
+
+import argparse
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from hf_cat.data.arrays import from_python
+from hf_cat.data.training_data import TrainingData
+from hf_cat.inference.tokenization import tokenize
+from hf_cat.metrics.scored import to_truth
+from hf_cat.training.cnn import fit_cnn_out_of_fold
+from hf_cat.training.encoder.contrastive import TEMPERING, tempering_factor
+from hf_cat.training.examples import Examples
+from hf_cat.training.head.out_of_fold import (
+    PRIOR,
+    encoder_candidates,
+    logit_scales,
+    standardisation,
+)
+from hf_cat.training.linear import LOGISTIC_PENALTY, Candidate, logistic, minimise
+from hf_cat.training.methods import contrastive
+from hf_cat.training.pipeline import resolve_settings
+from hf_cat.training.preparing import prepare_job
+from hf_cat.training.settings import Settings
+from hf_cat.training.unlabelled.names import with_class_texts
+from recipes.benchmark.contenders import encoder_for
+from recipes.benchmark.samples import LONG, SIZES, draw
+from recipes.cells import RESULTS, Cells
+from recipes.tables import markdown
+
+DATA_SETS = [name for name in SIZES["few"] if name not in LONG]
+SEEDS = (100, 101)
+SCORED_ROWS = 300
+PENALTIES = (0.02, 0.06, 0.2, 0.6, 2.0, 6.0)
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """One sample's logits for the rows that it did not train on."""
+
+    targets: Tensor
+    by_candidate: dict[str, Tensor]
+    by_penalty: dict[float, Tensor]
+    tuned: Tensor  # after the contrastive stage, before tempering
+
+
+def unseen(data: str, seed: int, encoder: str) -> Unseen:
+    sample = draw(data, "few", seed, tuning=True)
+    rows = from_python(sample.texts, sample.labels)
+    settings = resolve_settings(Settings(encoder=encoder, seed=seed, cache=False), rows)
+    job = prepare_job(TrainingData(rows), settings)
+    model, config, train = job.model, job.model.config, with_class_texts(job.train, job.names)
+    ids = tokenize(sample.test_texts[:SCORED_ROWS], model.tokenizer, config)
+    truth = to_truth(sample.test_labels[:SCORED_ROWS], config.task, config.labels)
+    scored = Examples.of(ids, truth, config)
+
+    cnn = fit_cnn_out_of_fold(model, train, settings)
+    cnn.load_into(model)
+    own, (encoded, convolved) = job.encoder_features(train), job.features(scored)
+    assert own is not None and encoded is not None and convolved is not None
+    mean, scale = standardisation(own)
+    own = (own - mean) * scale
+    features = torch.cat([((encoded - mean) * scale).flatten(1), cnn.alpha * convolved], 1)
+
+    def logits(candidate: Candidate) -> Tensor:
+        return features[:, candidate.columns] @ candidate.weight + candidate.bias
+
+    candidates = encoder_candidates(own, train, config, seed) | cnn.candidates
+    last = candidates["logistic"].columns
+    by_penalty = {
+        penalty: logits(logistic(own.flatten(1), last, train, config.task, seed, penalty))
+        for penalty in PENALTIES
+    }
+    contrastive(job)
+    tuned = model.score(job.features(scored).joined(config.alpha))[0].detach()
+    by_candidate = {name: logits(candidate) for name, candidate in candidates.items()}
+    factor = tempering_factor(config.num_labels)
+    return Unseen(scored.targets, by_candidate, by_penalty, tuned / factor)
+
+
+def best_factor(logits: Tensor, targets: Tensor) -> tuple[float, float]:
+    """The factor of the logits that has the least loss, and that loss."""
+    losses = {f: float(cross_entropy(f * logits, targets)) for f in np.geomspace(0.03, 30, 140)}
+    return min(losses.items(), key=lambda item: item[1])
+
+
+def derive_prior(samples: list[Unseen]) -> dict[str, Any]:
+    """The candidates' shares with the least mean loss, each sample at its own temperature."""
+    names = list(samples[0].by_candidate)
+    outputs = [
+        torch.stack(list(one.by_candidate.values()), 2)
+        * logit_scales(names, "classification", one.targets.shape[1])
+        for one in samples
+    ]
+    shares = torch.zeros(len(names), requires_grad=True)
+    factors = torch.zeros(len(samples), requires_grad=True)
+
+    def objective() -> Tensor:
+        each = zip(outputs, factors.exp(), samples, strict=True)
+        losses = [cross_entropy(x @ shares.softmax(0) * f, one.targets) for x, f, one in each]
+        return torch.stack(losses).mean()
+
+    def loss_with(prior: Tensor) -> float:
+        each = zip(outputs, samples, strict=True)
+        return float(np.mean([best_factor(x @ prior, one.targets)[1] for x, one in each]))
+
+    minimise(objective, [shares, factors], steps=100)
+    derived, used = shares.detach().softmax(0), torch.tensor([PRIOR[name] for name in names])
+    return {
+        "shares": dict(zip(names, derived.tolist(), strict=True)),
+        "loss": loss_with(derived),
+        "loss_in_use": loss_with(used / used.sum()),
+    }
+
+
+def derive(samples: list[Unseen]) -> dict[str, Any]:
+    losses = {
+        penalty: np.mean([best_factor(one.by_penalty[penalty], one.targets)[1] for one in samples])
+        for penalty in PENALTIES
+    }
+    classes = [one.targets.shape[1] for one in samples]
+    factors = [best_factor(one.tuned, one.targets)[0] for one in samples]
+    design = [[1, math.log(count)] for count in classes]
+    return {
+        "prior": derive_prior(samples),
+        "penalty_losses": list(losses.items()),
+        "factors": list(zip(classes, factors, strict=True)),
+        "tempering": np.linalg.lstsq(design, factors)[0].tolist(),
+    }
+
+
+def table(results: Path) -> str:
+    rows = []
+    for cell in Cells(results / "constants.jsonl"):
+        shares = cell["prior"]["shares"]
+        total = sum(PRIOR[name] for name in shares)
+        tempering = ("{:.2f} + {:.2f} ln k".format(*x) for x in (cell["tempering"], TEMPERING))
+        rows += [
+            ["Tempering", *tempering],
+            [
+                "Logistic penalty",
+                min(cell["penalty_losses"], key=lambda x: x[1])[0],
+                LOGISTIC_PENALTY,
+            ],
+            [
+                f"Prior: {', '.join(shares)}",
+                ", ".join(f"{share:.2f}" for share in shares.values()),
+                ", ".join(f"{PRIOR[name] / total:.2f}" for name in shares),
+            ],
+        ]
+    return markdown(["Constant", "Derived", "In use"], rows)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--encoder", help="By default, hf_cat's for the language.")
+    parser.add_argument("--data", nargs="+", choices=DATA_SETS, default=DATA_SETS)
+    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
+    parser.add_argument("--results", type=Path, default=RESULTS)
+    asked = parser.parse_args(arguments)
+    cells = Cells(asked.results / "constants.jsonl")
+    settings = {"data": asked.data, "seeds": asked.seeds, "encoder": asked.encoder}
+    if settings not in cells:
+        samples = [
+            unseen(data, seed, asked.encoder or encoder_for(data))
+            for data in asked.data
+            for seed in asked.seeds
+        ]
+        cells.add(settings, **derive(samples))
+    print(table(asked.results))
+
+
+if __name__ == "__main__":
+    main()
