@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The runs behind docs/paper-results.md and docs/fine-bert.md: the recipes, cut to fit a CPU.
+# The runs behind the two papers' tables: the recipes, cut to fit a CPU.
 # It takes many hours, skips the cells that are saved, and passes its arguments to every run.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -110,7 +110,8 @@ def outdated(page: Path, results: Path) -> dict[Path, bytes]:
 
 
 def all_pages() -> list[Path]:
-    return [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+    patterns = ("README.md", "docs/*.md", "recipes/*/README.md")
+    return [page for pattern in patterns for page in sorted(REPOSITORY.glob(pattern))]
 
 
 @app.command(help=__doc__)

@@ -6,14 +6,22 @@ import re
 import runpy
 import shlex
 import shutil
+import signal
 import sys
+from importlib.resources import files
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import pytest
 from accelerate.commands.launch import launch_command_parser
 
+from hf_cat import read_dataset
 from hf_cat.training import student
+from hf_cat.training.encoder_choice import LARGER_ENCODERS
 from hf_cat.training.settings import ENGLISH_ENCODER, PRESETS
+from recipes.commands import started
+from recipes.labelling import answer, chromium
+from recipes.public_data import PUBLIC
 from recipes.recipe import TOY_SETTINGS
 from recipes.tables import REPOSITORY, all_pages
 from recipes.tiny import WORDS, toy_rows
@@ -21,6 +29,8 @@ from tests.legacy_files import write_gensen, write_infersent, write_vectors
 
 BLOCK = re.compile(r"^```(python|bash|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 ENCODERS = [ENGLISH_ENCODER, PRESETS["paper"]["encoder"], "sentence-transformers/all-MiniLM-L6-v2"]
+ENCODERS += LARGER_ENCODERS[ENGLISH_ENCODER]
+TUTORIAL = REPOSITORY / "docs/tutorial.md"
 # These make or need another environment. `make test` is what runs this file.
 SET_UP = re.compile(r"(make|source|export|pip|python -m venv|\.peers/bin/python) ")
 SMALLER = {
@@ -28,14 +38,19 @@ SMALLER = {
     "recipes.run": "--toy --seeds 1 --results results",
     "recipes.tables": "--check",
     "recipes.publish": "--cards cards --outputs outputs",
-    "recipes.benchmark.fetch": "--data amazon",
-    "recipes.benchmark.run": "--data amazon --sizes few --seeds 1 --results results",
+    "recipes.benchmark.fetch": "--data mr",
+    "recipes.benchmark.run": "--data mr --sizes few --results results",
+    "recipes.benchmark.constants": "--data mr --seeds 100 --results results",
 }
 MOODS = {"food": "positive", "sport": "negative", "weather": "neutral"}
 
 
 def read(page):
     return page.read_text(encoding="utf-8")
+
+
+def name_of(page):
+    return str(page.relative_to(REPOSITORY))
 
 
 @pytest.fixture
@@ -57,9 +72,10 @@ def workspace(tmp_path, monkeypatch, encoder, hub):
     for name in ("pairs", "more-pairs"):
         lines = [",".join([*x, y]) for x, y in zip(pairs.inputs, pairs.labels, strict=True)]
         Path(f"{name}.csv").write_text("\n".join(["question1,question2,label", *lines]))
-    Path("amazon").mkdir()
     lines = [json.dumps({"text": text, "label": label}) for text, label in texts]
-    Path("amazon/all.jsonl").write_text("\n".join(lines))
+    for name in ("amazon", "mr"):
+        Path(name).mkdir()
+        Path(name, "all.jsonl").write_text("\n".join((lines * 11)[: PUBLIC[name].rows["all"]]))
 
     write_infersent("infersent1.pkl")
     write_vectors(Path("glove.840B.300d.txt"), ["<s>", "</s>", *WORDS])
@@ -91,7 +107,7 @@ def run_command(line, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")
 @pytest.mark.parametrize(
-    "page", [page for page in all_pages() if BLOCK.search(read(page))], ids=lambda page: page.name
+    "page", [x for x in all_pages() if BLOCK.search(read(x)) and x != TUTORIAL], ids=name_of
 )
 def test_a_page_runs_from_top_to_bottom(page, workspace, cli, request, monkeypatch):
     text = read(page)
@@ -100,8 +116,7 @@ def test_a_page_runs_from_top_to_bottom(page, workspace, cli, request, monkeypat
         ray = pytest.importorskip("ray")
         ray.init(num_cpus=3, include_dashboard=False, _node_ip_address="127.0.0.1")
         request.addfinalizer(ray.shutdown)
-    data = request.getfixturevalue("public_data") if "load_public(" in text else Path.cwd()
-    monkeypatch.setenv("HF_CAT_DATA", str(data))
+    monkeypatch.setenv("HF_CAT_DATA", str(Path.cwd()))
     if "my-model" in text and "--output my-model" not in text:
         cli("train", "tickets.csv", "--output", "my-model", "--method", "frozen")
     names = {}
@@ -114,6 +129,52 @@ def test_a_page_runs_from_top_to_bottom(page, workspace, cli, request, monkeypat
                 run_command(line, monkeypatch)
 
 
+def label_in_the_browser(arguments):
+    sample = read_dataset(str(files("hf_cat") / "data/demo.jsonl"))
+    truth = dict(zip(sample["text"], sample["label"], strict=True))
+    with chromium() as browser, started(*arguments, "--no-browser") as (process, url):
+        page = browser.new_page()
+        page.goto(url)
+        for done in range(1, 41):
+            answer(page, [truth[page.locator(".text").text_content()]], multi_label=False)
+            page.get_by_text(f"{done} of 200 texts answered").wait_for()
+        process.send_signal(signal.SIGINT)
+        process.wait()
+
+
+def serve_and_ask(arguments, curl):
+    with started(*arguments, "--port", 0) as (_, url):
+        request = Request(url, curl[-1].encode(), dict([curl[curl.index("-H") + 1].split(": ")]))
+        with urlopen(request) as reply:
+            return json.load(reply)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@pytest.mark.filterwarnings("ignore:.*found in sys.modules")
+def test_the_tutorial_runs(workspace, monkeypatch):
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", read(TUTORIAL), re.DOTALL | re.M):
+        lines = list(map(shlex.split, code.splitlines()))
+        if language == "python":
+            exec(code, {})
+        elif language == "bash":
+            for line in code.splitlines():
+                run_command(line, monkeypatch)
+        elif lines[0][1] == "label":
+            label_in_the_browser(lines[0][1:])
+        else:
+            [scores] = serve_and_ask(lines[0][1:], lines[1])
+    assert len(read_dataset("labelled.csv")) == 40
+    assert {"billing", "delivery"} < {one["label"] for one in scores}
+
+
+def test_the_notebook_runs(workspace, capsys):
+    cells, names = json.loads(read(TUTORIAL.with_suffix(".ipynb")))["cells"], {}
+    for cell in cells:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert "My parcel never came" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("card", sorted(REPOSITORY.glob("model_cards/*.md")), ids=lambda x: x.stem)
 def test_a_card_runs_beside_a_model_of_its_kind(card, trained, tmp_path, monkeypatch, capsys):
     ((_, code),) = BLOCK.findall(read(card))
@@ -124,7 +185,7 @@ def test_a_card_runs_beside_a_model_of_its_kind(card, trained, tmp_path, monkeyp
     assert "'score': " in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", all_pages(), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", all_pages(), ids=name_of)
 def test_links_lead_to_a_file_and_a_heading(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
         target = page.parent / name if name else page

@@ -63,5 +63,7 @@ def printed_figures() -> dict[tuple[str | None, ...], dict[str, str]]:
 
 def _departure(name: str, value: Any) -> str:
     if (name, value) == ("word_vectors", "encoder"):
-        return "encoder's word vectors, not GloVe"
+        return "no GloVe"
+    if name == "encoder":
+        return Path(value).name
     return f"{name.replace('_', ' ')} {value}"

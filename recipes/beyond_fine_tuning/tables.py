@@ -1,4 +1,4 @@
-"""The tables and the plot of docs/paper-results.md, with the paper's figures beside ours."""
+"""The tables and the plot of the README here, with the paper's figures beside ours."""
 
 from collections import defaultdict
 from functools import partial
@@ -32,14 +32,15 @@ COSTS = {"seconds": 1, "peak_bytes": 2**20, "trained_parameters": 1}  # and thei
 
 
 def accuracy_table(
-    name: str, in_paper: str | None, results: Path, also: tuple[str, ...] = ()
+    name: str, in_paper: tuple[str, ...], results: Path, also: tuple[str, ...] = ()
 ) -> list[str]:
     recipe, rows = saved_rows(name, results, also)
     data = [one for one in recipe.data if any(_on(one, cells) for cells in rows.values())]
     columns = [title for one in data for title in (one, "Paper")[: 1 + bool(in_paper)]]
     lines = []
     for row, cells in rows.items():
-        paper = paper_figures(in_paper, *row[:2], cells[0]["settings"]["encoder"])
+        printed = (paper_figures(x, *row[:2], cells[0]["settings"]["encoder"]) for x in in_paper)
+        paper: dict[str, str] = next(filter(None, printed), {})
         pairs = [(_accuracy(_on(one, cells)), paper.get(one, "")) for one in data]
         lines.append([*_titles(row), *(x for pair in pairs for x in pair[: 1 + bool(in_paper)])])
     if not lines:
@@ -47,13 +48,12 @@ def accuracy_table(
     return [markdown(["Method", "Departures", *columns], lines), *_left_to_run(recipe, rows, data)]
 
 
-table2 = partial(accuracy_table, "table2", "2", also=("lora",))
-table3 = partial(accuracy_table, "table3", "3", also=("lora",))
-table5 = partial(accuracy_table, "table5", "5")
-table6 = partial(accuracy_table, "table6", "6")
-footnote2 = partial(accuracy_table, "footnote2", None)
-alpha_grid = partial(accuracy_table, "alpha_grid", None)
-residuals = partial(accuracy_table, "residuals", "A.2")
+BAGS_OF_WORDS = ("bow", "cca+bow", "kcca+bow", "frozen+bow")
+# The appendix's tables 5 and 6 repeat these two, with a few more methods.
+table2 = partial(accuracy_table, "table2", ("2", "5"), also=("lora", *BAGS_OF_WORDS))
+table3 = partial(accuracy_table, "table3", ("3", "6"), also=("lora", "cca"))
+footnote2 = partial(accuracy_table, "footnote2", ())
+residuals = partial(accuracy_table, "residuals", ("A.2",))
 
 
 def figure1(results: Path) -> list[str | Plot]:

@@ -1,4 +1,4 @@
-"""Our scores beside the report's, for docs/fine-bert.md."""
+"""Our scores beside the report's, for the README here."""
 
 from collections import defaultdict
 from pathlib import Path
