@@ -4,6 +4,7 @@ import logging
 import math
 import random
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def choose_encoder(data: TrainingData, settings: Settings) -> EncoderChoice | No
         return None
     inputs, sample = _sample(data, settings.seed)
     encoders = [str(settings.encoder), *LARGER_ENCODERS[str(settings.encoder)]]
-    trials = {}
+    trials: dict[str, Scored] = {}
     for encoder in encoders:
         job = prepare_job(sample, _trial_settings(settings, encoder))
         if not job.train.can_be_held_out(sample.labelled.task):
@@ -52,7 +53,8 @@ def _choice(trials: dict[str, Scored], inputs: list[Input], folds: np.ndarray) -
     """The least squared error wins. Each fold is also judged by the winner on the other folds."""
     encoders, scored = list(trials), list(trials.values())
     errors = np.stack([np.square(one.scores - one.truth).sum(1) for one in scored])
-    winner, other_scores = errors.sum(1).argmin(), {}
+    winner = errors.sum(1).argmin()
+    other_scores: dict[Input, np.ndarray] = {}
     for fold in np.unique(folds):
         if (other := errors[:, folds != fold].sum(1).argmin()) != winner:
             rows = np.flatnonzero(folds == fold)
@@ -63,7 +65,7 @@ def _choice(trials: dict[str, Scored], inputs: list[Input], folds: np.ndarray) -
 def _sample(data: TrainingData, seed: int) -> tuple[list[Input], TrainingData]:
     """Some of the inputs, and their rows with each text cut to its opening."""
     labelled = data.labelled
-    length = np.mean([sum(map(len, halves(_opening(item)))) for item in labelled.inputs])
+    length = fmean(sum(map(len, halves(_opening(item)))) for item in labelled.inputs)
     count = min(len(labelled), MAX_ROWS, int(MAX_CHARACTERS / max(length, 1)))
     some = data.select(sorted(random.Random(seed).sample(range(len(labelled)), count)))
     cut = replace(some.labelled, inputs=list(map(_opening, some.labelled.inputs)))

@@ -34,11 +34,11 @@ from hf_cat.training.preparing import prepare_job
 from hf_cat.training.settings import Settings
 from hf_cat.training.unlabelled.names import with_class_texts
 from recipes.benchmark.contenders import encoder_for
-from recipes.benchmark.samples import LONG, SIZES, draw
+from recipes.benchmark.samples import SIZES, draw
 from recipes.cells import RESULTS, Cells
 from recipes.tables import markdown
 
-DATA_SETS = [name for name in SIZES["few"] if name not in LONG]
+DATA_SETS = SIZES["few"]
 SEEDS = (100, 101)
 SCORED_ROWS = 300
 PENALTIES = (0.02, 0.06, 0.2, 0.6, 2.0, 6.0)
@@ -140,7 +140,7 @@ def derive(samples: list[Unseen]) -> dict[str, Any]:
 
 
 def table(results: Path) -> str:
-    rows = []
+    rows: list[list[Any]] = []
     for cell in Cells(results / "constants.jsonl"):
         shares = cell["prior"]["shares"]
         total = sum(PRIOR[name] for name in shares)

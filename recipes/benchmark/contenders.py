@@ -35,7 +35,7 @@ def ours(rows: Training, **settings: Any) -> Fitted:
     from hf_cat.training.settings import Settings
 
     data = TrainingData(from_python(rows.texts, rows.labels))
-    chosen = Settings(**{"encoder": rows.encoder, "seed": rows.seed} | settings)
+    chosen = replace(Settings(encoder=rows.encoder, seed=rows.seed), **settings)
     model, _, result = train(data, chosen)
     assert result.estimate is not None
     config, metric = model.config, HEADLINE[model.config.task]

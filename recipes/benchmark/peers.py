@@ -58,7 +58,7 @@ def setfit(rows: Training) -> Fitted:
         args.max_steps = min(wanted, int(SETFIT_MAX_TOKENS / tokens_a_step))
         Trainer(model=model, args=args, train_dataset=named).train_embeddings(texts, labels)
     body.max_seq_length = longest
-    grid = [1, 10, 100, 1000]  # its default of 1 underfits many classes
+    grid = [1.0, 10, 100, 1000]  # its default of 1 underfits many classes
     head = _tuned_logistic(model.encode(texts), np.array(labels), rows.seed, grid)
     steps = {"steps": args.max_steps, "wanted_steps": wanted}
     return Fitted(rows.classes, lambda new: head.predict_proba(model.encode(new)), steps)

@@ -28,16 +28,12 @@ TITLES = {"few": "16 rows a class", "800": "800 rows"}
 
 def measured(results: Path, method: str, size: str) -> Measured:
     """The cells that ran with the default encoder."""
-    cells = {
+    return {
         (settings["data"], settings["seed"]): cell
         for cell in Cells(results / "benchmark" / f"{method}.jsonl")
         if (settings := cell["settings"])["size"] == size
         and settings["encoder"] == encoder_for(settings["data"])
     }
-    if method == "auto-no-names" and cells:  # only the contrastive stage reads the names
-        auto = measured(results, "auto", size)
-        return {key: cell for key, cell in auto.items() if cell["stages"] == "frozen"} | cells
-    return cells
 
 
 def score(cell: Cell) -> float:

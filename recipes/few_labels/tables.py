@@ -71,7 +71,7 @@ def no_labels(results: Path) -> list[str]:
 
 
 def few(results: Path) -> str:
-    columns = {}
+    columns: dict[str, dict[str, float]] = {}
     for name, count in {"four": 4, "sixteen": 16}.items():
         alone, with_pool = (accuracy(results, name, key) for key in ("alone", "with_pool"))
         columns |= {f"{count} a class": alone, f"{count} and the pool": with_pool}

@@ -76,18 +76,18 @@ def save(results, method, seed, scores):
 
 
 def test_contenders_are_compared_by_medians_on_the_seeds_that_both_ran(tmp_path):
-    save(tmp_path, "auto", 1, [0.8] * 8)
-    save(tmp_path, "auto", 2, [0.6] * 8)
-    save(tmp_path, "setfit", 1, [0.81, 0.805, 0.795, 0.1, *[0.78] * 4])
-    assert "| +2.0 | 5, 2, 1 | -1.0 (mr) | 0.10 × |" in tables.head_to_head(tmp_path)
+    save(tmp_path, "auto", 1, [0.8] * 7)
+    save(tmp_path, "auto", 2, [0.6] * 7)
+    save(tmp_path, "setfit", 1, [0.81, 0.805, 0.795, 0.1, *[0.78] * 3])
+    assert "| +2.0 | 4, 2, 1 | -1.0 (mr) | 0.10 × |" in tables.head_to_head(tmp_path)
     assert "| hf_cat | 80.0% in 10 s |" in headline.table(tmp_path)
     assert "| mr | 70.0 (10) | 81.0 (100) |" in tables.scores(tmp_path)[0]
     assert list(saved.whole(tmp_path, "few")) == ["auto", "setfit"]
 
 
 def test_contenders_with_no_seed_in_common_have_no_headline(tmp_path):
-    save(tmp_path, "auto", 2, [0.8] * 8)
-    save(tmp_path, "setfit", 1, [0.75] * 8)
+    save(tmp_path, "auto", 2, [0.8] * 7)
+    save(tmp_path, "setfit", 1, [0.75] * 7)
     assert (headline.table(tmp_path), headline.tradeoff(tmp_path)) == ("Not run yet.", [])
 
 
