@@ -178,7 +178,9 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if config.task not in cls._tasks:
             other = "CatRegressor" if config.task == "regression" else "CatClassifier"
             raise CatError(f"'{name}' is a {config.task} model. Open it with {other}.")
-        settings = summary.get("settings", {}) | {"method": summary.get("method", "auto")}
+        was_auto = config.ngram_size and not config.filter_sizes  # no other method builds that
+        method = "auto" if was_auto else summary.get("method", "auto")
+        settings = summary.get("settings", {}) | {"method": method}
         known = {key: value for key, value in settings.items() if key in cls._get_param_names()}
         # Only the caller can consent to remote code, whatever the checkpoint says.
         known["trust_remote_code"] = bool(hub_options.get("trust_remote_code"))

@@ -19,12 +19,12 @@ MIN_BF16_WIDTH = 256  # on a CPU, a narrower encoder spends more on casting than
 @contextmanager
 def fast_arithmetic(model: BertWithDomainCNN) -> Iterator[None]:
     device = model.device
-    in_bf16 = torch.autocast(device.type, torch.bfloat16) if trains_in_bf16(model) else None
+    in_bf16 = torch.autocast(device.type, torch.bfloat16) if _encodes_in_bf16(model) else None
     with in_bf16 or fast_linear_layers(device):
         yield
 
 
-def trains_in_bf16(model: BertWithDomainCNN) -> bool:
+def _encodes_in_bf16(model: BertWithDomainCNN) -> bool:
     """Only where the hardware has it. Emulating it is far slower than float32."""
     if model.device.type != "cpu":
         return model.device.type == "cuda" and has_bf16()

@@ -13,7 +13,7 @@ from .errors import CatError
 from .pooling import LEARNED_POOLINGS
 from .vocabulary import Vocabulary, WordVectors
 
-WINDOWS, MAX_WINDOWS = 4, 64
+MAX_WINDOWS = 64
 
 
 @contextmanager
@@ -68,13 +68,11 @@ def new_config(
 
 
 def _lengths(given: dict[str, Any], longest: int) -> dict[str, int]:
-    """A single text is read in several windows, unless a length that fits in one is asked for."""
-    window, asked = min(BertWithDomainCNNConfig.max_tokens, longest), given.get("max_tokens")
-    if given.get("pair_encoding") or given["pooling"] in LEARNED_POOLINGS:
-        return {"max_tokens": window}
-    if asked is not None and asked <= longest:
-        return {}
-    return {"max_tokens": WINDOWS * window, "window": window}
+    """A length beyond the encoder's own limit is read in windows."""
+    window = min(BertWithDomainCNNConfig.max_tokens, longest)
+    is_beyond = given.get("max_tokens", 0) > longest
+    one_window = given.get("pair_encoding") or given["pooling"] in LEARNED_POOLINGS
+    return {"max_tokens": window, "window": window if is_beyond and not one_window else 0}
 
 
 def _pooling(pretrained: Pretrained, asked: str | None) -> str:

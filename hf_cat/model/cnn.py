@@ -21,13 +21,14 @@ class TextCNN(nn.Module):
 
     def __init__(self, config: BertWithDomainCNNConfig) -> None:
         super().__init__()
-        self.size = config.num_filters * len(config.filter_sizes) + config.ngram_size
-        self.ngrams = (
-            NGrams(config.ngram_buckets, config.ngram_size) if config.ngram_buckets else None
-        )
+        self.reset_ngrams(config)
         self.has_filters = bool(config.filter_sizes)
         if self.has_filters:
             self._add_filters(config)
+
+    def reset_ngrams(self, config: BertWithDomainCNNConfig) -> None:
+        self.size = config.num_filters * len(config.filter_sizes) + config.ngram_size
+        self.ngrams = NGrams(config.ngram_buckets, config.ngram_size) if config.ngram_size else None
 
     def _add_filters(self, config: BertWithDomainCNNConfig) -> None:
         self.splitter = WordSplitter(config.num_pieces)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.errors import CatError
-from hf_cat.model import BertWithDomainCNN
+from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training.checks import check_class_weight, check_trainable
 from hf_cat.training.encoder.arguments import CatTrainingArguments
@@ -38,6 +38,12 @@ def fine_tunes(mode: str) -> bool:
     return mode in METHODS and METHODS[mode].encoder_training == "fine-tuning"
 
 
+def _has_chosen_filters(config: BertWithDomainCNNConfig) -> bool:
+    usual = BertWithDomainCNNConfig()
+    is_usual = (config.filter_sizes, config.num_filters) == (usual.filter_sizes, usual.num_filters)
+    return bool(config.filter_sizes) and not (is_usual and config.piece_vectors)
+
+
 def settings_for(
     model: BertWithDomainCNN, args: CatTrainingArguments, mode: str, rows: LabelledTexts
 ) -> Settings:
@@ -54,7 +60,7 @@ def settings_for(
     )
     check_class_weight(settings, rows.task)
     settings = resolve_settings(settings, rows)
-    if model.config.filter_sizes and not model.config.piece_vectors:  # its word vectors were chosen
+    if _has_chosen_filters(model.config):
         settings = replace(settings, filters=True)
     encoder_training = METHODS[settings.method].encoder_training
     if encoder_training == "contrastive":

@@ -18,12 +18,12 @@ from hf_cat.errors import CatError
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.trainer.arguments import fine_tunes
 from hf_cat.training.methods import METHODS
-from hf_cat.training.reshaping import reshape
+from hf_cat.training.reshaping import CNN_PARTS, reshape
 from hf_cat.training.results import Weights
 
 START = "start.safetensors"
-SHAPE = ("layers", "filter_sizes", "ngram_buckets", "ngram_size")
-FITTED = (*SHAPE, "alpha", "thresholds", "target_mean", "target_scale", "training_summary")
+SHAPE = ("layers", *CNN_PARTS)
+RESTORED = (*SHAPE, "alpha", "thresholds", "target_mean", "target_scale", "training_summary")
 
 
 def find_checkpoint(resume_from: str | Path | bool | None, output_dir: str) -> Path | None:
@@ -46,7 +46,7 @@ class Snapshot:
     def of(cls, model: BertWithDomainCNN) -> Self:
         weights = {k: v for k, v in model.state_dict().items() if not k.startswith("encoder.")}
         weights |= {k: v for k, v in model.named_parameters() if v.requires_grad}
-        config = {name: deepcopy(getattr(model.config, name)) for name in FITTED}
+        config = {name: deepcopy(getattr(model.config, name)) for name in RESTORED}
         return cls({k: v.detach().cpu().contiguous().clone() for k, v in weights.items()}, config)
 
     @classmethod
@@ -74,6 +74,6 @@ def restore(model: BertWithDomainCNN, checkpoint: Path, mode: str) -> bool:
     shape = METHODS[mode].shape if has_start else {}
     shape = {**shape, **{name: saved.config[name] for name in SHAPE if name in saved.config}}
     reshape(model, shape, seed=0)
-    model.config.update({name: saved.config[name] for name in FITTED if name in saved.config})
+    model.config.update({name: saved.config[name] for name in RESTORED if name in saved.config})
     model.load_state_dict(saved.weights, strict=False)
     return has_start

@@ -37,7 +37,7 @@ def choose_encoder(data: TrainingData, settings: Settings) -> EncoderChoice | No
     encoders = [str(settings.encoder), *LARGER_ENCODERS[str(settings.encoder)]]
     trials: dict[str, Scored] = {}
     for encoder in encoders:
-        job = prepare_job(sample, _trial_settings(settings, encoder))
+        job = prepare_job(sample, _trial_settings(settings, encoder), data.class_names)
         if not job.train.can_be_held_out(sample.labelled.task):
             return None
         if not trials:
@@ -80,9 +80,9 @@ def _opening(item: Input) -> Input:
 
 def _trial_settings(settings: Settings, encoder: str) -> Settings:
     """The encoder reads as it will in the end, so the cache spares the winner a second pass."""
-    kept = ("seed", "cache", "prompt", "class_weight", "pair_encoding", "pair_features")
+    kept = ("seed", "cache", "prompt", "max_length", "class_weight")
     pooling = None if settings.learns_pooling else settings.pooling
-    shared = {name: getattr(settings, name) for name in kept}
+    shared = {name: getattr(settings, name) for name in (*kept, "pair_encoding", "pair_features")}
     return Settings("frozen", encoder, use_cnn=False, pooling=pooling, **shared)
 
 

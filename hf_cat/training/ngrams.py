@@ -14,6 +14,7 @@ from hf_cat.training.examples import Examples
 from hf_cat.training.linear import FOLDS
 
 PENALTY = 0.5  # for rows of unit length
+MIN_TEXTS = 2  # with an n-gram. The weights of one text's own n-grams would spell that text out
 STEPS = 15  # of conjugate gradients
 
 
@@ -29,6 +30,7 @@ def fit_ngrams(
     def fit(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         frequencies = np.bincount(counts[rows].indices, minlength=template.buckets)
         idf = (np.log((1 + rows.sum()) / (1 + frequencies)) + 1).astype(np.float32)
+        idf[frequencies < MIN_TEXTS] = 0
         return idf, *_ridge(_tfidf(counts[rows], idf), targets[rows], weights[rows])
 
     folds, held_out = examples.folds(FOLDS, seed).numpy(), np.zeros_like(targets)

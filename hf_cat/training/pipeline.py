@@ -38,7 +38,7 @@ def train(data: TrainingData, settings: Settings) -> Trained:
     notes, choice = [], None
     if settings.encoder is None and resolved.encoder == MULTILINGUAL_ENCODER:
         notes.append("The text does not look like English, so the encoder is a multilingual one.")
-    if settings.encoder is None and settings.preset == "best":
+    if settings.encoder is None and settings.preset == "best" and resolved.method != "cnn":
         choice = choose_encoder(usable, resolved)
         resolved = replace(resolved, encoder=choice.encoder) if choice else resolved
         notes.append(choice.note if choice else "Too few rows a class to choose an encoder by.")
@@ -93,8 +93,6 @@ def run_job(
     check_finite(job.model.eval(), "Training diverged. Try a lower learning rate.")
     fitted = time.perf_counter()
     estimate, notes = estimate_of(job, data, fit), list(job.notes)
-    if estimate is not None and job.choice:
-        estimate = job.choice.allowed_for(estimate)
     notes += notes_on_self_training(fit.self_training, data, settings, config.labels)
     if estimate is not None and data.picked:
         estimate, remarks = on_fair_sample(estimate, data.picked)
@@ -103,6 +101,8 @@ def run_job(
     if target := settings.target_precision:
         abstention = abstention_for(estimate, target) if estimate else None
         notes.append(note_on_abstention(abstention, target))
+    if estimate is not None and job.choice:  # after the threshold, which is this model's own
+        estimate = job.choice.allowed_for(estimate)
     familiarity = fit.familiarity
     if familiarity is None and uses_validation(settings) and fit.estimate.examples:
         familiarity = from_validation(job.model, *job.split())

@@ -38,7 +38,8 @@ TEXTS = [
     " ",
 ]
 PAIRS = [*zip(TEXTS, TEXTS[3:] + TEXTS[:3], strict=True), (LONG, LONG[4:]), ("", ""), ("a", "a")]
-NGRAMS = {"ngram_buckets": 64, "ngram_size": 3}
+WINDOWS = {"max_tokens": 250, "window": 64}
+NGRAMS = WINDOWS | {"ngram_buckets": 64, "ngram_size": 3}
 APART = {"pair_encoding": "separate"}
 
 VARIANTS = {
@@ -52,7 +53,7 @@ VARIANTS = {
     "cnn-alone": ("bert", {"use_encoder": False}),
     "cnn-alone-separate": ("roberta", APART | {"use_encoder": False}),
     "encoder-alone": ("bert", {"filter_sizes": []}),
-    "one-window": ("bert", {"max_tokens": 20}),
+    **{f"{family}-windows": (family, WINDOWS) for family in FAMILIES},
     "n-grams": ("roberta", NGRAMS),
     "n-grams-alone": ("bert", NGRAMS | {"filter_sizes": []}),
     "random-vectors": ("bert", {"word_vectors": "random"}),
@@ -221,8 +222,9 @@ def test_the_encoder_reads_what_its_own_tokenizer_would_give_it(variants, family
 
     single, apart, together = (variants(family + s).model for s in ("", "-separate", "-together"))
     with torch.no_grad():
-        assert_same(last_layer(single, TEXTS[0]), reference(single, TEXTS[0]))
-        assert_same(last_layer(single, LONG), in_windows(single, LONG, 4))
+        assert_same(last_layer(single, LONG), reference(single, LONG))
+        windowed = variants(f"{family}-windows").model
+        assert_same(last_layer(windowed, LONG), in_windows(windowed, LONG, 4))
         for pair in [("the soup", "a goal"), (LONG, "a goal"), ("the soup", LONG)]:
             assert_same(last_layer(together, *pair), reference(together, *pair))
             u, v = (reference(apart, text) for text in pair)

@@ -80,3 +80,10 @@ def test_what_needs_one_encoder_is_refused(write_rows):
         Settings(preset="best", revision="main")
     with pytest.raises(CatError, match="A comparison has one encoder"):
         hf_cat.compare(write_rows(toy_rows(60)), preset="best")
+
+
+def test_the_trials_score_a_class_that_their_sample_lacks(short_list):
+    rows = toy_rows(40)
+    records = {"text": rows.inputs, "label": rows.labels}
+    result = hf_cat.train(records, labels=["other", *rows.class_counts], preset="best").result
+    assert {tuple(x.classes) for x in result.choice.trials.values()} == {(*result.config.labels,)}

@@ -3,12 +3,13 @@ import random
 import numpy as np
 import pytest
 import torch
+from datasets import Dataset
 from scipy import sparse
 from sklearn.linear_model import Ridge
 from transformers import pipeline
 
 import hf_cat
-from hf_cat import CatClassifier, CatError
+from hf_cat import BertWithDomainCNN, CatClassifier, CatError, CatTrainer, CatTrainingArguments
 from hf_cat.training.ngrams import PENALTY, _ridge
 from recipes.tiny import toy_rows
 
@@ -75,3 +76,32 @@ def test_conjugate_gradients_agree_with_scikit_learn():
     weight, bias = _ridge(sparse.csr_array(x), targets, weights)
     wanted = Ridge(PENALTY, fit_intercept=False).fit(x, targets - bias, weights).coef_.T
     np.testing.assert_allclose(weight, wanted, atol=1e-3)
+
+
+def test_wording_of_a_single_text_leaves_no_trace_in_the_ngrams(encoder):
+    toy = toy_rows(60)
+    model = CatClassifier(encoder=encoder).fit([*toy.inputs, "q7 z9 x4"], [*toy.labels, "food"])
+    ngrams, batch = model.model_.cnn.ngrams, model.model_.tokenizer("q7 z9 x4", return_tensors="pt")
+    ids = batch["input_ids"][:, 1:-1]
+    buckets, _ = ngrams.hashed(ids, ids >= 0)
+    assert ngrams.weight.any()
+    assert not ngrams.weight[buckets].any() and not ngrams.idf[buckets].any()
+
+
+def test_an_opened_model_is_fitted_again_in_the_same_shape(encoder, tmp_path):
+    toy = toy_rows(30)
+    CatClassifier(encoder=encoder).fit(toy.inputs, toy.labels).save_pretrained(tmp_path)
+    opened = CatClassifier.from_pretrained(tmp_path).set_params(encoder=encoder)
+    assert opened.fit(toy.inputs, toy.labels).model_.config.filter_sizes == []
+
+
+@pytest.mark.parametrize("mode", ["frozen", "auto"])
+def test_cat_trainer_adds_ngrams_and_keeps_what_its_user_built(encoder, tmp_path, mode):
+    toy = toy_rows(30)
+    model = BertWithDomainCNN.from_encoder(encoder, toy.inputs, labels=toy.labels, filter_sizes=[2])
+    extra = model.extra = torch.nn.Linear(1, 1)
+    filters, rows = model.cnn.filters, Dataset.from_dict({"text": toy.inputs, "label": toy.labels})
+    CatTrainer(model, CatTrainingArguments(tmp_path, mode=mode), train_dataset=rows).train()
+    assert (model.extra, model.cnn.filters) == (extra, filters)
+    assert model.cnn.ngrams.weight.any()
+    assert (model.config.window, model.config.max_tokens) == (0, 64)

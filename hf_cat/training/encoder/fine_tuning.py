@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,9 +15,9 @@ import torch
 from torch import Tensor, nn
 from transformers import EvalPrediction, PrinterCallback
 
-from hf_cat.compute.arithmetic import fast_linear_layers, trains_in_bf16
+from hf_cat.compute.arithmetic import fast_linear_layers
 from hf_cat.compute.batching import Ids, pad
-from hf_cat.compute.processes import state
+from hf_cat.compute.processes import has_bf16, state
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
@@ -69,8 +69,7 @@ def fine_tune(
         )
         trainer.class_weights = train.class_weights
         trainer.remove_callback(PrinterCallback)
-        kernels = nullcontext() if trainer.args.bf16 else fast_linear_layers(model.device)
-        with kernels, _saving_to(folder):
+        with fast_linear_layers(model.device), _saving_to(folder):
             output = trainer.train(resume_from_checkpoint=last)
         trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
         return summarise_loop(trainer, output, start_competes)
@@ -156,7 +155,7 @@ def _arguments(
         output_dir=folder,
         mode="joint",
         seed=settings.seed,
-        bf16=trains_in_bf16(model),
+        bf16=has_bf16(),
         eval_on_start=eval_on_start,
         save_strategy="epoch" if settings.checkpoints else "no",
         save_total_limit=2,
