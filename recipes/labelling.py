@@ -45,11 +45,12 @@ def chromium() -> Iterator[Browser]:
 def answer(page: Page, labels: list[str], *, multi_label: bool) -> int:
     """Give the answer with the fewest keys, and count them."""
     names = page.locator("[role=option] bdi").all_text_contents()
+    numbers = dict(zip(names, page.locator("[role=option] kbd").all_text_contents(), strict=True))
     selected = page.locator("[aria-selected=true] bdi").all_text_contents()
     keys = ""
     for label in sorted(set(labels) ^ set(selected)) if multi_label else labels:
-        if label in names[:9]:
-            keys += str(names.index(label) + 1)
+        if numbers.get(label):
+            keys += numbers[label]
             page.keyboard.press(keys[-1])
             continue
         for letter in label:

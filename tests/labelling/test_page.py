@@ -78,6 +78,28 @@ def test_labelling_by_keyboard(page, serve):
     expect_answered(page, 17)
 
 
+def test_a_class_keeps_its_number_whatever_the_guess(page, serve):
+    app = serve(rows(12), NAMES)
+    app.wait_for_model()
+    page.goto(app.url)
+    guesses = set()
+    for done in range(13, 21):
+        label = TRUTH[text_of(page)]
+        guesses.add(page.locator("[role=option] bdi").first.text_content())
+        page.keyboard.press(str(list(TOPICS).index(label) + 1))
+        expect_answered(page, done)
+        expect(page.locator(".last")).to_have_text(f"Saved: {label}")
+    assert len(guesses) > 1
+
+
+def test_of_many_classes_the_first_nine_shown_have_numbers(page, serve):
+    page.goto(serve(rows(), ",".join(f"topic {letter}" for letter in "abcdefghijk")).url)
+    expect(page.locator("[role=option] kbd")).to_have_text([*"123456789", "", ""])
+    ninth = page.locator("[role=option] bdi").nth(8).text_content()
+    page.keyboard.press("9")
+    expect(page.locator(".last")).to_have_text(f"Saved: {ninth}")
+
+
 def test_from_no_class_with_awkward_texts_and_names(page, serve):
     texts = [f"={MARKUP} {i} {'שלום עולם ' * 3000 * i}".strip() for i in range(3)]
     app = serve([{"text": text} for text in texts])

@@ -52,6 +52,12 @@ export function picker(onAnswer) {
       .sort((a, b) => fit(a) - fit(b) || place(a) - place(b));
   }
 
+  // Fingers learn the keys, so where every class can have one, it does not move with the guesses.
+  function numbered() {
+    if (input.value) return [];
+    return state.classes.length <= NUMBER_KEYS ? state.classes : options.slice(0, NUMBER_KEYS);
+  }
+
   function reset() {
     const typed = input.value.trim();
     options = matching(typed);
@@ -88,7 +94,7 @@ export function picker(onAnswer) {
         onmousedown: (event) => event.preventDefault(),
         onclick: () => pick(one),
       },
-      key(place < NUMBER_KEYS && !input.value ? place + 1 : ""),
+      key(numbered().findIndex(({ id }) => id === one.id) + 1 || ""),
       html(
         "span",
         { class: "name" },
@@ -123,8 +129,8 @@ export function picker(onAnswer) {
 
   // Whether the key was the picker's.
   function press(event) {
-    if (/^[1-9]$/.test(event.key) && !input.value && options[event.key - 1]) {
-      if (!event.repeat) pick(options[event.key - 1]);
+    if (/^[1-9]$/.test(event.key) && numbered()[event.key - 1]) {
+      if (!event.repeat) pick(numbered()[event.key - 1]);
     } else if (event.key === "Enter") {
       if (event.repeat) return true;
       if (options[active]) pick(options[active]);
