@@ -126,9 +126,9 @@ def contrastive(job: Job) -> Fit:
     after = frozen(replace(named, cnn=before.cnn, pool=NO_POOL), is_tuned=True)
     assert after.head is not None
     head = scale_temperature(after.head)
-    if before.self_training and (trust := before.self_training.trust):
+    if before.self_training and before.self_training.trust:
         vectors = replace(named, pool=job.pool.first(MAX_TUNED_POOL_TOKENS)).vectors(named.train)
-        head = self_train_again(head, named.train, vectors, trust)
+        head = self_train_again(head, named.train, vectors, before.self_training)
     head.load_into(model)
     estimate = replace(before.estimate, before_tuning=True)
     return replace(

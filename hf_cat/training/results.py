@@ -63,6 +63,12 @@ class FittedHead:
     penalty: float | None = None
     best_epoch: int | None = None
 
+    def scaled(self, factor: float) -> Self:
+        """The same answers, with logits `factor` times as large."""
+        linear = {name: self.weights[name] * factor for name in ("linear.weight", "linear.bias")}
+        held_out = replace(self.held_out, logits=self.held_out.logits * factor)
+        return replace(self, weights=self.weights | linear, held_out=held_out)
+
     def load_into(self, model: BertWithDomainCNN) -> None:
         model.classifier.load_state_dict(self.weights)
         model.config.update({"alpha": self.alpha, "thresholds": self.held_out.thresholds})
@@ -81,6 +87,7 @@ class FineTuning:
 class SelfTraining:
     rows: int  # of the pool
     trust: float  # its part of the head. 0 if it did not help
+    confidence: float = 0.0  # the calibrated head's mean top score on the pool, if it is trusted
     # What the classes caught, where there is no labelled row to score them on.
     shares: Sequence[float] = ()
     typical: Sequence[Sequence[int]] = ()  # positions in the pool

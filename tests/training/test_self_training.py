@@ -68,6 +68,13 @@ def test_the_pool_helps_a_few_labels_and_enters_no_score(encoder, method):
     torch.testing.assert_close(off.model.state_dict(), alone.model.state_dict())
 
 
+def test_tuning_leaves_the_model_as_sure_of_the_pool_as_calibration_made_it(encoder):
+    data = TrainingData(clustered_rows(18, seed=3), unlabelled=POOL.inputs)
+    trained = train(data, Settings("contrastive", encoder, use_cnn=False))
+    sure = np.mean([x["score"] for x in hf_cat.predict(trained, POOL.inputs)])
+    assert sure == pytest.approx(trained.result.fit.self_training.confidence, abs=0.02)
+
+
 def test_random_labels_get_no_flattering_estimate(encoder):
     rows = toy_rows(120, seed=4)
     rows = replace(rows, labels=np.random.default_rng(1).permutation(rows.labels).tolist())

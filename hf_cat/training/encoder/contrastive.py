@@ -6,7 +6,6 @@ and restores what the encoder already knew.
 """
 
 import math
-from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -68,10 +67,7 @@ def train_contrastive(model: BertWithDomainCNN, examples: Examples, settings: Se
 
 def scale_temperature(head: FittedHead) -> FittedHead:
     """Undo the overconfidence of a head that was calibrated on rows which the encoder has seen."""
-    factor = tempering_factor(len(head.weights["linear.bias"]))
-    scaled = {name: head.weights[name] * factor for name in ("linear.weight", "linear.bias")}
-    held_out = replace(head.held_out, logits=head.held_out.logits * factor)
-    return replace(head, weights=head.weights | scaled, held_out=held_out)
+    return head.scaled(tempering_factor(len(head.weights["linear.bias"])))
 
 
 def tempering_factor(classes: int) -> float:

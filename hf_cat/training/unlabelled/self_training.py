@@ -17,6 +17,8 @@ from hf_cat.training.unlabelled.learner import Linear, SelfTrainer, spread
 PRIOR_TRUST = 0.7  # which prevails while the labelled rows are too few to judge
 MIN_TRUST = 0.35
 NAMES_STRETCH = 1.5  # from scores to logits, where no label can calibrate them
+# Of a tuned head's logits. None is below 1, since two or three rows a class calibrate too shyly.
+STRETCHES = torch.logspace(0, 3, 61, base=2).tolist()
 MIN_ALIKE_COSINE = 0.5
 MIN_FIRST_ROWS, MAX_FIRST_ROWS = 4, 20
 TYPICAL_TEXTS = 3
@@ -52,17 +54,24 @@ def self_train(
     logits = from_main(cross_fitted(outputs, prior, judges, "classification", seed))
     blended = _blended(head.weights, fit(), blend, size, vectors.pool)
     head = replace(head, weights=blended, held_out=replace(head.held_out, logits=logits))
-    return head, SelfTraining(len(vectors.pool), trust)
+    confidence = _confidence(_encoder_logits(blended, vectors.pool))
+    return head, SelfTraining(len(vectors.pool), trust, confidence)
 
 
 def self_train_again(
-    head: FittedHead, examples: Examples, vectors: Vectors, trust: float
+    head: FittedHead, examples: Examples, vectors: Vectors, before: SelfTraining
 ) -> FittedHead:
-    """For an encoder that has trained on the examples, which can then no longer judge."""
+    """For an encoder that has trained on the examples, which can then no longer judge.
+
+    Nor can they calibrate, so the head is made at least as sure of the pool as it was before.
+    """
+    trust = before.trust
     blend = Blend(torch.tensor([1 - trust, trust]), torch.zeros(examples.targets.shape[1]))
     size = spread(_encoder_logits(head.weights, vectors.pool))
-    linear = _Fitter(examples, vectors)()
-    return replace(head, weights=_blended(head.weights, linear, blend, size, vectors.pool))
+    weights = _blended(head.weights, _Fitter(examples, vectors)(), blend, size, vectors.pool)
+    logits = _encoder_logits(weights, vectors.pool)
+    factor = min(STRETCHES, key=lambda x: abs(_confidence(x * logits) - before.confidence))
+    return replace(head, weights=weights).scaled(from_main(factor))
 
 
 def fit_head_to_names(
@@ -125,6 +134,10 @@ def _encoder_logits(head: Weights, features: Tensor) -> Tensor:
     flat = features.flatten(1)
     weight = head["linear.weight"][:, : flat.shape[1]] * head["scale"][: flat.shape[1]]
     return flat @ weight.T - weight @ head["mean"][: flat.shape[1]] + head["linear.bias"]
+
+
+def _confidence(logits: Tensor) -> float:
+    return float(logits.softmax(1).amax(1).mean())
 
 
 def _blended(head: Weights, linear: Linear, blend: Blend, size: float, pool: Tensor) -> Weights:
