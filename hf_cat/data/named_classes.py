@@ -100,7 +100,11 @@ def _parse(file: File) -> Cell:
         if file.suffix == ".txt":
             lines = [line for line in text.splitlines() if line.strip()]
             return lines if len(lines) > 1 else text
-        return yaml.load(text, _TextLoader) or []
+        parsed = yaml.load(text, _TextLoader) or []
+        # YAML joins such lines into one text, which would then be split at its commas.
+        if isinstance(parsed, str) and (":" in parsed or parsed not in text):
+            raise ValueError("start each line with '- ', or put a space after each name's colon.")
+        return parsed
     except CatError:
         raise
     except (ValueError, TypeError, RecursionError, yaml.YAMLError) as error:

@@ -44,6 +44,8 @@ def test_files_as_people_write_them(save, name, content):
         ("a: {descripton: x}\nb:", "'a' has 'descripton'"),
         ("a: {examples: [[x]]}\nb:", "must be texts"),
         ("[a, b", "Cannot read the classes"),
+        ("billing:Charges, refunds\ndelivery:Parcels", "a space after each name's colon"),
+        ("billing, delivery\naccount", "start each line with"),
         ("- {description: x, examples: y}\n- b", "has no name"),
     ],
 )
