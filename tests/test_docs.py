@@ -72,10 +72,11 @@ def workspace(tmp_path, monkeypatch, encoder, hub):
     for name in ("pairs", "more-pairs"):
         lines = [",".join([*x, y]) for x, y in zip(pairs.inputs, pairs.labels, strict=True)]
         Path(f"{name}.csv").write_text("\n".join(["question1,question2,label", *lines]))
-    lines = [json.dumps({"text": text, "label": label}) for text, label in texts]
+    # Numbered, since the benchmark tests on no text that its pool has.
+    lines = [json.dumps({"text": f"{x} {i}", "label": y}) for i, (x, y) in enumerate(texts * 11)]
     for name in ("amazon", "mr"):
         Path(name).mkdir()
-        Path(name, "all.jsonl").write_text("\n".join((lines * 11)[: PUBLIC[name].rows["all"]]))
+        Path(name, "all.jsonl").write_text("\n".join(lines[: PUBLIC[name].rows["all"]]))
 
     write_infersent("infersent1.pkl")
     write_vectors(Path("glove.840B.300d.txt"), ["<s>", "</s>", *WORDS])

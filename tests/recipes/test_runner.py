@@ -91,7 +91,7 @@ def test_a_table_keeps_other_settings_apart_and_says_what_is_missing(tmp_path):
     table, missing = paper_tables.table2(tmp_path)
     assert table.splitlines()[2:] == [
         "| Concatenated, joint (CNN-R) |  | 85.0 ± 7.1 (2) | 96.2 |",
-        "| Concatenated, joint (CNN-R) | encoder a/mini; epochs 3 | 50.0 ± 0.0 (2) | 96.2 |",
+        "| Concatenated, joint (CNN-R) | mini; epochs 3 | 50.0 ± 0.0 (2) | 96.2 |",
     ]
     assert missing.startswith("Not run yet: amazon, imdb, `probe`")
 
@@ -104,12 +104,12 @@ def test_a_claim_pairs_cells_of_one_split_and_set_up(tmp_path):
     both = {"data": ["yelp"], "methods": ["finetune", "frozen", "joint"], "seeds": 3}
     save(tmp_path, "table2", score, **both)
     save(tmp_path, "table2", score, **both | {"methods": ["finetune"]}, epochs=3)
-    vectors = "encoder's word vectors, not GloVe"
+    vectors = "no GloVe"
     assert claims.gaps(tmp_path).splitlines()[2:] == [
         f"| joint less finetune | yelp | {vectors} | +1.0 ± 1.5 | 1, 1, 1 | +6.6 |",
         f"| joint less frozen | yelp | {vectors} | +1.0 ± 1.5 | 1, 1, 1 | +0.0 |",
         f"| frozen less finetune | yelp | {vectors} | +0.0 ± 0.0 | 0, 3, 0 | +6.6 |",
-        f"| frozen less finetune | yelp | {vectors}; epochs 3 | +0.0 ± 0.0 | 0, 3, 0 | +6.6 |",
+        f"| frozen less finetune | yelp | epochs 3; {vectors} | +0.0 ± 0.0 | 0, 3, 0 | +6.6 |",
     ]
 
 

@@ -149,7 +149,7 @@ def test_the_contrastive_method_scales_its_last_heads_logits(encoder, monkeypatc
 
     scaled = logits()
     monkeypatch.setattr("hf_cat.training.methods.scale_temperature", lambda head: head)
-    torch.testing.assert_close(scaled, (0.2 + 0.12 * math.log(3)) * logits())
+    torch.testing.assert_close(scaled, (0.09 + 0.16 * math.log(3)) * logits())
 
 
 def test_a_fitting_stage_leaves_its_inputs_as_they_were(encoder):
