@@ -133,6 +133,8 @@ def finetune(rows: Training) -> Fitted:
         for text, target in zip(rows.texts, rows.targets.tolist(), strict=True)
     ]
     epochs = max(4, round(1.2 * len(rows.classes) ** 0.5)) * (2 if rows.is_multi_label else 1)
+    if rows.is_multi_label:  # or its first epochs go on learning that most labels are absent
+        model.classifier.bias.data = torch.tensor(rows.targets.mean(0)).float().logit(eps=1e-4)
     body = list(model.base_model.parameters())
     head = [p for p in model.parameters() if not any(p is other for other in body)]
     groups = [{"params": body, "lr": 1e-4}, {"params": head, "lr": 5e-3}]
