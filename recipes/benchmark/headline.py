@@ -45,10 +45,10 @@ class Tradeoff(Plot):
                     name, point, (6, -3), textcoords="offset points", color=colour, size=9
                 )
             axes.set(title=title, xlabel=self.x_label, ylabel=self.y_label, xscale="log")
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
             axes.minorticks_off()
             axes.xaxis.set_major_formatter("{x:g}")
-            axes.margins(0.22, 0.1)
+            axes.margins(0.32, 0.1)
             axes.grid(alpha=0.3)
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=110, metadata={"Comment": self.stamp})
