@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from hf_cat.data.labelled import LabelledTexts, SourceRow, Splits, TrainedColumns
 from hf_cat.data.named_classes import NamedClass, check_covers
@@ -18,6 +19,9 @@ from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
 from hf_cat.files.table import Table, free_name, is_blank, listing
 
+if TYPE_CHECKING:
+    import pyarrow
+
 
 class Sources(tuple[Source, ...]):
     """Several sources, where a plain list could also be the texts of one."""
@@ -28,6 +32,7 @@ class Collection:
     splits: Splits
     columns: list[str]  # of all the files
     classes: tuple[NamedClass, ...]
+    schema: "pyarrow.Schema | None" = None  # of the first Parquet file
 
     @property
     def sheet_columns(self) -> tuple[list[str], str]:
@@ -106,7 +111,8 @@ def read_collection(
         rows += _texts_alone(source, options, train)
     splits = with_other_splits(Splits(train, rows=rows), opened[0], options, validation, test)
     columns = [name for table in tables for name in table.columns]
-    return Collection(splits, list(dict.fromkeys(columns)), classes)
+    schema = next((table.schema for table in tables if table.schema), None)
+    return Collection(splits, list(dict.fromkeys(columns)), classes, schema)
 
 
 def read_for_labelling(

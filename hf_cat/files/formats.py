@@ -69,7 +69,9 @@ def _parquet_table(file: File) -> Table:
 
     described = json.loads((schema.metadata or {}).get(b"huggingface", b"{}"))
     features = described.get("info", {}).get("features", {})
-    return Table(file.name, columns, rows, class_names=class_names(features))
+    fields = (field.with_name(name) for field, name in zip(schema, columns, strict=True))
+    renamed = pa.schema(fields, schema.metadata)
+    return Table(file.name, columns, rows, class_names=class_names(features), schema=renamed)
 
 
 def _sheet_table(file: File, options: ReadOptions) -> Table:

@@ -5,7 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pyarrow
 
 SAMPLE_ROWS = 2_000  # what dialects, headers and columns are inferred from
 
@@ -26,6 +29,7 @@ class Table:
     typed: bool = True  # False where 1 and "1" are written alike
     notes: list[str] = field(default_factory=list)
     class_names: dict[str, list[str]] = field(default_factory=dict)  # of ClassLabel columns
+    schema: "pyarrow.Schema | None" = None  # of a Parquet file, so that an output can keep it
 
 
 def is_blank(cell: Cell) -> bool:
