@@ -1,30 +1,39 @@
 """Tell English from other languages, which decides the default encoder."""
 
+import math
 import random
 from collections.abc import Sequence
 from functools import cache
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-MAX_FOREIGN_SHARE = 0.2
-MIN_ODDS = 12  # against English; a phrase of two words often looks a little foreign
-MAX_TEXTS, MAX_CHARACTERS = 500, 300
+# Odds against English. A phrase of two words often looks a little foreign, and a sentence seldom.
+LIKELY, CERTAIN = 12, 100
+MAX_LIKELY_SHARE = 0.2
+# English collections have their strays too: up to 0.5% of reviews, and of bug reports.
+MAX_CERTAIN_SHARE, MAX_STRAYS = 0.035, 1
+MAX_TEXTS, MAX_CHARACTERS = 2000, 300
 
 
 def is_english(texts: Sequence[str]) -> bool:
-    """False if a fair share of the texts is clearly in another language."""
+    """False if more than a few stray texts are in another language."""
     sample = random.Random(0).sample(texts, min(len(texts), MAX_TEXTS))
     sample = [text[:MAX_CHARACTERS] for text in sample if any(map(str.isalpha, text))]
-    if sum(map(_is_foreign, sample)) > MAX_FOREIGN_SHARE * len(sample):
+    odds = list(map(_odds_against_english, sample))
+    if sum(x > CERTAIN for x in odds) > max(MAX_STRAYS, MAX_CERTAIN_SHARE * len(sample)):
         return False
-    return not _is_foreign(" ".join(sample))  # texts too short to tell one by one
+    if sum(x > LIKELY for x in odds) > MAX_LIKELY_SHARE * len(sample):
+        return False
+    # Texts that are too short to tell one by one.
+    return _odds_against_english(" ".join(sample[:500])) <= LIKELY
 
 
-def _is_foreign(text: str) -> bool:
+def _odds_against_english(text: str) -> float:
     ranking = _identifier().rank(text)
-    language, probability = ranking[0]
-    # "zxx" stands for no language: codes, numbers and links.
-    return language != "zxx" and probability > MIN_ODDS * dict(ranking)["en"]
+    (language, probability), english = ranking[0], dict(ranking)["en"]
+    if language == "zxx":  # no language: codes, numbers and links
+        return 0
+    return probability / english if english else math.inf
 
 
 @cache

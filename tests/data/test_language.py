@@ -1,9 +1,13 @@
+from pathlib import Path
+
 import pytest
 
 from hf_cat.data.language import is_english
+from hf_cat.data.read import read_labelled
 from recipes.public_data import PUBLIC, load_public
 from recipes.tiny import toy_rows
 
+INPUTS = Path(__file__).parents[1] / "inputs"
 ENGLISH = ["The parcel has not arrived", "I love this phone", "How can I pay?", "Works fine"]
 FOREIGN = {
     "German": ["Das Paket ist nicht angekommen", "Sehr gutes Handy", "Funktioniert gut"],
@@ -58,3 +62,27 @@ def test_the_public_data_sets_are_english(public_data, name):
     assert is_english(texts)
     assert is_english(texts[:: len(texts) // 40])
     assert is_english(texts[:: len(texts) // 16])
+
+
+SENTENCES = [
+    "Mein Paket ist seit einer Woche nicht angekommen",
+    "Je voudrais changer mon mot de passe",
+    "Me han cobrado dos veces el mismo pedido",
+    "Faturamda yanlış bir tutar var",
+    "荷物がまだ届いていません",
+]
+
+
+@pytest.mark.parametrize("count", [40, 200, 5000])
+@pytest.mark.parametrize("sentence", SENTENCES)
+def test_one_text_in_twenty_is_a_minority_language(sentence, count):
+    assert not is_english((ENGLISH * count)[: count - count // 20] + [sentence] * (count // 20))
+
+
+def test_two_german_rows_of_fourteen():
+    assert not is_english(read_labelled(INPUTS / "minority_language.csv").texts)
+
+
+def test_strays_are_no_minority_language():
+    assert is_english([*ENGLISH * 3, SENTENCES[0]])
+    assert is_english([*ENGLISH * 100, *SENTENCES])
