@@ -2,20 +2,28 @@ from hf_cat.api.from_data import describe
 from hf_cat.api.options import Option, parse_options
 from hf_cat.cli import flags
 from hf_cat.cli.printing import say, say_json, say_table, shorten
+from hf_cat.data.collection import Sources, read_collection
 from hf_cat.data.labelled import halves
-from hf_cat.data.read import read_splits
+from hf_cat.data.named_classes import read_classes
 
 MAX_CLASSES_SHOWN = 30
 
 
 @flags.including(flags.reading)
-def inspect(data: flags.Data, as_json: flags.Json = False, **options: Option) -> None:
-    """Show how a file is read, without loading a model."""
-    splits = read_splits(data, parse_options(options)[0], require_labels=False)
+def inspect(
+    data: flags.SeveralData,
+    labels: flags.Labels = None,
+    as_json: flags.Json = False,
+    **options: Option,
+) -> None:
+    """Show how files are read, without loading a model."""
+    how, classes = parse_options(options)[0], read_classes(labels)
+    splits = read_collection(Sources(data), how, classes, require_labels=False).splits
     rows, reading = splits.train, splits.train.reading
-    counts = rows.class_counts
+    counts = {one.name: 0 for one in classes} | rows.class_counts
     others = {name: len(part) for name in ("validation", "test") if (part := getattr(splits, name))}
     if as_json:
+        no_label = {"no label": reading.unlabelled} if reading.unlabelled else {}
         say_json(
             {
                 "rows": len(rows),
@@ -25,7 +33,7 @@ def inspect(data: flags.Data, as_json: flags.Json = False, **options: Option) ->
                 "pair_column": reading.pair_column,
                 "label_column": reading.label_column,
                 "labels": {str(label): count for label, count in counts.items()},
-                "dropped": reading.dropped,
+                "dropped": reading.dropped | no_label,
                 "other_splits": others,
                 "notes": reading.notes,
             }
@@ -47,8 +55,9 @@ def inspect(data: flags.Data, as_json: flags.Json = False, **options: Option) ->
     if counts:
         say()
         shown = [(label, f"{count:,}") for label, count in counts.items()][:MAX_CLASSES_SHOWN]
-        more = [(f"and {len(counts) - len(shown):,} more", "")] * (len(counts) > len(shown))
-        say_table(["Label", "Rows"], shown + more)
+        if len(counts) > len(shown):
+            shown.append((f"and {len(counts) - len(shown):,} more", ""))
+        say_table(["Label", "Rows"], shown)
     say()
     labelled = zip(map(str, rows.rows), rows.inputs, rows.labels, strict=True)
     first = [*labelled][:3] or [("", item, "") for item in splits.unlabelled[:3]]

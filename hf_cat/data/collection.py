@@ -90,7 +90,9 @@ def read_collection(
     require_labels: bool = True,
 ) -> Collection:
     """A labelled row replaces its unlabelled twins, and a later file's label an earlier one's."""
-    known = TrainedColumns(classes=tuple(x.name for x in classes), are_named=bool(classes))
+    codes = {one.code: one.name for one in classes if one.code is not None}
+    named = tuple(one.name for one in classes)
+    known = TrainedColumns(classes=named, are_named=bool(classes), codes=codes)
     opened = [open_splits(source, options, TrainedColumns()) for source in as_sources(data)]
     tables = list(map(training_table, opened))
     needs_labels = require_labels and not classes and len(tables) == 1
@@ -99,7 +101,8 @@ def read_collection(
         check_covers(classes, part.train.class_counts, table.name)
     merged = _merged(parts, tables) if len(parts) > 1 else parts[0]
     if require_labels and not (merged.train or classes):
-        raise CatError("No row has a label. Name the classes with --labels, or see --label-column.")
+        problem = "No row has a label. Name the classes with --labels, or see --label-column."
+        raise CatError(" ".join([problem, *merged.train.reading.notes]))
     # Training uses the unlabelled rows, so they do not count as dropped.
     reading = merged.train.reading
     dropped = {why: count for why, count in reading.dropped.items() if why != "no label"}
@@ -118,17 +121,9 @@ def read_collection(
 def read_for_labelling(
     data: Source, options: ReadOptions, classes: tuple[NamedClass, ...]
 ) -> Collection:
+    """As training reads it, but there need be no label yet."""
     collection = read_collection(data, options, classes, require_labels=False)
-    splits, train = collection.splits, collection.splits.train
-    found, reading = train.reading.label_columns, train.reading
-    is_begun = len(splits.unlabelled) >= len(train) or any(map(names.is_class_column, found))
-    if not (classes or options.label_columns or is_begun or names.PICKED in collection.columns):
-        # Someone who has yet to label a file does not have a label in most rows of it.
-        note = f"{listing(found)} is not read as labels; see --label-column."
-        reading = replace(reading, label_columns=(), notes=(note,))
-        train = LabelledTexts([], [], options.task or "classification", [], reading)
-        rows = [row._replace(label=None) for row in splits.rows]
-        collection = replace(collection, splits=Splits(train, rows=rows))
+    train = collection.splits.train
     if train.task == "regression" or train.reading.pair_column:
         raise CatError(
             "Rows are chosen for classes of single texts, not for pairs or numbers. "

@@ -7,12 +7,14 @@ from statistics import fmean
 
 from hf_cat.data.label_cells import MAX_FEW_CLASSES, is_no_value
 from hf_cat.data.label_lists import is_flag
+from hf_cat.data.paths import has_objects
 from hf_cat.files import names
 from hf_cat.files.table import SAMPLE_ROWS, Cell, is_number
 
-_DATE_OR_ADDRESS = re.compile(
+_ADDRESS = re.compile(r"https?://\S+|[\w.+-]++@\S+")
+_DATE = re.compile(
     r"(\d{1,4}[-/.]\d\d?[-/.]\d{4}|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
-    r"|(\d\d?\W++[^\W\d]++|[^\W\d]++\W++\d\d?)\W++\d{4})([ T,]++\d.{,25})?|https?://\S+|[\w.+-]++@\S+"
+    r"|(\d\d?\W++[^\W\d]++|[^\W\d]++\W++\d\d?)\W++\d{4})([ T,]++\d.{,25})?"
     r"|\w{3},? [\w ]{6,11} \d\d:\d\d:\d\d[\w +-]{,11}"
 )
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -46,14 +48,29 @@ class Column:
     @cached_property
     def has_content(self) -> bool:
         """Whether it holds more than ids, dates, addresses or nested objects."""
-        is_nested = any(isinstance(cell, dict) for cell in self.cells)
-        return not (self.is_id or is_nested or all(map(_DATE_OR_ADDRESS.fullmatch, self.texts)))
+        is_nested = any(map(has_objects, self.cells))
+        is_bookkeeping = all(
+            _DATE.fullmatch(text) or _ADDRESS.fullmatch(text) for text in self.texts
+        )
+        return not (self.is_id or is_nested or is_bookkeeping)
+
+    @property
+    def has_dates(self) -> bool:
+        return bool(self.texts) and all(map(_DATE.fullmatch, self.texts))
 
     @cached_property
     def is_prose(self) -> bool:
         texts = [cell for cell in self.cells if isinstance(cell, str)]
         words = [len(text.split()) + len(_UNSPACED_SCRIPT.findall(text)) / 2 for text in texts]
         return self.has_content and not self.is_categorical and fmean(words or [0]) >= 2.5
+
+    @property
+    def is_unnamed(self) -> bool:
+        return names.is_made_up(self.name) or self.name.isdecimal()  # pandas numbers its columns
+
+    @property
+    def has_repeats(self) -> bool:
+        return self.distinct < 0.9 * len(self.texts)
 
     @property
     def has_codes(self) -> bool:
@@ -66,5 +83,15 @@ class Column:
 
     @property
     def could_be_label(self) -> bool:
-        recurs = self.is_numeric or self.distinct < 0.9 * len(self.texts)
+        recurs = self.is_numeric or self.has_repeats
         return not self.is_prose and (self.is_barely_filled or (self.distinct > 1 and recurs))
+
+    def text_rank(self) -> tuple[bool, bool, float]:
+        """Lowest for the likeliest text."""
+        is_named = names.plain(self.name.rpartition(".")[2]) in names.TEXT
+        return not self.is_prose, not is_named, -self.length
+
+    def label_rank(self) -> tuple[bool, ...]:
+        """Lowest for the likeliest label."""
+        is_named = any(map(names.says_label, self.name.split(".")))
+        return names.is_metadata(self.name), not is_named, self.distinct < 2, self.is_numeric

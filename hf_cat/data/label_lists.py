@@ -5,9 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from hf_cat.data.label_cells import is_no_value
 from hf_cat.data.labelled import Label
+from hf_cat.data.spelling import class_key
 from hf_cat.errors import CatError
 from hf_cat.files.table import Cell, Record, as_number, is_blank, is_number
 
@@ -55,6 +57,33 @@ def parse_lists(cells: list[Cell], classes: Sequence[Label]) -> list[Cell]:
         return parsed
     bare = {x for x in parsed if isinstance(x, str) and x[:1] + x[-1:] in ("[]", "{}")} - known
     return [[x[1:-1]] if isinstance(x, str) and x in bare else x for x in parsed]
+
+
+def split_around_classes(cells: list[Cell], classes: Sequence[Label]) -> list[Cell]:
+    """Where a class has a comma or the like in its name, the cells that list classes, as lists."""
+    known = {_pieces(label): label for label in classes}
+    sizes = sorted(set(map(len, known)) - {0}, reverse=True)
+    if not sizes or sizes == [1]:
+        return cells
+    whole = set(classes)
+
+    @cache
+    def listed(text: str) -> Cell:
+        pieces, found, start = _pieces(text), [], 0
+        while start < len(pieces):
+            runs = (pieces[start : start + size] for size in sizes)
+            run = next(filter(known.__contains__, runs), pieces[start : start + 1])
+            found.append(known.get(run, run[0]))
+            start += len(run)
+        if not any(len(_pieces(label)) > 1 for label in found):
+            return text
+        return found if len(found) > 1 else found[0]
+
+    return [listed(cell) if isinstance(cell, str) and cell not in whole else cell for cell in cells]
+
+
+def _pieces(label: Label) -> tuple[str, ...]:
+    return tuple(filter(None, map(class_key, re.split(r"[|;,\n]", str(label)))))
 
 
 def split(cells: list[Cell], marks: Delimiters) -> Lists:

@@ -23,6 +23,7 @@ class Reading:
     notes: tuple[str, ...] = ()
     unlabelled: int = 0  # rows with a text and no label yet, which `dropped` counts too
     ids: dict[str, dict[int, Cell]] = field(default_factory=dict, repr=False)  # column -> row -> id
+    codes: dict[str, Label] = field(default_factory=dict, repr=False)  # as --labels gave them
 
     @property
     def text_column(self) -> str | list[str] | None:
@@ -117,6 +118,7 @@ class TrainedColumns:
     task: Task | None = None
     classes: tuple[Label, ...] = ()
     are_named: bool = False  # if so, a file may have no labels: a column with none of them is not
+    codes: dict[str, Label] = field(default_factory=dict)  # what files may write for each class
 
     @classmethod
     def of(cls, data: LabelledTexts) -> Self:
@@ -124,7 +126,7 @@ class TrainedColumns:
         texts = (*reading.text_columns, *filter(None, [reading.pair_column]))
         pairs = data.has_pairs or bool(reading.pair_column)
         classes = tuple(dict.fromkeys([*data.class_counts, *data.declared_classes]))
-        return cls(texts, reading.label_columns, pairs, data.task, classes)
+        return cls(texts, reading.label_columns, pairs, data.task, classes, codes=reading.codes)
 
 
 def halves(item: Input) -> tuple[str, ...]:

@@ -7,8 +7,9 @@ from math import inf
 
 from hf_cat.data import label_cells, label_lists
 from hf_cat.data.label_lists import Lists, Vector
-from hf_cat.data.labelled import Label
-from hf_cat.data.spelling import Spelling, typo_notes
+from hf_cat.data.labelled import Label, TrainedColumns
+from hf_cat.data.paths import path_advice
+from hf_cat.data.spelling import Spelling, class_key, typo_notes
 from hf_cat.errors import CatError
 from hf_cat.files.names import PICKED
 from hf_cat.files.options import ReadOptions
@@ -18,14 +19,16 @@ from hf_cat.files.table import Cell, Record, Table, is_blank, is_number, listing
 class LabelReader:
     """Reads a table's labels, and adds to its notes what a person should check."""
 
-    def __init__(self, table: Table, options: ReadOptions, classes: Sequence[Label]) -> None:
-        self._table, self._note, self._classes = table, table.notes.append, classes
+    def __init__(self, table: Table, options: ReadOptions, trained: TrainedColumns) -> None:
+        self._table, self._note = table, table.notes.append
+        self._classes = trained.classes
+        self._codes = {class_key(code): name for code, name in trained.codes.items()}
         self._blank, self.task = options.blank, options.task
         self.declared: Sequence[Label] = ()
 
     def read(self, columns: tuple[str, ...], records: list[Record], rows: list[int]) -> list[Cell]:
         """Each row's label: None where it has none yet, and a list where it has too many."""
-        self._rows = rows
+        self._rows, self._column, self._records = rows, columns[0], records
         if len(columns) > 1:
             return self._from_columns(columns, records)
         cells = [record.get(columns[0]) for record in records]
@@ -38,8 +41,9 @@ class LabelReader:
             self.declared, known = names, dict(enumerate(names))  # -1 is a withheld label
             lists = label_lists.split(cells, {})
             return self._spelt([x and ([known[i] for i in x if i in known] or None) for x in lists])
-        cells = label_cells.without_placeholders(cells, self._classes)
-        self.task = self.task or label_cells.task_of_numbers(cells, columns[0], self._table.notes)
+        cells = label_cells.without_placeholders(cells, [*self._classes, *self._codes])
+        if not (self.task or self._codes):
+            self.task = label_cells.task_of_numbers(cells, columns[0], self._table.notes)
         if self.task == "regression":
             return label_cells.as_numbers(cells, rows, self._table.name)
         return self._from_cells(cells, columns[0])
@@ -54,6 +58,7 @@ class LabelReader:
             return self._spelt(label_lists.split(cells, {}))
         if not self.task:
             label_lists.refuse_broken_vectors(parsed, column)
+        parsed = label_lists.split_around_classes(parsed, self._classes)
         marks, listed = label_lists.delimiters(parsed, self._classes)
         is_plain = not listed and list not in map(type, parsed)
         is_inferred = not self.task
@@ -64,7 +69,8 @@ class LabelReader:
                 if is_inferred:
                     self._note(f"Labels are split at {usual!r}, unless --task is classification.")
         else:
-            label_cells.refuse_mistyped_numbers(cells, column)
+            if not self._codes:
+                label_cells.refuse_mistyped_numbers(cells, column)
             if whole := [text for text in marks if text not in listed]:
                 self._note(f"Labels {listing(whole, 3)} are not split; --task multi_label does so.")
         lists = label_lists.split(parsed, listed)
@@ -89,7 +95,9 @@ class LabelReader:
             row, column, cell = next(x for x in cells if not label_lists.is_flag(x[2]))
             problem = f"{self._table.name}, row {row}: column {column!r} holds {listing([cell])}"
             raise CatError(f"{problem}. With several --label-column, each holds 0 or 1, or a name.")
-        self._note(f"{listing(columns)} each hold one label; --label-column reads one alone.")
+        self._note(
+            f"{listing(columns)} each hold a label. To read one, give --label-column its number."
+        )
         slots: Lists = [list(row.values()) for row in filled]
         self._choose_task(slots)
         return self._spelt(slots)
@@ -125,12 +133,15 @@ class LabelReader:
 
     def _spelt(self, lists: Lists, *, has_zeros: bool = False) -> list[Cell]:
         name, declared = self._table.name, self.declared
+        if self._codes:
+            lists = [row and [self._codes.get(class_key(x), x) for x in row] for row in lists]
         seen = [
             (x, row) for row, labels in zip(self._rows, lists, strict=True) for x in labels or ()
         ]
         for label, row in seen:
             if isinstance(label, list | tuple | dict) or label in (inf, -inf):
-                advice = "Give --label-column another column, or a path such as column.key."
+                cell = self._records[self._rows.index(row)].get(self._column)
+                advice = path_advice("--label-column", self._column, cell)
                 raise CatError(f"{name}, row {row}: {listing([label])} is not a label. {advice}")
         labels, typed = [label for label, _ in seen], self._table.typed or bool(declared)
         spelling = Spelling([*labels, *declared], self._classes or declared, typed=typed)

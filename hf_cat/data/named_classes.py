@@ -1,26 +1,27 @@
 """The classes that a user names with `--labels`, each perhaps with a description and examples."""
 
-import json
+import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-import yaml
-
+from hf_cat.data.class_files import SUFFIXES, is_code, parse_class_file
 from hf_cat.data.label_cells import check_class_count
 from hf_cat.data.labelled import Label
 from hf_cat.data.spelling import class_key
 from hf_cat.errors import CatError
-from hf_cat.files.decoding import File, TextFile
+from hf_cat.files.decoding import File
+from hf_cat.files.names import plain
 from hf_cat.files.python_objects import as_list, native
 from hf_cat.files.table import Cell, is_blank, listing, whole_characters
 
 ClassNames = str | PathLike[str] | Iterable[object] | None  # as the flag takes them, or parsed
-SUFFIXES = (".yaml", ".yml", ".json", ".txt")
-FIELDS = ("name", "description", "examples")
+FIELDS = ("name", "description", "examples", "code", "id")
+_DOCCANO_KEYS = {"id", "text", "prefixkey", "suffixkey", "backgroundcolor", "textcolor"}
+_LIST_KEYS = ("labels", "classes", "categories", "names")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class NamedClass:
     name: Label
     description: str = ""
     examples: tuple[str, ...] = ()
+    code: str | None = field(default=None, compare=False)  # what a file may write for it
 
 
 def read_classes(labels: ClassNames, min_count: int = 2) -> tuple[NamedClass, ...]:
@@ -35,15 +37,10 @@ def read_classes(labels: ClassNames, min_count: int = 2) -> tuple[NamedClass, ..
     if labels is None:
         return ()
     if isinstance(labels, PathLike) or (isinstance(labels, str) and _is_file_name(labels)):
-        labels = _parse(File(Path(labels).expanduser()))
+        labels = parse_class_file(File(Path(labels).expanduser()))
     if isinstance(labels, str):
         labels = [name for name in re.split("[,，、\n]", labels) if name.strip()]
-    if isinstance(labels, Mapping) and list(labels) in (["labels"], ["classes"]):
-        [labels] = labels.values()
-    if isinstance(labels, Mapping):
-        classes = tuple(_named(name, details) for name, details in labels.items())
-    else:
-        classes = tuple(map(_entry, as_list(labels, "class names in --labels")))
+    classes = tuple(map(_entry, _entries(labels)))
     check_classes(classes, min_count)
     return classes
 
@@ -51,13 +48,20 @@ def read_classes(labels: ClassNames, min_count: int = 2) -> tuple[NamedClass, ..
 def check_classes(classes: Sequence[NamedClass], min_count: int = 2) -> None:
     if len(classes) < min_count:
         found = listing(one.name for one in classes) or "none"
-        raise CatError(f"--labels needs two names or more, with commas between, and has: {found}.")
+        raise CatError(
+            "--labels needs two names or more, with commas between or in a file that exists, and "
+            f"has: {found}."
+        )
     check_class_count(len(classes), "--labels")
     seen: dict[str, NamedClass] = {}
     for one in classes:
         key = class_key(re.sub(r"(?<=\w)[_-](?=[^\W\d])", " ", str(one.name)))
         if (twin := seen.setdefault(key, one)) is not one:
             raise CatError(f"--labels names one class twice: {listing([twin.name, one.name])}.")
+    uses = Counter(class_key(one.name) for one in classes)
+    uses.update(class_key(x.code) for x in classes if x.code not in (None, str(x.name)))
+    if shared := [key for key, count in uses.items() if count > 1]:
+        raise CatError(f"In --labels, {listing(shared)} stands for two classes. Give each its own.")
 
 
 def spelt_like(classes: Sequence[NamedClass], labels: Sequence[Label]) -> tuple[NamedClass, ...]:
@@ -68,48 +72,47 @@ def spelt_like(classes: Sequence[NamedClass], labels: Sequence[Label]) -> tuple[
 
 def check_covers(classes: Sequence[NamedClass], found: Iterable[Label], source: str) -> None:
     names = {one.name for one in classes}
-    if names and (others := [label for label in found if label not in names]):
+    labels = list(found)
+    if not names or not (others := [label for label in labels if label not in names]):
+        return
+    if all(map(is_code, labels)) and not any(map(is_code, names)):
+        first = 1 if str(len(classes)) in map(str, labels) else 0
+        lines = [f"{x.code or code}: {x.name}" for code, x in enumerate(classes, first)]
         raise CatError(
-            f"--labels lacks {listing(others)}, which {source} has. Add it, or correct those rows."
+            f"{source} has the codes {listing(labels)} for labels, and --labels does not say which "
+            f"class each stands for. Give it a YAML file with a line for each code, such as "
+            f"{listing(lines, 3)}."
         )
+    problem = f"--labels lacks {listing(others)}, which {source} has."
+    if set(others) <= {one.description for one in classes}:
+        raise CatError(f"{problem} They are descriptions there: put them under a key id2label.")
+    raise CatError(f"{problem} Add it, or correct those rows.")
 
 
 def _is_file_name(labels: str) -> bool:
-    return labels.lower().endswith(SUFFIXES) and ("," not in labels or Path(labels).is_file())
+    is_there = os.path.isfile(os.path.expanduser(labels))  # noqa: PTH111, PTH113
+    return is_there or (labels.lower().endswith(SUFFIXES) and "," not in labels)
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Keeps `no` and `1.10` as they are written."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> dict:
-        return _without_repeats(self.construct_pairs(node, deep=True))
-
-
-def _without_repeats(pairs: list[tuple[Cell, Cell]]) -> dict:
-    keys = [key for key, _ in pairs]
-    if repeated := [key for i, key in enumerate(keys) if key in keys[:i]]:
-        raise CatError(f"--labels has {repeated[0]!r} twice.")
-    return dict(pairs)
-
-
-def _parse(file: File) -> Cell:
-    text = TextFile(file, None).read()
-    try:
-        if file.suffix == ".json":
-            return json.loads(text, object_pairs_hook=_without_repeats)
-        if file.suffix == ".txt":
-            lines = [line for line in text.splitlines() if line.strip()]
-            return lines if len(lines) > 1 else text
-        parsed = yaml.load(text, _TextLoader) or []
-        # YAML joins such lines into one text, which would then be split at its commas.
-        if isinstance(parsed, str) and (":" in parsed or parsed not in text):
-            raise ValueError("start each line with '- ', or put a space after each name's colon.")
-        return parsed
-    except CatError:
-        raise
-    except (ValueError, TypeError, RecursionError, yaml.YAMLError) as error:
-        problem = " ".join(str(error).split())
-        raise CatError(f"Cannot read the classes in {file.name}: {problem}") from error
+def _entries(labels: Cell) -> list[Cell]:
+    """One item for each class."""
+    if not isinstance(labels, Mapping):
+        return as_list(labels, "class names in --labels")
+    if isinstance(labels.get("id2label"), Mapping):
+        return [{"name": name, "code": code} for code, name in labels["id2label"].items()]
+    for key in ("label2id", *_LIST_KEYS):
+        inner = labels.get(key)
+        if isinstance(inner, list) or (isinstance(inner, Mapping) and inner.keys() - FIELDS):
+            if len(labels) > 1 and key != "label2id":
+                raise CatError(
+                    f"In --labels, {key!r} could be the list of classes, or one class beside "
+                    f"{listing(x for x in labels if x != key)}. Remove the other keys, or write "
+                    f"that class's texts under 'examples'."
+                )
+            return _entries(inner)
+    if all(map(is_code, labels.values())):
+        return [{"name": name, "code": code} for name, code in labels.items()]
+    return [_named(name, details) for name, details in labels.items()]
 
 
 def _entry(entry: Cell) -> NamedClass:
@@ -117,8 +120,11 @@ def _entry(entry: Cell) -> NamedClass:
         return entry
     if not isinstance(entry, Mapping):
         return _named(entry, None)
-    if "name" in entry:
-        return _named(entry["name"], {key: x for key, x in entry.items() if key != "name"})
+    if "name" in entry or entry.keys() == {"id", "label"}:
+        details = dict(entry)
+        return _named(details.pop("name" if "name" in entry else "label"), details)
+    if "text" in entry and len(entry) > 1 and set(map(plain, entry)) <= _DOCCANO_KEYS:
+        return _named(entry["text"], None)  # its id is the database's, and no code
     if len(entry) != 1:
         raise CatError(f"In --labels, {listing([entry])} has no name.")
     return _named(*next(iter(entry.items())))
@@ -136,6 +142,10 @@ def _named(name: Cell, details: Cell) -> NamedClass:
     texts = [description, *(examples if isinstance(examples, list) else [examples])]
     if not all(isinstance(text, str) for text in texts):
         raise CatError(f"In --labels, the description and examples of {name!r} must be texts.")
+    if is_code(description):
+        raise CatError(f"In --labels, {name!r} has a number for a description. Is it a class?")
+    code = details.get("code", details.get("id"))
     description, *examples = (whole_characters(text).strip() for text in texts)
     name = whole_characters(" ".join(name.split())) if isinstance(name, str) else name
-    return NamedClass(name, description, tuple(filter(None, examples)))
+    code = None if is_blank(code) else str(code).strip()
+    return NamedClass(name, description, tuple(filter(None, examples)), code)

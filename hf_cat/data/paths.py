@@ -1,11 +1,15 @@
 """Dotted paths into nested cells, such as `annotations.0.result.choice`."""
 
-from collections.abc import Iterator
+import re
+import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hf_cat.data.labelled import TrainedColumns
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.table import Cell, Row, Table
+from hf_cat.files.table import Cell, Record, Row, Table, is_blank
+
+_MAX_PATHS, _MAX_PATH_CHARACTERS, _MAX_ITEMS, _MAX_FLAGS_SHOWN = 200, 200, 4, 3
 
 
 def with_paths(table: Table, options: ReadOptions, trained: TrainedColumns) -> Table:
@@ -25,12 +29,42 @@ def with_paths(table: Table, options: ReadOptions, trained: TrainedColumns) -> T
     return replace(table, columns=[*table.columns, *paths], rows=rows) if paths else table
 
 
-def leaves(name: str, cell: Cell) -> list[str]:
-    """The paths to the values in a cell, for a message to offer."""
-    if isinstance(cell, list) and cell and isinstance(cell[0], dict):
-        return leaves(f"{name}.0", cell[0])
-    inner = cell.items() if isinstance(cell, dict) else ()
-    return [path for key, value in inner for path in leaves(f"{name[:200]}.{key}", value)] or [name]
+def has_objects(cell: Cell) -> bool:
+    return isinstance(cell, dict) or (isinstance(cell, list) and dict in map(type, cell))
+
+
+def nested_cells(records: list[Record]) -> dict[str, list[Cell]]:
+    """Each path into these rows' objects, with the filled cells that it leads to."""
+    found: dict[str, list[Cell]] = {}
+    for record in records:
+        for name, cell in record.items():
+            for path, value in _leaves(name, cell) if has_objects(cell) else ():
+                is_listed = path in found or len(found) < _MAX_PATHS
+                if is_listed and not is_blank(value) and value != []:
+                    found.setdefault(path, []).append(value)
+    return found
+
+
+def path_advice(flag: str, column: str, cell: Cell) -> str:
+    paths = list(nested_cells([{column: cell}]))
+    if not paths:
+        return f"Give {flag} another column."
+    return f"Name a part of it, as in {as_flags(flag, paths)}."
+
+
+def as_flags(flag: str, columns: Sequence[str]) -> str:
+    """The first few columns, each as a person would type it."""
+    return " or ".join(f"{flag} {shlex.quote(name)}" for name in columns[:_MAX_FLAGS_SHOWN])
+
+
+def _leaves(path: str, cell: Cell) -> Iterator[tuple[str, Cell]]:
+    if not has_objects(cell):
+        yield path, cell
+    elif len(path) < _MAX_PATH_CHARACTERS:
+        items = cell.items() if isinstance(cell, dict) else enumerate(cell[:_MAX_ITEMS])
+        for key, value in items:
+            if not re.search(r"[][.]", str(key)):  # no path can name such a key
+                yield from _leaves(f"{path}.{key}", value)
 
 
 def _follow(cell: Cell, keys: list[str]) -> Cell:

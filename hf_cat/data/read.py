@@ -13,7 +13,7 @@ from hf_cat.errors import CatError
 from hf_cat.files.names import SPLIT_NAMES, find_pair, is_made_up, plain
 from hf_cat.files.options import Blank, ReadOptions
 from hf_cat.files.python_objects import Source
-from hf_cat.files.table import Table, listing
+from hf_cat.files.table import Table, is_number, listing
 from hf_cat.tasks import Task
 
 if TYPE_CHECKING:
@@ -84,7 +84,15 @@ def read_labelled(
 
 def read_for_model(source: Source, options: ReadOptions, trained: TrainedColumns) -> LabelledTexts:
     """Read a test split, with the columns, task and classes that a model trained on."""
-    return read_labelled(source, options, trained, split="test")
+    data = read_labelled(source, options, trained, split="test")
+    found, classes = data.class_counts, trained.classes
+    is_coded = bool(found) and all(is_number(x) and x not in classes for x in found)
+    if is_coded and classes and not any(map(is_number, classes)):
+        raise CatError(
+            f"Column {listing(data.reading.label_columns)} holds the codes {listing(found)}, but "
+            f"the model's classes are {listing(classes)}. Write the names in their place."
+        )
+    return data
 
 
 def read_dataset(

@@ -5,9 +5,10 @@ from collections import defaultdict
 from dataclasses import replace
 
 from hf_cat.data.columns import Columns, Names
+from hf_cat.data.label_columns import LabelColumns
 from hf_cat.data.labelled import Input, LabelledTexts, Reading, SourceRow, TrainedColumns, halves
 from hf_cat.data.labels import LabelReader
-from hf_cat.data.paths import with_paths
+from hf_cat.data.paths import path_advice, with_paths
 from hf_cat.errors import CatError
 from hf_cat.files.decoding import MAX_CELL_CHARACTERS, too_long
 from hf_cat.files.options import ReadOptions
@@ -23,6 +24,7 @@ _TOTAL = re.compile(
 )
 _RULE = re.compile(r":?-{3,}+:?|```\w*+")  # what Markdown puts round and inside a table
 _FIGURE = re.compile(r"\W*+\d[\d\WeE]*+")
+_WITHOUT_LABELS = "To train with no labels, name the classes with --labels."
 _NOTES = {
     "repeated header": "The header is repeated in row {}, which is left out.",
     "total row": "A Total row is left out: row {}.",
@@ -55,13 +57,14 @@ def read_rows(
     columns = Columns(table, [record for _, record in rows], trained)
     texts, pair = columns.texts(options)
     used = (*texts, pair) if pair else texts
-    label_columns = columns.labels(options, used)
+    label_columns = LabelColumns(columns, used, options).choose()
     if require_labels and not label_columns:
-        advice = (
-            "Name it with --label-column, or pass --separator if columns ran together. "
-            "To train with no labels, name the classes with --labels."
-        )
-        error = columns.error("has no label column", " ".join([advice, *table.notes]))
+        advice = table.notes.copy()
+        if len(table.columns) == 1:
+            advice.append("If its columns ran together, pass --separator.")
+        if not any("--label-column" in line for line in advice):
+            advice.append("Name it with --label-column.")
+        error = columns.error("has no label column", " ".join([*advice, _WITHOUT_LABELS]))
         raise NoUsableRows(str(error))
 
     items, records, numbers = [], [], []
@@ -75,7 +78,7 @@ def read_rows(
         numbers.append(row)
         for name in filter(ids.__contains__, record):
             ids[name][row] = record[name]
-    reader = LabelReader(table, options, trained.classes)
+    reader = LabelReader(table, options, trained)
     labels = reader.read(label_columns, records, numbers) if label_columns else [None] * len(items)
     task = reader.task or "classification"
     if options.blank == "none" and task != "multi_label" and label_columns:
@@ -90,14 +93,16 @@ def read_rows(
     counts = {reason: len(found) for reason, found in dropped.items()}
     if not kept and (require_labels or not unlabelled):
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in counts.items())
-        raise NoUsableRows(
+        problem = (
             f"{table.name} has no usable rows ({reasons}), with text from {listing(used)} and "
             f"labels from {listing(label_columns)}. See --text-column and --label-column."
-            + " To train with no labels, name the classes with --labels."
-            * bool(unlabelled)
         )
+        raise NoUsableRows(f"{problem} {_WITHOUT_LABELS}" if unlabelled else problem)
     table.notes += [_NOTES[why].format(listing(dropped[why])) for why in dropped if why in _NOTES]
-    reading = Reading(texts, pair, label_columns, counts, tuple(table.notes), len(unlabelled), ids)
+    notes = tuple(table.notes)
+    reading = Reading(
+        texts, pair, label_columns, counts, notes, len(unlabelled), ids, trained.codes
+    )
     data = LabelledTexts(items, labels, task, numbers, reading, tuple(reader.declared))
     usable = sorted(kept + unlabelled)
     return data.select(kept), [
@@ -112,7 +117,7 @@ def as_input(record: Record, texts: Names, pair: str | None, source: str, row: i
             cell = " ".join(cell)
         if isinstance(cell, list | dict | bytes):
             problem = f"{source}, row {row}: the text is {listing([cell])}"
-            raise CatError(f"{problem}. Give --text-column a column, or a path such as column.key.")
+            raise CatError(f"{problem}. {path_advice('--text-column', column, cell)}")
         whole = "" if is_blank(cell) else whole_characters(str(cell))
         if len(whole) > MAX_CELL_CHARACTERS:
             raise too_long(source, row)

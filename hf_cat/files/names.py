@@ -16,9 +16,15 @@ CLASSES = {
     *("topic", "topics", "tag", "tags", "emotion", "polarity", "goldlabel", "classlabel"),
     *("kategorie", "klasse", "classe", "catégorie", "categoria", "categoría", "etiqueta", "标签"),
     *("分類", "ラベル", "truelabel", "mylabel", "manuallabel", "humanlabel", "correctlabel"),
+    *("theme", "themes", "intents", "classification", "verdict"),
 }
 QUANTITIES = {"score", "rating", "stars", "similarity", "relatedness", "value", "price"}
 HINTS = {*QUANTITIES, "tag", "tags"}  # often there beside the label, so these outrank nothing
+METADATA = {  # what an export records of each text, whether or not anyone has labelled it
+    *("channel", "status", "state", "source", "origin", "platform", "device", "language", "lang"),
+    *("locale", "country", "region", "city", "location", "user", "username", "author", "sender"),
+    *("customer", "agent", "assignee", "owner", "mailbox", "split", "year", "month", "day"),
+}
 LABELS_BY_RANK = ({"label"}, {"labels"}, CLASSES, QUANTITIES)
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -43,6 +49,10 @@ def plain(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name).casefold())
 
 
+def words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 def is_identifier(name: str) -> bool:
     return bool(_IDENTIFIER.fullmatch(name)) and not plain(name).startswith(("label", "class"))
 
@@ -58,7 +68,27 @@ def is_label(name: str) -> bool:
 
 def is_class_column(name: str) -> bool:
     """Whether this name says labels, and not a figure that often stands beside them."""
-    return is_label(name) and plain(name).rstrip("0123456789") not in QUANTITIES
+    return is_label(name) and not is_quantity(name)
+
+
+def is_quantity(name: str) -> bool:
+    return _noun(name) in QUANTITIES
+
+
+def says_label(name: str) -> bool:
+    """Also for longer names, such as `airline_sentiment` and `Class Index`."""
+    return is_label(name) or is_label(_noun(name))
+
+
+def is_metadata(name: str) -> bool:
+    return _noun(name) in METADATA
+
+
+def _noun(name: str) -> str:
+    """The word that says what a column holds: "channel" in `sales_channel_id`."""
+    found = [word.rstrip("0123456789") for word in words(name)]
+    found = [word for word in found if word not in ("", "id", "index", "code", "name", "text")]
+    return "".join(found[-1:])
 
 
 def predicted(columns: Iterable[str]) -> list[str]:

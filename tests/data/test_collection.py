@@ -31,7 +31,7 @@ def collect(save):
 def test_with_named_classes_another_column_is_no_label(collect):
     data = collect(POOL, labels="up,down").training_data
     assert (len(data.labelled), data.unlabelled) == (0, TEXTS)
-    assert "No class is in 'channel'" in data.labelled.reading.notes[0]
+    assert "None of the named classes is in 'channel'" in data.labelled.reading.notes[0]
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -107,8 +107,9 @@ def test_a_column_for_each_named_class_holds_labels(collect):
 
 def test_two_files_that_each_have_a_likely_column_are_not_guessed_at(collect):
     other = POOL.replace("channel", "team").replace("chat", "up").replace("mail", "down")
-    with pytest.raises(CatError, match="could be in 'channel', 'team'"):
-        collect(POOL, other)
+    with pytest.raises(CatError, match="could be in 'route', 'team'"):
+        collect(POOL.replace("channel", "route"), other)
+    assert set(collect(POOL, other).splits.train.labels) == {"up", "down"}
 
 
 def test_test_rows_are_spelt_as_a_class_with_no_training_row(collect, save):

@@ -72,11 +72,6 @@ def test_a_toss_up_between_label_columns(read, header, first, second):
         read(rows(header, first, second))
 
 
-def test_a_label_chosen_by_content_names_what_was_passed_over(read):
-    reading = read(rows("text,channel,team", ["chat", "email"], [""])).reading
-    assert "come from 'channel', not 'team'" in reading.notes[0]
-
-
 def test_a_label_chosen_by_a_lesser_name_names_what_was_passed_over(read):
     reading = read(rows("text,Labels,Issue Type", ["vip", "eu"], ["bug", "task"])).reading
     assert "come from 'Labels', not 'Issue Type'" in reading.notes[0]

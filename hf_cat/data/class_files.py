@@ -1,0 +1,159 @@
+"""From a file of classes, as people keep one, to a list or a mapping."""
+
+import json
+import re
+from collections import Counter
+
+import yaml
+
+from hf_cat.errors import CatError
+from hf_cat.files import names
+from hf_cat.files.decoding import File, TextFile
+from hf_cat.files.formats import WORKBOOK_SUFFIXES, file_tables
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.table import Cell, Record, is_blank, listing
+
+SUFFIXES = (".txt", ".yaml", ".yml", ".json", ".csv", ".tsv", *WORKBOOK_SUFFIXES)
+MAX_BYTES = 5_000_000
+_NULLS = ("", "~", "null", "Null", "NULL")
+_CODE = re.compile(r"-?\d{1,18}(\.0+)?")
+_FIELDS = {
+    **dict.fromkeys(("id", "code", "index", "idx", "number", "no", "nr"), "code"),
+    **dict.fromkeys(("description", "desc", "definition", "meaning"), "description"),
+    **dict.fromkeys(("example", "examples"), "examples"),
+    **dict.fromkeys(("name", "names", "text", "title", "team", "department", "type"), "name"),
+}
+
+
+def parse_class_file(file: File) -> Cell:
+    if file.suffix not in SUFFIXES:
+        raise CatError(
+            f"--labels does not take files such as {file.name}. Save it as one of "
+            f"{', '.join(SUFFIXES)}."
+        )
+    if len(file.head(MAX_BYTES + 1)) > MAX_BYTES:
+        raise CatError(f"{file.name} is over the limit of {MAX_BYTES:,} bytes for --labels.")
+    try:
+        if file.suffix == ".json":
+            return json.loads(TextFile(file, None).read(), object_pairs_hook=_without_repeats)
+        if file.suffix in (".yaml", ".yml"):
+            return _from_yaml(TextFile(file, None).read())
+        return _from_lines(file) if file.suffix == ".txt" else _from_table(file)
+    except CatError:
+        raise
+    except (ValueError, TypeError, RecursionError, yaml.YAMLError) as error:
+        problem = " ".join(str(error).split())
+        raise CatError(f"Cannot read the classes in {file.name}: {problem}") from error
+
+
+def is_code(cell: Cell) -> bool:
+    return isinstance(cell, str | int | float) and bool(_CODE.fullmatch(str(cell).strip()))
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Keeps `no` and `1.10` as they are written."""
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        if self.check_event(yaml.AliasEvent):  # a few lines of them can stand for gigabytes
+            raise ValueError("write out what its aliases (*name) stand for.")
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        def value(node: yaml.Node) -> Cell:
+            if isinstance(node, yaml.ScalarNode) and not node.style and node.value in _NULLS:
+                return None
+            return self.construct_object(node, deep=True)
+
+        return _without_repeats([(self.construct_scalar(k), value(x)) for k, x in node.value])
+
+
+def _without_repeats(pairs: list[tuple[Cell, Cell]]) -> dict:
+    if repeated := [key for key, n in Counter(key for key, _ in pairs).items() if n > 1]:
+        raise CatError(f"--labels has {listing(repeated[:1])} twice.")
+    return dict(pairs)
+
+
+def _from_yaml(text: str) -> Cell:
+    parsed = yaml.load(text, _TextLoader) or []
+    # YAML joins such lines into one text, which would then be split at its commas.
+    if isinstance(parsed, str) and (":" in parsed or parsed not in text):
+        raise ValueError("start each line with '- ', or put a space after each name's colon.")
+    return parsed
+
+
+def _from_lines(file: File) -> Cell:
+    """A name a line, `name: description`, or a table such as `id TAB name`."""
+    lines = [line.strip() for line in TextFile(file, None).read().splitlines()]
+    lines = [line for line in lines if line and not line.startswith("# ")]
+    if len(lines) < 2:
+        return "".join(lines)
+    if any("\t" in line for line in lines):
+        return _from_table(file, "tab")
+    if all(re.match(r"\d+[,;|]\s*[^\d\s]", line) for line in lines[1:]):
+        return _from_table(file)
+    lines = [re.sub(r"^[-*•] +", "", line) for line in lines]
+    parts = [re.split(r":(?: |$)", line, maxsplit=1) for line in lines]
+    described = [part for part in parts if len(part) == 2]
+    # What comes before the colon recurs in names such as "type: bug" and "type: question".
+    if not described or len({part[0] for part in parts}) < len(parts):
+        return lines
+    if len(described) < len(parts):
+        raise ValueError(
+            f"{listing([': '.join(described[0])])} could be a name, or a name and its description. "
+            "Put a colon after every name, or write the names as a JSON list."
+        )
+    return dict(described)
+
+
+def _from_table(file: File, separator: str | None = None) -> Cell:
+    # No guess at the header, which in so short a table could take the first class.
+    table = next(iter(file_tables(file, ReadOptions(header=False, separator=separator)).values()))
+    records = [x for _, x in table.rows() if not all(map(is_blank, x.values()))]
+    columns = [c for c in table.columns if not all(is_blank(x.get(c)) for x in records)]
+    rows = [["" if is_blank(x.get(c)) else str(x[c]).strip() for c in columns] for x in records]
+    if len(rows) < 2:
+        return [cell for row in rows for cell in row]
+    fields, body = _fields(rows)
+    return [_entry(fields, row) for row in body]
+
+
+def _fields(rows: list[list[str]]) -> tuple[list[str | None], list[list[str]]]:
+    """What each column holds, and the rows under the header, if there is one."""
+    # A title above the table fills one cell.
+    top = next((i for i, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
+    first, *rest = rows[top:]
+    are_codes = [all(map(is_code, column)) for column in zip(*rest, strict=True)]
+    has_codes_first = any(is_code(x) and coded for x, coded in zip(first, are_codes, strict=False))
+    fields = [None if has_codes_first else _field(cell) for cell in first]
+    if rest and len(first) > 1 and are_codes.count(True) == 1:
+        # A column of numbers is the codes if its header says so, or if there is no header.
+        place = are_codes.index(True)
+        if fields[place] == "name" or not any(fields):  # `label`, beside `label_text`
+            fields[place] = "code"
+        if "code" in fields and "name" not in fields:
+            others = [i for i, field in enumerate(fields) if field in (None, "description")]
+            for i, field in zip(others, ("name", "description"), strict=False):
+                fields[i] = field
+    if fields.count("name") == 1 and fields.count("code") < 2:
+        return fields, rows[top:] if has_codes_first else rest
+    if len(first) == 1:
+        return ["name"], rows
+    raise ValueError(
+        f"it starts with {listing(first)}. Give it a header row with one column called name, and "
+        "perhaps id, description and examples."
+    )
+
+
+def _field(heading: str) -> str | None:
+    """What a heading such as `class_id` stands for. "Account name" is no heading, but a class."""
+    words = [word.rstrip("0123456789") for word in names.words(heading) if not word.isdecimal()]
+    found = [_FIELDS.get(x) or ("name" if names.is_class_column(x) else None) for x in words]
+    if not found or (found[-1] == "name" and None in found):
+        return None
+    return found[-1]
+
+
+def _entry(fields: list[str | None], row: list[str]) -> Record:
+    cells = list(zip(fields, row, strict=True))
+    examples = [x for field, cell in cells if field == "examples" for x in cell.splitlines()]
+    return {field: cell for field, cell in cells if field} | {"examples": examples}
