@@ -48,11 +48,15 @@ class Column:
     @cached_property
     def has_content(self) -> bool:
         """Whether it holds more than ids, dates, addresses or nested objects."""
-        is_nested = any(map(has_objects, self.cells))
+        has_nested = any(map(has_objects, self.cells))
         is_bookkeeping = all(
             _DATE.fullmatch(text) or _ADDRESS.fullmatch(text) for text in self.texts
         )
-        return not (self.is_id or is_nested or is_bookkeeping)
+        return not (self.is_id or has_nested or is_bookkeeping)
+
+    @property
+    def is_nested(self) -> bool:
+        return bool(self.cells) and all(map(has_objects, self.cells))
 
     @property
     def has_dates(self) -> bool:

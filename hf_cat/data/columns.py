@@ -82,8 +82,8 @@ class Columns:
 
     def error(self, problem: str, advice: str) -> CatError:
         paths = [column.name for column in self.nested]
-        parents = {path.partition(".")[0] for path in paths}
-        columns = listing([name for name in self.all if name not in parents] + paths, 30) or "none"
+        plain = [name for name, column in self.all.items() if not column.is_nested]
+        columns = listing([*plain, *paths], 30) or "none"
         return CatError(f"{self.table.name} {problem}. Its columns: {columns}. {advice}")
 
     def _advice(self, flag: str) -> str:
@@ -146,7 +146,10 @@ class Columns:
         short = [c for c in short if names.is_made_up(c.name) or not c.has_codes]
         longest = sorted(short, key=lambda column: column.length)[-1:]
         found = [c.name for c in exact or varied or prose or named or longest or lone]
-        if not found:
+        # Neither an object nor a short cell beside nested prose is the text.
+        is_object = len(found) == 1 and self.all[found[0]].is_nested
+        is_weak = not (exact or varied or prose) and any(c.is_prose for c in self.nested)
+        if not found or is_weak or is_object:
             raise self.error("has no text column", self._advice("--text-column"))
         if len(found) > 1:
             advice = (
