@@ -8,22 +8,26 @@ from itertools import islice
 from statistics import mode
 
 from hf_cat.errors import CatError
+from hf_cat.files import names
+from hf_cat.files.attached_labels import label_side, refuse_attached_labels
 from hf_cat.files.decoding import TextFile
-from hf_cat.files.dialect import NO_SEPARATOR, Dialect
+from hf_cat.files.dialect import NO_SEPARATOR, Dialect, Parsed
 from hf_cat.files.grid import find_named_header, grid_table
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import SAMPLE_ROWS, Table, is_number
-from hf_cat.files.write import defused, undefused
+from hf_cat.files.write import undefused
+
+_MISSING = ("NA", "NULL", "\\N")  # as R and databases write it
 
 
 class _Fit:
     """The table that a dialect makes of a file's first lines."""
 
     def __init__(self, dialect: Dialect, sample: list[str], options: ReadOptions) -> None:
-        mark, quote, _, spaced = dialect
+        mark, quote, spaced = dialect.delimiter, dialect.quotechar, dialect.skipinitialspace
         parsed = [row for row in islice(dialect.parse(sample), SAMPLE_ROWS) if row.cells]
         self.dialect, self.header = dialect, find_named_header([r.cells for r in parsed], options)
-        body = parsed[self.header :]
+        self.body = body = parsed[self.header :]
         widths = [len(row.cells) for row in body] or [1]
         # Rows that have no label yet may end early, and be the most.
         usual = mode([w for w in widths if w > 1 and options.delimiter] or widths)
@@ -49,6 +53,11 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
     marks = [*found, NO_SEPARATOR] if given is None else [given or NO_SEPARATOR]
     fit = max((_fit(mark, sample, options) for mark in marks), key=lambda f: _rank(f, tabular))
 
+    if given and (side := label_side(sample, given)) and _texts_hold_the_separator(fit):
+        fit = _Fit(Dialect(given, label_side=side), sample, options)
+    if given != "" and fit.width == 1 and fit.header != 0:
+        refuse_attached_labels(text.name, sample)
+
     dialect, width, notes = fit.dialect, fit.width, list[str]()
     plain_lines = width == 1 and not tabular and fit.header != 0
     if unjoined := _quotes_join_rows(fit, sample):
@@ -57,8 +66,8 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
     if literal and width == 1 and options.header is None:
         options = replace(options, header=fit.header == 0)
     prose = max(range(width), key=lambda i: sum(len(r[i]) + r[i].count(" ") for r in fit.rows))
-    # A writer that puts an apostrophe before formulas, as ours does, leaves none without.
-    guarded = all(defused(cell) == cell for column in fit.columns for cell in column)
+    guarded = bool(fit.body) and _is_our_output(fit.body[0].cells)
+    quoted_columns = _quoted_columns(fit)
 
     if any(all(x[:1] == x[-1:] == "'" for x in cells) for cells in zip(*fit.rows[1:], strict=True)):
         notes.append("Apostrophes round a cell are kept, since the file is valid CSV with them.")
@@ -69,7 +78,11 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
 
     def grid() -> Iterator[tuple[int, list[str]]]:
         rows = dialect.parse(text.lines(), width if literal else 0)
-        for line, lines, cells, broken in islice(rows, bool(declared), None):
+        for row in islice(rows, bool(declared), None):
+            line, lines, cells, broken = row
+            for column in _bare_missing(row, quoted_columns, dialect):
+                note(line, "NA or NULL is a missing value, since the column's values have quotes")
+                cells[column] = ""
             while len(cells) > width and not cells[-1].strip():
                 cells.pop()
             if len(cells) > width and line > fit.header_line:
@@ -100,6 +113,40 @@ def _fit(mark: str, sample: list[str], options: ReadOptions) -> _Fit:
     others = (_Fit(dialect, sample, options) for dialect in dialects)
     fits = [standard, *(fit for fit in others if fit.quoted > fit.stray)]
     return max(fits, key=lambda fit: (fit.width > 1, fit.regularity, fit.quoted - fit.stray))
+
+
+def _texts_hold_the_separator(fit: _Fit) -> bool:
+    """Whether lines of a text and a label would split in too many places, or keep a bracket."""
+    mark, widths = fit.dialect.delimiter, {len(row.cells) for row in fit.body}
+    if mark in "\t;|,":
+        return not fit.quoted and fit.header is None and 2 in widths and max(widths) > 2
+    return fit.quoted < len(fit.body) / 2 and (2 in widths or mark == " ")
+
+
+def _is_our_output(header: list[str]) -> bool:
+    """Whether `predict`, `suggest`, `label` or `audit` wrote this, and so guarded its formulas."""
+    return bool(names.predicted(header)) or {"problem", "suggested_label", "doubt"} <= set(header)
+
+
+def _quoted_columns(fit: _Fit) -> list[int]:
+    """The columns whose writer put quotes round every value, even where none were needed."""
+    dialect, quote = fit.dialect, fit.dialect.quotechar
+    rows = [row for row in fit.body if len(row.cells) == fit.width] if fit.quoted else []
+    needs_quotes = re.compile(f"{re.escape(dialect.delimiter)}|[{quote}\r\n]")
+    needless, bare = set(), set()
+    for row in rows:
+        cells = zip(row.cells, dialect.unquoted(row), strict=False)
+        for column, (cell, written) in enumerate(cells):
+            if written == quote and not needs_quotes.search(cell):
+                needless.add(column)
+            elif written not in (quote, "", *_MISSING) and row.number > fit.header_line:
+                bare.add(column)
+    return sorted(needless - bare)
+
+
+def _bare_missing(row: Parsed, columns: list[int], dialect: Dialect) -> list[int]:
+    found = [i for i in columns if i < len(row.cells) and row.cells[i] in _MISSING]
+    return [i for i in found if dialect.unquoted(row)[i : i + 1] == [row.cells[i]]]
 
 
 def _rank(fit: _Fit, tabular: bool) -> tuple[float, ...]:

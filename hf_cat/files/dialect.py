@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
-from hf_cat.files.decoding import MAX_CELL_CHARACTERS
+from hf_cat.files.attached_labels import Side, split_label
+from hf_cat.files.limits import MAX_CELL_CHARACTERS
 
 NO_SEPARATOR = "\uffff"  # a noncharacter, so that a line is one cell
 
@@ -19,18 +20,24 @@ class Parsed(NamedTuple):
 
 
 class Dialect(NamedTuple):
-    """The arguments of `csv.reader`."""
+    """The arguments of `csv.reader`, and for lines that split only once, the label's side."""
 
     delimiter: str
     quotechar: str = '"'
     escapechar: str | None = None
     skipinitialspace: bool = False
+    label_side: Side | None = None
 
     def parse(self, lines: Iterable[str], literal_width: int = 0) -> Iterator[Parsed]:
         """Quotes are plain text in a line that has `literal_width` cells that way."""
+        if len(self.delimiter) > 1 or self.label_side:  # which `csv` cannot do
+            split = self.split if self.label_side else self._loosely
+            yield from (Parsed(at, [each], split(each)) for at, each in enumerate(lines, 1))
+            return
         # Above the limit on cells, so that a long one is refused and never taken for a stray quote.
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_CELL_CHARACTERS))
         settings: dict[str, Any] = {"strict": True, **self._asdict()}
+        del settings["label_side"]
         source, number, retry = iter(lines), 1, ""
         while line := retry or next(source, ""):
             taken, cells, retry = [line], self.split(line), ""
@@ -46,13 +53,23 @@ class Dialect(NamedTuple):
             number += len(taken)
 
     def split(self, line: str) -> list[str]:
-        return line.rstrip("\r\n").split(self.delimiter) if line.strip("\r\n ") else []
+        if not line.strip("\r\n "):
+            return []
+        if self.label_side is None:
+            return line.rstrip("\r\n").split(self.delimiter)
+        text, label = split_label(line.strip(), self.delimiter, self.label_side)
+        return [text, label] if self.label_side == "end" else [label, text]
+
+    def unquoted(self, row: Parsed) -> list[str]:
+        """The row's cells, with a lone quote standing for each that is quoted."""
+        quote = self.quotechar
+        return self.split(re.sub(f"(?:{quote}[^{quote}]*+{quote})++", quote, "".join(row.lines)))
 
     def _loosely(self, line: str) -> list[str]:
         """Quotes wrap a cell only where they stand at both of its ends."""
         mark, quote = re.escape(self.delimiter), self.quotechar
         wrapped = f"{quote}((?:[^{quote}]|{quote}(?!{mark}|$))*+)({quote}?)"
-        cells = re.findall(f"(?:^|{mark})(?:{wrapped}|([^{mark}]*+))", line.rstrip("\r\n"))
+        cells = re.findall(f"(?:^|{mark})(?:{wrapped}|((?:(?!{mark}).)*+))", line.rstrip("\r\n"))
         if quote not in line or any(inner and not closed for inner, closed, _ in cells):
             return self.split(line)
         return [inner.replace(quote * 2, quote) or bare for inner, _, bare in cells]

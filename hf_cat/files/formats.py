@@ -1,116 +1,90 @@
 """One file, in whichever format its contents show it to be."""
 
-import io
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from dataclasses import replace
 
 from hf_cat.errors import CatError
-from hf_cat.files.decoding import File, TextFile
+from hf_cat.files.archives import ZIP_MAGIC, is_workbook, open_zip, unzip
+from hf_cat.files.decoding import File, TextFile, not_a_table
 from hf_cat.files.delimited import delimited_table
 from hf_cat.files.exports import read_text_export
-from hf_cat.files.grid import grid_table
 from hf_cat.files.json_files import json_tables, starts_like_json
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.python_objects import class_names
-from hf_cat.files.table import Cell, Row, Table, is_blank, listing, unique_names
+from hf_cat.files.table import Table
+from hf_cat.files.workbooks import sheet_table
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 
+_OFFICE_97_MAGIC = b"\xd0\xcf\x11\xe0"
+# Text with a syntax that is not read, by how it starts. Its lines would pass for texts.
+_OTHER_SYNTAXES = {
+    "HTML": r"(?i)<(!doctype html|html|table)\b[^\n]*>[ \t]*(\r|\n|$)|MIME-Version:",
+    "XML or HTML": r"<\?xml|(?=<[\w!][^\r\n]*(>[ \t]*[\r\n]|\Z))(?s:.*?)(</|/>)",
+    "RTF": r"\{\\rtf",
+    "PostScript": r"%!PS",
+    "LaTeX": r"\\(documentclass|begin\{)",
+    "SQL": r"((--|/\*).*\s+)*+(CREATE TABLE|INSERT INTO|DROP TABLE|BEGIN TRANSACTION|PRAGMA) ",
+    "Python code": r"""(\w+ = )?\[?\s*(\{\s*'[^'\n]*':|\((['"]).*\3,)""",
+}
+
 
 def file_tables(file: File, options: ReadOptions) -> dict[str, Table]:
     """The file's table, under "train" unless the file names several splits."""
+    if _is_zip_of_files(file):
+        file, sheet = unzip(file, SUFFIXES, options.sheet)
+        options = replace(options, sheet=sheet)
+        if _is_zip_of_files(file):
+            raise CatError(f"{file.name} is a zip inside a zip. Unpack it.")
     magic = file.head(4)
-    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return {"train": _sheet_table(file, options)}
-    if options.sheet is not None:
-        raise CatError(f"--sheet is for workbooks, and {file.name} is not one.")
+    if magic == _OFFICE_97_MAGIC and not _has_xls_stream(file):
+        raise not_a_table(file.name, "an Office document, or a workbook with a password")
+    if magic in (ZIP_MAGIC, _OFFICE_97_MAGIC):
+        return {"train": sheet_table(file, options)}
     if magic == b"PAR1" or file.suffix == ".parquet":
-        return {"train": _parquet_table(file)}
+        from hf_cat.files.parquet import parquet_table  # pyarrow is slow to import
+
+        _refuse_sheet(file, options)
+        return {"train": parquet_table(file)}
 
     text = TextFile(file, options.encoding)
-    head = file.head(65536).decode(text.encoding, "replace").lstrip("\ufeff")
-    if not head.strip():
-        raise CatError(f"{file.name} is empty.")
-    if options.separator is None and (export := read_text_export(text, head)):
-        tables = {"train": export}
-    elif file.suffix in JSON_SUFFIXES or (options.separator is None and starts_like_json(head)):
-        tables = json_tables(text)
-    else:
-        tables = {"train": delimited_table(text, options)}
+    tables = _text_tables(text, options)
     for table in tables.values():
         table.notes += text.notes
     return tables
 
 
-def _parquet_table(file: File) -> Table:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    @contextmanager
-    def opened() -> Iterator[pq.ParquetFile]:
-        try:
-            with file.open() as stream:
-                yield pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-        except pa.ArrowException as error:
-            raise CatError(f"{file.name} is not a readable Parquet file: {error}") from error
-
-    with opened() as parquet:
-        schema = parquet.schema_arrow
-    columns = unique_names(schema.names)
-
-    def rows() -> Iterator[Row]:
-        with opened() as parquet:
-            batches = parquet.iter_batches(1024, use_threads=False)
-            records = (row for b in batches for row in b.rename_columns(columns).to_pylist())
-            yield from enumerate(records, 1)
-
-    described = json.loads((schema.metadata or {}).get(b"huggingface", b"{}"))
-    features = described.get("info", {}).get("features", {})
-    fields = (field.with_name(name) for field, name in zip(schema, columns, strict=True))
-    renamed = pa.schema(fields, schema.metadata)
-    return Table(file.name, columns, rows, class_names=class_names(features), schema=renamed)
+def _text_tables(text: TextFile, options: ReadOptions) -> dict[str, Table]:
+    head = text.file.head(65536).decode(text.encoding, "replace").lstrip("\ufeff")
+    if not head.strip():
+        raise CatError(f"{text.name} is empty.")
+    is_inferred = options.separator is None
+    if is_inferred and (export := read_text_export(text, head)):
+        _refuse_sheet(text.file, options)
+        return {"train": export}
+    if text.file.suffix in JSON_SUFFIXES or (is_inferred and starts_like_json(head)):
+        return json_tables(text, options.sheet)
+    for kind, start in _OTHER_SYNTAXES.items():
+        if is_inferred and re.match(start, head.lstrip()):
+            advice = "If each line is a text, pass --separator none."
+            raise CatError(f"{not_a_table(text.name, kind)} {advice}")
+    _refuse_sheet(text.file, options)
+    return {"train": delimited_table(text, options)}
 
 
-def _sheet_table(file: File, options: ReadOptions) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(file.head(-1)))
-        if options.sheet is None:
-            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            chosen = [n for n in shown if book.get_sheet_by_name(n).height > 1] or shown[:1]
-        else:
-            chosen = [_named_sheet(book.sheet_names, str(options.sheet), file.name)]
-        sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in chosen}
-    except CalamineError as error:
-        raise CatError(f"{file.name} is not a readable xlsx, xls or ods file: {error}.") from error
-
-    # A cover page or a sheet of notes is no rival to a sheet that has a table.
-    tabular = [n for n, rows in sheets.items() if sum(_is_wide(row) for row in rows[:50]) > 1]
-    candidates = tabular or chosen
-    if len(candidates) != 1:
-        raise CatError(f"{file.name} has sheets {listing(candidates)}. Choose one with --sheet.")
-    name = candidates[0]
-    notes = [f"Read sheet {name!r}; --sheet chooses another."] if len(chosen) > 1 else []
-    rows = [[_as_shown(cell) for cell in row] for row in sheets[name]]
-    return grid_table(file.name, lambda: enumerate(rows, 1), options, notes)
+def _is_zip_of_files(file: File) -> bool:
+    if file.head(4) != ZIP_MAGIC:
+        return False
+    with open_zip(file) as archive:
+        return not is_workbook(archive)
 
 
-def _named_sheet(sheets: list[str], wanted: str, name: str) -> str:
-    known = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
-    known |= {sheet.strip().casefold(): sheet for sheet in sheets}
-    if (key := wanted.strip().casefold()) not in known:
-        raise CatError(f"{name} has no sheet {wanted!r}. Give --sheet one of {listing(sheets)}.")
-    return known[key]
+def _has_xls_stream(file: File) -> bool:
+    contents = file.head(-1).lower()
+    return any(f"{name}\0".encode("utf-16-le") in contents for name in ("workbook", "book"))
 
 
-def _is_wide(row: list[Cell]) -> bool:
-    return sum(not is_blank(cell) for cell in row) > 1
-
-
-def _as_shown(cell: Cell) -> Cell:
-    """Workbooks keep every number as a float."""
-    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
+def _refuse_sheet(file: File, options: ReadOptions) -> None:
+    if options.sheet is not None:
+        raise CatError(f"{file.name} has only one table, so leave out --sheet.")

@@ -9,12 +9,13 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from huggingface_hub import hf_hub_download
 
 from hf_cat.errors import CatError
+from hf_cat.files.limits import check_expansion
 
 HUB_REPOSITORY = "stanfordnlp/glove"
 HUB_ARCHIVES = {
@@ -24,6 +25,7 @@ HUB_ARCHIVES = {
     **{f"glove.twitter.27B.{size}d": "glove.twitter.27B.zip" for size in (25, 50, 100, 200)},
 }
 _FASTTEXT_HEADER = re.compile(r"\d+ (\d+)")
+_MAX_LINE = 1_000_000
 
 
 def read_glove(
@@ -73,7 +75,20 @@ def _open_text(path: Path, size: int) -> Iterator[Iterable[str]]:
         elif signature.startswith(b"PK\x03\x04"):
             archive = stack.enter_context(zipfile.ZipFile(stream))
             stream = archive.open(_choose_member(archive.namelist(), size, path))
-        yield stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig"))
+        yield _lines(stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig")), path)
+
+
+def _lines(stream: IO[str], path: Path) -> Iterator[str]:
+    stored, size = path.stat().st_size, 0
+    while line := stream.readline(_MAX_LINE):
+        if len(line) == _MAX_LINE:
+            raise CatError(
+                f"A line of {path} is over the limit of {_MAX_LINE:,} characters. "
+                "Give a file with a word and its numbers on each line."
+            )
+        size += len(line)
+        check_expansion(path.name, stored, size, "Unpack it first.")
+        yield line
 
 
 def _choose_member(names: list[str], size: int, path: Path) -> str:

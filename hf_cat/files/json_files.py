@@ -7,6 +7,7 @@ from itertools import islice
 
 from hf_cat.errors import CatError
 from hf_cat.files.decoding import TextFile
+from hf_cat.files.exports.chat import is_chat
 from hf_cat.files.python_objects import object_tables, records_table
 from hf_cat.files.table import Cell, Table
 
@@ -19,17 +20,17 @@ def starts_like_json(head: str) -> bool:
     return bool(re.match(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*(\{\s*"|\[\s*["\d]|"[^\n]*",))', head))
 
 
-def json_tables(text: TextFile) -> dict[str, Table]:
+def json_tables(text: TextFile, sheet: str | None) -> dict[str, Table]:
     """A table that streams if there is a value on each line, and else those of the document."""
 
     def line_values() -> Iterator[tuple[int, Cell]]:
         for number, line in enumerate(text.lines(), 1):
             yield from ((number, value) for value in _values(line.rstrip(), text.name, number))
 
-    if text.file.suffix != ".json" and _is_lines(text):
+    if text.file.suffix != ".json" and sheet is None and _is_lines(text):
         return {"train": records_table(text.name, line_values)}
     values = list(_values(text.read(), text.name))
-    return object_tables(values[0] if len(values) == 1 else values, text.name)
+    return object_tables(values[0] if len(values) == 1 else values, text.name, sheet)
 
 
 def _is_lines(text: TextFile) -> bool:
@@ -38,6 +39,8 @@ def _is_lines(text: TextFile) -> bool:
         value = _DECODER.decode(lines[0])
     except (ValueError, RecursionError, IndexError):
         return False
+    if isinstance(value, dict) and is_chat(value):
+        return True
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [0]
     return len(lines) > 1 or not all(isinstance(item, list | dict) for item in items)
 

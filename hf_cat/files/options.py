@@ -1,6 +1,7 @@
 """What the user can say about a source. Each field is a command-line flag."""
 
 import codecs
+import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -20,7 +21,7 @@ class ReadOptions:
     task: Task | None = None
     sheet: str | None = None
     encoding: str | None = None
-    separator: str | None = None  # one character, "tab", or "none" for one text per line
+    separator: str | None = None  # any characters, "tab", or "none" for one text per line
     header: bool | None = None
     blank: Blank | None = None  # what a blank label means
 
@@ -29,8 +30,11 @@ class ReadOptions:
             raise CatError(f"Unknown task {self.task!r}. Choose from {', '.join(get_args(Task))}.")
         if self.blank not in (None, *get_args(Blank)):
             raise CatError(f"--blank takes none or unlabelled, not {self.blank!r}.")
-        if self.delimiter and (len(self.delimiter) > 1 or self.delimiter in "\"'\r\n"):
-            raise CatError(f"--separator takes a character, tab or none, not {self.separator!r}.")
+        if self.delimiter and re.search(r"[\"'\r\n]|^[A-Za-z]{2,}$", self.delimiter):
+            raise CatError(
+                "--separator takes tab, none, or the characters themselves, such as ; or ::, "
+                f"without quotes or line breaks. It does not take {self.separator!r}."
+            )
         try:
             "".encode(codecs.lookup(self.encoding or "utf-8").name)
         except LookupError:
@@ -39,7 +43,10 @@ class ReadOptions:
     @property
     def delimiter(self) -> str | None:
         """The separator itself: empty if lines are not to be split, None if it is not given."""
-        return {"tab": "\t", "\\t": "\t", "none": ""}.get(self.separator or "", self.separator)
+        if self.separator is None:
+            return None
+        given = {"tab": "\t", "\\t": "\t", "none": ""}.get(self.separator, self.separator)
+        return re.sub(r"\\x([0-9a-f]{2})", lambda code: chr(int(code[1], 16)), given)
 
     @property
     def named_columns(self) -> tuple[str, ...]:

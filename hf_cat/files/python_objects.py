@@ -4,15 +4,23 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from hf_cat.errors import CatError
+from hf_cat.files.choosing import named_table, only_table
 from hf_cat.files.names import SPLIT_NAMES
 from hf_cat.files.table import Cell, Record, Row, Table, listing, unique_names
 
 Source = Any  # a path, a Hub id, or an object of a library that is not imported
+_RASA_EXAMPLES = "rasa_nlu_data.common_examples"
 
 
-def object_tables(source: Source, name: str = "the data") -> dict[str, Table]:
-    """The tables in an object, by split."""
+def object_tables(
+    source: Source, name: str = "the data", sheet: str | None = None
+) -> dict[str, Table]:
+    """The tables in an object, by split. `sheet` is the dotted path to one list of rows."""
     parts = source if isinstance(source, Mapping) else {}
+    if sheet is not None:
+        if not (lists := _row_lists(parts)):
+            raise CatError(f"{name} has only one table, so leave out --sheet.")
+        return {"train": _table(lists[named_table(lists, sheet, name)], name)}
     keys = {SPLIT_NAMES[str(key).lower()]: key for key in parts if str(key).lower() in SPLIT_NAMES}
     if parts and not keys and all(hasattr(part, "features") for part in parts.values()):
         if len(parts) > 1:
@@ -60,28 +68,50 @@ def _table(source: Source, name: str) -> Table:
     if hasattr(source, "columns") and hasattr(source, "to_numpy"):
         columns = unique_names(source.columns)
         items = [dict(zip(columns, row, strict=True)) for row in as_list(source, "rows")]
+    elif isinstance(source, Mapping):
+        return _mapping_table(native(source), name)
     else:
-        items = _unwrap(source, name) if isinstance(source, Mapping) else as_list(source, "rows")
+        items = as_list(source, "rows")
     return records_table(name, lambda: enumerate(items, 1))
 
 
-def _unwrap(source: Mapping[Cell, Cell], name: str) -> list[Cell]:
-    """The rows of a dict: of columns, of rows by key, around a list of rows, or itself a row."""
-    source = {key: native(value) for key, value in source.items()}
-    if isinstance(source.get("columns"), list) and isinstance(source.get("data"), list):
+def _mapping_table(source: Mapping[Cell, Cell], name: str) -> Table:
+    """The list of rows that a dict is wrapped around, or else the dict's own rows."""
+    lists = {} if _is_split_layout(source) else _row_lists(source)
+    if not lists:
+        return _table(_own_rows(source, name), name)
+    if _RASA_EXAMPLES in lists:  # beside them are only synonyms and patterns
+        path = _RASA_EXAMPLES
+    else:
+        path = only_table({p: [row.values() for row in rows] for p, rows in lists.items()}, name)
+    table = _table(lists[path], name)
+    if len(lists) > 1:
+        table.notes.append(f"Read the list {path!r}; --sheet chooses another.")
+    return table
+
+
+def _row_lists(source: Mapping[Cell, Cell]) -> dict[str, list[Record]]:
+    """Each list of objects, by its dotted path."""
+    lists = {str(key): value for key, value in source.items() if _is_records(value)}
+    inner = {key: value for key, value in source.items() if isinstance(value, dict)}
+    if len({*map(frozenset, inner.values())}) == len(inner):  # objects with the same keys are rows
+        for key, value in inner.items():
+            deeper = _row_lists(value).items()
+            lists |= {f"{key}.{path}": rows for path, rows in deeper if len(rows) > 1}
+    return lists
+
+
+def _is_split_layout(source: Mapping[Cell, Cell]) -> bool:
+    return isinstance(source.get("columns"), list) and isinstance(source.get("data"), list)
+
+
+def _own_rows(source: Mapping[Cell, Cell], name: str) -> list[Cell]:
+    """The rows of a dict of columns, of a dict of rows by key, or of a dict that is one row."""
+    if _is_split_layout(source):
         columns, rows = unique_names(source["columns"]), source["data"]
         return [dict(zip(columns, r, strict=False)) if isinstance(r, list) else r for r in rows]
     lists = [value for value in source.values() if isinstance(value, list)]
     inner = [value for value in source.values() if isinstance(value, dict)]
-    nested = list(filter(_is_records, lists))
-    # An API wraps its rows twice. Objects with the same keys are rows themselves.
-    deeper = [rows for value in inner for rows in value.values() if _is_records(rows)]
-    if not nested and len(deeper) == 1 and len({*map(frozenset, inner)}) == len(inner):
-        nested = deeper if len(deeper[0]) > 1 else []
-    if len(nested) == 1:
-        return nested[0]
-    if nested:
-        raise CatError(f"{name} has several lists of rows among {listing(source)}. Keep one.")
     if source and len(inner) == len(source):
         by_index: dict[Cell, Record] = {}
         for column, cells in source.items():

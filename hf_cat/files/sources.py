@@ -9,9 +9,11 @@ from itertools import chain
 from pathlib import Path
 
 from hf_cat.errors import CatError
+from hf_cat.files.archives import is_clutter, refuse_dialogflow
 from hf_cat.files.decoding import File, TextFile
 from hf_cat.files.exports import read_export
 from hf_cat.files.formats import SUFFIXES, file_tables
+from hf_cat.files.limits import MAX_CELL_CHARACTERS, check_expansion
 from hf_cat.files.names import SPLIT_NAMES
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source, object_tables
@@ -19,6 +21,7 @@ from hf_cat.files.table import Row, Table, listing
 
 _HUB_ID = re.compile(r"(?P<repo>\w[\w.-]*(/\w[\w.-]*)?)(:(?P<config>[\w.-]+))?")
 _HUB_TIMEOUT_SECONDS = 10
+_FILE_SUFFIXES = (*SUFFIXES, ".gz", ".zip", ".yml", ".arff")
 
 
 def open_tables(source: Source, options: ReadOptions) -> dict[str, Table]:
@@ -28,7 +31,7 @@ def open_tables(source: Source, options: ReadOptions) -> dict[str, Table]:
 
 def _raw_tables(source: Source, options: ReadOptions) -> dict[str, Table]:
     if not isinstance(source, str | os.PathLike):
-        return object_tables(source)
+        return object_tables(source, sheet=options.sheet)
     if str(source) == "-":
         return file_tables(File.standard_input(), options)
     if not str(source).strip():
@@ -48,7 +51,7 @@ def _raw_tables(source: Source, options: ReadOptions) -> dict[str, Table]:
 
     hub_id = _HUB_ID.fullmatch(Path(source).as_posix())
     in_local_folder = path.parent != Path() and path.parent.is_dir()
-    if not hub_id or in_local_folder or path.suffix.lower() in (*SUFFIXES, ".gz", ".yml", ".arff"):
+    if not hub_id or in_local_folder or path.suffix.lower() in _FILE_SUFFIXES:
         raise CatError(missing)
     return object_tables(_download(hub_id["repo"], hub_id["config"], missing), str(source))
 
@@ -89,6 +92,7 @@ def _folder_tables(folder: Path, options: ReadOptions) -> dict[str, Table]:
 
         return object_tables(datasets.load_from_disk(str(folder)), str(folder))
     entries = _entries(folder)
+    refuse_dialogflow(str(folder), (path.name for path in [*entries, *folder.glob("intents/*")]))
     folders = [entry for entry in entries if entry.is_dir()]
     files = [entry for entry in entries if entry.is_file() and File(entry).suffix in SUFFIXES]
     splits: dict[str, list[Path]] = {}
@@ -129,16 +133,28 @@ def _class_folders_table(root: Path, folders: list[Path], options: ReadOptions) 
         for label, path in found
         if re.fullmatch(r"(\.(txt|text|md|eml|html?|\d+))?", File(path).suffix)
     ]
+    if not texts:
+        largest = sorted((path for _, path in found), key=lambda path: -path.stat().st_size)
+        held = listing(path.relative_to(root).as_posix() for path in largest) or "nothing"
+        raise CatError(
+            f"The folders in {root} hold no plain texts, as folders of classes would. "
+            f"They hold, largest first: {held}. Name one file."
+        )
+    stored = sum(path.stat().st_size for _, path in texts)
     notes = []
     if len(texts) < len(found):
         notes.append(f"Skipped {len(found) - len(texts):,} files that are not plain text.")
 
     def rows() -> Iterator[Row]:
+        size = 0
         for number, (label, path) in enumerate(texts, 1):
             file = TextFile(File(path), options.encoding)
             notes.extend(note for note in file.notes if note not in notes)
             name = path.relative_to(root).as_posix()
-            yield number, {"file": name, "text": file.read(), "label": label}
+            text = file.read(MAX_CELL_CHARACTERS)
+            size += len(text)
+            check_expansion(str(root), stored, size, "Unpack its files first.")
+            yield number, {"file": name, "text": text, "label": label}
 
     return Table(str(root), ["file", "text", "label"], rows, typed=False, notes=notes)
 
@@ -152,6 +168,5 @@ def _files_under(folder: Path) -> Iterator[Path]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    clutter = (".", "~$", "__", "readme", "license", "thumbs.db", "desktop.ini")
-    entries = ((e, clutter if e.is_file() else clutter[:3]) for e in sorted(folder.iterdir()))
-    return [entry for entry, skipped in entries if not entry.name.lower().startswith(skipped)]
+    entries = [e for e in sorted(folder.iterdir()) if not e.name.startswith((".", "~$", "__"))]
+    return [entry for entry in entries if not (entry.is_file() and is_clutter(entry.name))]

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from hf_cat.data.read import read_labelled, read_splits
+from hf_cat.errors import CatError
+from hf_cat.files.options import ReadOptions
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 TEAMS = {"account": 4, "billing": 4, "delivery": 4}
@@ -72,3 +74,47 @@ def test_a_cell_of_many_quotes():
 def test_qualtrics_header_rows_are_not_data():
     data = read_labelled(INPUTS / "qualtrics_three_headers.csv")
     assert (len(data), len(data.class_counts), data.reading.text_columns) == (40, 6, ("Q3",))
+
+
+@pytest.mark.parametrize(
+    ("name", "counts", "unlabelled"),
+    [
+        ("openai_messages.jsonl", TEAMS, 0),
+        ("luis_app.json", TEAMS, 0),
+        ("argilla_records.json", {"account": 2, "billing": 3, "delivery": 4}, 3),
+        ("r_bare_na.csv", {"account": 4, "billing": 3, "delivery": 3}, 2),
+    ],
+)
+def test_nested_and_partly_labelled_files(name, counts, unlabelled):
+    data = read_labelled(INPUTS / name)
+    assert (data.class_counts, data.reading.unlabelled) == (counts, unlabelled)
+    assert data.inputs[0] == "The tracking page has shown nothing since Monday"
+
+
+@pytest.mark.parametrize(
+    ("name", "message", "options", "counts"),
+    [
+        ("label_after_colons.txt", "--separator :: ", {"separator": "::"}, TEAMS),
+        ("data_sheet_after_ten.xlsx", "--sheet Tickets", {"sheet": "Tickets"}, TEAMS),
+        ("shift_jis_short.csv", "--encoding.*cp932", {"encoding": "cp932"}, {"悪": 96, "良": 104}),
+    ],
+)
+def test_a_refusal_names_a_flag_that_works(name, message, options, counts):
+    with pytest.raises(CatError, match=message):
+        read_labelled(INPUTS / name)
+    assert read_labelled(INPUTS / name, ReadOptions(**options)).class_counts == counts
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("xml_spreadsheet.xls", "is XML.*Save it as CSV or xlsx"),
+        ("dialogflow_agent", "Dialogflow"),
+        ("dialogflow_agent/intents", "Dialogflow"),
+        ("stray_Z1048576.xlsx", "limit of 20,000,000 cells.*row 1,048,576 and column 26"),
+        ("stray_CQ1048576.xlsx", "limit of 20,000,000 cells.*row 1,048,576 and column 95"),
+    ],
+)
+def test_a_refusal_names_the_cause(name, message):
+    with pytest.raises(CatError, match=message):
+        read_labelled(INPUTS / name)

@@ -1,11 +1,14 @@
 """Readers for the exports of labelling tools. Each returns None for what is not its format."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 
 from hf_cat.files.decoding import TextFile
 from hf_cat.files.exports import (
     arff,
+    argilla,
+    chat,
     doccano,
     fasttext,
     intents,
@@ -31,11 +34,12 @@ TEXT_READERS: tuple[Callable[[TextFile, list[str]], Table | None], ...] = (
 TABLE_READERS: tuple[Callable[[Table, list[Record], ReadOptions], Table | None], ...] = (
     label_studio.read_tasks,
     label_studio.read_annotations,
+    argilla.read,
     prodigy.read,
     spacy.read,
     doccano.read,
     intents.read_chatbot,
-    intents.read_rasa_json,
+    chat.read,
     fasttext.read_column,
 )
 
@@ -49,4 +53,5 @@ def read_text_export(text: TextFile, head: str) -> Table | None:
 def read_export(table: Table, options: ReadOptions) -> Table:
     """The table with its labels in a plain column, if it is an export, and else as it is."""
     sample = [record for _, record in islice(table.rows(), _SAMPLE_ROWS) if record]
-    return next(filter(None, (read(table, sample, options) for read in TABLE_READERS)), table)
+    export = next(filter(None, (read(table, sample, options) for read in TABLE_READERS)), None)
+    return replace(export, schema=None) if export else table  # its columns have new types

@@ -9,6 +9,11 @@ from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Row, Table, is_blank
 
 Labels = list[Cell] | None  # None is not yet labelled, and [] is none of the labels
+Votes = list[list[Cell]]  # what each annotator chose
+
+DISAGREEMENT = (
+    "Annotators disagree on {:,} texts. The majority's label is taken, and a tie is unlabelled."
+)
 
 
 def with_cells(
@@ -48,6 +53,19 @@ def single_labels(table: Table, columns: Sequence[str], options: ReadOptions) ->
 def label_columns(raw: str, options: ReadOptions) -> list[str]:
     """Where the labels go: in `label`, and in the tool's own column if the user has named that."""
     return ["label", raw] if plain(raw) in map(plain, options.label_columns) else ["label"]
+
+
+def differ(votes: Votes) -> bool:
+    return len(set(map(_ballot, votes))) > 1
+
+
+def majority(votes: Votes) -> Labels:
+    tally = Counter(map(_ballot, votes))
+    return next((labels for labels in votes if tally[_ballot(labels)] > len(votes) / 2), None)
+
+
+def _ballot(labels: list[Cell]) -> frozenset[str]:
+    return frozenset(map(str, labels))
 
 
 def records_in(cell: Cell) -> list[Record]:

@@ -1,10 +1,11 @@
 """fastText: a text a line, with words such as `__label__spam` before or after it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from hf_cat.files import names
 from hf_cat.files.decoding import TextFile
+from hf_cat.files.dialect import NO_SEPARATOR, Dialect
 from hf_cat.files.exports.common import single_labels, with_cells
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Row, Table, is_blank
@@ -16,7 +17,8 @@ _LABEL = re.compile(r"(?<![^\s,;|])__label__((?:(?![,;|]__label__)\S)++)(?:[,;|]
 
 
 def read(text: TextFile, lines: list[str]) -> Table | None:
-    labelled = [line.strip() for line in lines if _has_label(line)]
+    lines = [line for _, line in _unquoted(f"{line}\n" for line in lines)]
+    labelled = [line for line in lines if _has_label(line)]
     if not labelled or lines[0].lstrip().startswith(("{", "[")):
         return None
     mark = next((mark for mark in _MARKS if _ends_labels(mark, labelled)), None)
@@ -31,7 +33,7 @@ def read(text: TextFile, lines: list[str]) -> Table | None:
             return None
 
     def rows() -> Iterator[Row]:
-        for number, line in enumerate(map(str.strip, text.lines()), 1):
+        for number, line in _unquoted(text.lines()):
             labels, words = _parse(line, mark)
             label = labels if len(labels) > 1 else next(iter(labels), None)
             yield number, {"text": words, "label": label} if line else {}
@@ -52,6 +54,14 @@ def read_column(table: Table, sample: list[Record], options: ReadOptions) -> Tab
         return {column: _labels_in(row.get(column)) or row.get(column)}
 
     return single_labels(with_cells(table, [], labels, _NOTE), [column], options)
+
+
+def _unquoted(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """doccano writes each line as a CSV cell: the labels, a space, the text, then any comments."""
+    for row in Dialect(NO_SEPARATOR).parse(lines):
+        is_quoted = row.lines[0].startswith((f'"{_PREFIX}', '" ')) and not row.broken
+        for number, line in enumerate(row.cells if is_quoted else row.lines, row.number):
+            yield number, line.partition(" __comment__")[0].strip()
 
 
 def _labels_in(cell: Cell) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from hf_cat.errors import CatError
 from hf_cat.files.decoding import TextFile
 from hf_cat.files.exports.common import records_in, scalars_in
+from hf_cat.files.limits import MAX_CELL_CHARACTERS, check_expansion
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Row, Table
 
@@ -28,16 +29,16 @@ def read_rasa_yaml(text: TextFile, lines: list[str]) -> Table | None:
 
     try:
         # BaseLoader leaves intents such as `no` and `1.10` as they are written.
-        documents = list(yaml.load_all(text.read(), yaml.BaseLoader))
+        documents = list(yaml.load_all(text.read(MAX_CELL_CHARACTERS), yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         raise CatError(f"{text.name} is not valid YAML: {' '.join(str(error).split())}") from error
-    blocks = [block for each in records_in(documents) for block in records_in(each.get("nlu"))]
-    rows = [
-        {"text": _ENTITY.sub(r"\1", example), "label": block["intent"]}
-        for block in blocks
-        if isinstance(block.get("intent"), str)
-        for example in _examples(block.get("examples"))
-    ]
+    rows, size = [], 0
+    for block in (block for each in records_in(documents) for block in records_in(each.get("nlu"))):
+        examples = _examples(block.get("examples"))
+        size += len(block.get("examples", "")) + sum(map(len, examples))
+        check_expansion(text.name, text.file.stored_bytes, size, "Write its aliases out in full.")
+        if isinstance(intent := block.get("intent"), str):
+            rows += [{"text": _ENTITY.sub(r"\1", each), "label": intent} for each in examples]
     if not rows:
         raise CatError(
             f"{text.name} is YAML, but not Rasa NLU data with intents and examples under 'nlu'. "
@@ -60,15 +61,6 @@ def read_rasa_markdown(text: TextFile, lines: list[str]) -> Table | None:
                 yield number, {"text": _ENTITY.sub(r"\1", line[1:].strip()), "label": intent}
 
     return Table(text.name, ["text", "label"], rows, typed=False, notes=[_RASA_NOTE])
-
-
-def read_rasa_json(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
-    rows = [example for row in sample for example in records_in(row.get("common_examples"))]
-    if not rows:
-        return None
-    table.notes.append(_RASA_NOTE)
-    columns = list({key: None for row in rows for key in row})
-    return replace(table, columns=columns, rows=lambda: enumerate(rows, 1))
 
 
 def read_chatbot(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:

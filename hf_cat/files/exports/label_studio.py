@@ -8,7 +8,16 @@ from dataclasses import replace
 from itertools import groupby
 
 from hf_cat.files import names
-from hf_cat.files.exports.common import Labels, records_in, scalars_in, single_labels, with_cells
+from hf_cat.files.exports.common import (
+    DISAGREEMENT,
+    Votes,
+    differ,
+    majority,
+    records_in,
+    scalars_in,
+    single_labels,
+    with_cells,
+)
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Row, Table, is_blank
 
@@ -16,9 +25,6 @@ _KINDS = ("choices", "taxonomy", "rating", "number")  # the controls that label 
 _BOOKKEEPING = {
     *("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement")
 }
-_DISAGREEMENT = (
-    "Annotators disagree on {:,} tasks. The majority's label is taken, and a tie is unlabelled."
-)
 
 
 def read_tasks(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
@@ -33,7 +39,8 @@ def read_tasks(table: Table, sample: list[Record], options: ReadOptions) -> Tabl
         fields |= {f: fields.get(f) or " " in str(cell) for f, cell in _data(task).items()}
         votes = _votes(task)
         controls |= dict.fromkeys(votes)
-        disputed += any(map(_differ, votes.values()))
+        annotators = len(_annotations(task))
+        disputed += any(differ(_with_blanks(each, annotators)) for each in votes.values())
     # A field that was imported as "label" is no annotation. It stays under data.label.
     taken = {*table.columns, "label"}
     free = {field: None for field in fields if field not in taken}
@@ -44,9 +51,9 @@ def read_tasks(table: Table, sample: list[Record], options: ReadOptions) -> Tabl
     def cells(task: Record) -> Record:
         added = {field: cell for field, cell in _data(task).items() if field in free}
         added |= {column: added.get(field) for column, field in text.items()}
-        chosen = {control: _majority(votes) for control, votes in _votes(task).items()}
-        unlabelled = dict.fromkeys(controls.keys() & added.keys())  # imported under the same name
-        return added | unlabelled | chosen | {c: chosen.get(name) for c, name in label.items()}
+        votes, annotators = _votes(task), len(_annotations(task))
+        chosen = {c: majority(_with_blanks(votes.get(c, []), annotators)) for c in controls}
+        return added | chosen | {c: chosen.get(name) for c, name in label.items()}
 
     note = (
         "Read as a Label Studio export. Predictions, drafts, cancelled annotations and marked "
@@ -54,7 +61,7 @@ def read_tasks(table: Table, sample: list[Record], options: ReadOptions) -> Tabl
     )
     table = with_cells(table, [*text, *label, *free, *controls], cells, note)
     if disputed:
-        table.notes.append(_DISAGREEMENT.format(disputed))
+        table.notes.append(DISAGREEMENT.format(disputed))
     return single_labels(table, [*label, *controls], options)
 
 
@@ -73,7 +80,7 @@ def read_annotations(table: Table, sample: list[Record], options: ReadOptions) -
     packed, disputed, disputes = set[str](), set[str](), 0
     for task in tasks():
         packed.update(c for _, row in task for c, cell in row.items() if _packed(cell))
-        differing = {column for column, votes in _row_votes(task).items() if _differ(votes)}
+        differing = {column for column, votes in _row_votes(task, own).items() if differ(votes)}
         disputed |= differing
         disputes += bool(differing)
     source = {column: column for column in own if column in packed or column in disputed}
@@ -82,20 +89,21 @@ def read_annotations(table: Table, sample: list[Record], options: ReadOptions) -
         lengths.update({c: len(str(cell)) for c, cell in row.items() if c not in packed})
     text = max(own, key=lengths.__getitem__, default=None)
     others = [column for column in own if column != text]
-    if len(others) == 1 and not any(names.plain(others[0]) in r for r in names.LABELS_BY_RANK):
-        source["label"] = others[0]
+    if len(others) == 1:
+        is_named = any(names.plain(others[0]) in rank for rank in names.LABELS_BY_RANK)
+        source[others[0] if is_named else "label"] = others[0]
     kept = {f"raw_{column}": column for column in own if column in disputed}
 
     def rows() -> Iterator[Row]:
         for task in tasks():
-            votes = _row_votes(task)
-            labels = {column: _majority(votes.get(c, [])) for column, c in source.items()}
+            votes = _row_votes(task, own)
+            labels = {column: majority(votes[c]) for column, c in source.items()}
             for number, row in task:
                 yield number, row and row | {raw: row.get(c) for raw, c in kept.items()} | labels
 
     table.notes.append("Read as a Label Studio export, with a row for each annotation.")
     if disputes:
-        table.notes.append(_DISAGREEMENT.format(disputes))
+        table.notes.append(DISAGREEMENT.format(disputes))
     columns = list(dict.fromkeys([*table.columns, *source, *kept]))
     return single_labels(replace(table, columns=columns, rows=rows), list(source), options)
 
@@ -104,12 +112,17 @@ def _data(task: Record) -> Record:
     return task["data"] if isinstance(task.get("data"), dict) else {}
 
 
-def _votes(task: Record) -> dict[str, list[list[Cell]]]:
-    """For each control, what each annotation chose. Ground truth silences the others."""
+def _annotations(task: Record) -> list[Record]:
+    """Those that count. Ground truth silences the others."""
     annotations = records_in(task.get("annotations") or task.get("completions"))
     done = [a for a in annotations if not (a.get("was_cancelled") or a.get("skipped"))]
-    votes: dict[str, list[list[Cell]]] = {}
-    for annotation in [a for a in done if a.get("ground_truth")] or done:
+    return [a for a in done if a.get("ground_truth")] or done
+
+
+def _votes(task: Record) -> dict[str, Votes]:
+    """For each control, what each annotation chose."""
+    votes: dict[str, Votes] = {}
+    for annotation in _annotations(task):
         for result in records_in(annotation.get("result")):
             if labels := _chosen(result.get("value")):
                 votes.setdefault(str(result.get("from_name", "label")), []).append(labels)
@@ -120,39 +133,46 @@ def _chosen(value: Cell) -> list[Cell]:
     if not isinstance(value, dict) or "start" in value:
         return []
     chosen = next((value[kind] for kind in _KINDS if kind in value), None)
-    if "taxonomy" in value and isinstance(chosen, list):
-        return [" > ".join(map(str, scalars_in(path))) for path in chosen]
-    return scalars_in(chosen)
+    choices = chosen if isinstance(chosen, list) else [chosen]
+    return scalars_in([_path(each) if isinstance(each, list) else each for each in choices])
+
+
+def _path(steps: list[Cell]) -> str:
+    """A taxonomy or a nested choice gives the way down to the label."""
+    return " > ".join(map(str, scalars_in(steps)))
+
+
+def _parsed(cell: Cell) -> Cell:
+    """CSV holds lists and objects as JSON."""
+    if isinstance(cell, str) and cell.startswith(('{"', '[{"', '["')):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
 
 
 def _packed(cell: Cell) -> list[Cell]:
-    """The labels in a cell such as {"choices": ["a", "b"]}, which CSV holds as text."""
-    if isinstance(cell, str) and cell.startswith(('{"', '[{"')):
-        with suppress(ValueError, RecursionError):
-            cell = json.loads(cell)
+    """The labels in a cell such as {"choices": ["a", "b"]}."""
+    cell = _parsed(cell)
     if not isinstance(cell, list | dict):
         return []
     values = cell if isinstance(cell, list) else [cell]
     return [x for v in values if isinstance(v, dict) and len(v) == 1 for x in _chosen(v)]
 
 
-def _row_votes(task: list[Row]) -> dict[str, list[list[Cell]]]:
-    votes: dict[str, list[list[Cell]]] = {}
-    for _, row in task:
-        for column, cell in row.items():
-            if column not in _BOOKKEEPING and not is_blank(cell):
-                votes.setdefault(column, []).append(_packed(cell) or [cell])
-    return votes
+def _row_votes(task: list[Row], columns: list[str]) -> dict[str, Votes]:
+    annotators = sum(not is_blank(row.get("annotation_id")) for _, row in task)
+    cells = {c: [row[c] for _, row in task if not is_blank(row.get(c))] for c in columns}
+    return {c: _with_blanks(list(map(_cell_labels, cells[c])), annotators) for c in columns}
 
 
-def _ballot(labels: list[Cell]) -> frozenset[str]:
-    return frozenset(map(str, labels))
+def _cell_labels(cell: Cell) -> list[Cell]:
+    """Several choices are packed, so a plain list is one nested choice."""
+    steps = _parsed(cell)
+    return _packed(cell) or [_path(steps) if steps == scalars_in(steps) else cell]
 
 
-def _differ(votes: list[list[Cell]]) -> bool:
-    return len(set(map(_ballot, votes))) > 1
-
-
-def _majority(votes: list[list[Cell]]) -> Labels:
-    tally = Counter(map(_ballot, votes))
-    return next((labels for labels in votes if tally[_ballot(labels)] > len(votes) / 2), None)
+def _with_blanks(votes: Votes, annotators: int) -> Votes:
+    """Ticking nothing leaves no result, and is a vote for no label. Giving no rating is no vote."""
+    if any(not isinstance(label, str) for labels in votes for label in labels):
+        return votes
+    return votes + [[] for _ in range(annotators - len(votes))]

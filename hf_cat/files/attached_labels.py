@@ -1,0 +1,101 @@
+"""Lines such as `text::label` and `[label] text`, which would pass for unlabelled texts."""
+
+import re
+import shlex
+from collections import Counter
+from typing import Literal
+
+from hf_cat.errors import CatError
+from hf_cat.files.table import is_number
+
+Side = Literal["start", "end"]
+
+_PUNCTUATION = re.compile(r"""(?:[<\[](?i:sep|tab)[>\]]|[^\w"'’]|_)+""")
+_SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
+_PROSE_MARKS = {"", *"-–—,;:#@()/&.!?…、，。！？", "...", "--"}
+_BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+_MAX_MARK, _MAX_LABEL, _MAX_LABEL_WORDS = 8, 60, 4
+_MIN_LINES, _SAMPLE_LINES, _MAX_MARKS = 4, 500, 60
+
+
+def refuse_attached_labels(name: str, sample: list[str]) -> None:
+    lines = _stripped(sample)
+    marks = Counter(mark for line in lines for mark in _marks_in(line))
+    found = [
+        (len(labels), len(mark), mark, side, labels)
+        for mark, _ in marks.most_common(_MAX_MARKS)
+        for side, labels in _labels_by_side(lines, mark).items()
+    ]
+    if not found:
+        return
+    *_, mark, side, labels = max(found)
+    if bare := mark.lstrip("".join(_SENTENCE_ENDS)):  # the full stop belongs to the text
+        mark = bare if side in _labels_by_side(lines, bare) else mark
+    shown = "tab" if "\t" in mark else "".join(c if c >= " " else repr(c)[1:-1] for c in mark)
+    raise CatError(
+        f"The lines of {name} seem to {side} with a label, such as {labels[0]!r}. Pass "
+        f"--separator {shlex.quote(shown)} to split it off, or --separator none if each line is "
+        "only a text."
+    )
+
+
+def label_side(sample: list[str], mark: str) -> Side | None:
+    """The side of the lines on which this mark sets off a label, if there is one."""
+    sides = _labels_by_side(_stripped(sample), mark)
+    return max(sides, key=lambda side: len(sides[side]), default=None)
+
+
+def split_label(line: str, mark: str, side: Side) -> tuple[str, str]:
+    """The text and its label, which is empty if the line lacks the mark."""
+    if mark not in line:
+        return line, ""
+    if side == "end":
+        text, _, label = line.rpartition(mark)
+        return text, label.strip().removesuffix(_BRACKETS.get(mark.strip()[-1:], ""))
+    label, _, text = line.partition(mark)
+    opening = next((o for o, closing in _BRACKETS.items() if mark.startswith(closing)), "")
+    return text, label.strip().removeprefix(opening)
+
+
+def _stripped(sample: list[str]) -> list[str]:
+    """Each line once, since a repeated text also repeats its ending."""
+    return list(dict.fromkeys(filter(None, map(str.strip, sample))))[:_SAMPLE_LINES]
+
+
+def _marks_in(line: str) -> list[str]:
+    """Each run of punctuation, and its ends, since the text's own may touch the mark."""
+    runs = dict.fromkeys(_PUNCTUATION.findall(f"{line[:200]}x{line[-200:]}"))
+    sizes = range(1, _MAX_MARK + 1)
+    return list({end: None for run in runs for n in sizes for end in (run[:n], run[-n:])})
+
+
+def _labels_by_side(lines: list[str], mark: str) -> dict[Side, list[str]]:
+    """For each side on which a few short values recur, those values."""
+    marked = [line for line in lines if mark in line]
+    # A mark that prose has no use for is telling even in a file that is only partly labelled.
+    least = max(_MIN_LINES, len(lines) * (0.6 if mark.strip(" ") in _PROSE_MARKS else 0.05))
+    sides: tuple[Side, ...] = ("start", "end")
+    found = {}
+    for side in sides:
+        pairs = [split_label(line, mark, side) for line in marked]
+        labels = [label for text, label in pairs if _could_be_label(label, text, mark, side)]
+        counts = Counter(labels)
+        are_few = 1 < len(counts) <= len(labels) / 2
+        if are_few and len(labels) >= max(least, 0.8 * len(marked)):
+            found[side] = labels
+    return found
+
+
+def _could_be_label(label: str, text: str, mark: str, side: Side) -> bool:
+    if len(label) > _MAX_LABEL or len(label.split()) > _MAX_LABEL_WORDS:
+        return False
+    if not (any(map(str.isalnum, label)) and text.strip()):
+        return False
+    if mark == " ":  # any word follows a space, so the label must stand outside the sentence
+        if side == "end":
+            follows = text.endswith((*_SENTENCE_ENDS, '"'))
+            return (follows or is_number(label)) and not label.endswith(_SENTENCE_ENDS)
+        return is_number(label) or (label.islower() and text[0].isupper())
+    if mark.strip(" ") in (",", "、", "，", *_SENTENCE_ENDS):  # "Hello, ..." and "... Thanks!"
+        return side == "end" and not label.endswith(_SENTENCE_ENDS)
+    return True

@@ -1,0 +1,61 @@
+"""Chat fine-tuning data: the user's message is the text, and the assistant's answer its label."""
+
+from hf_cat.files import names
+from hf_cat.files.exports.common import records_in, with_cells
+from hf_cat.files.options import ReadOptions
+from hf_cat.files.table import Cell, Record, Table
+
+# OpenAI and its followers, ShareGPT, Gemini, and TRL, which puts the answer in a second list.
+_COLUMNS = ("messages", "conversations", "conversation", "contents", "prompt", "completion")
+_USER = {"user", "human"}
+_ASSISTANT = {"assistant", "gpt", "model", "chatbot"}
+
+
+def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
+    if "text" in table.columns or not any(map(is_chat, sample)):
+        return None
+    has_labels = any(map(names.is_class_column, table.columns))
+    columns = ["text"] if has_labels else ["text", "label"]
+
+    def cells(row: Record) -> Record:
+        exchange = _last_exchange(row)
+        return {column: exchange[column] for column in columns}
+
+    note = "Read as chat messages: the text is the user's message."
+    if not has_labels:
+        note += " The label is the assistant's answer."
+    if longer := sum(_questions(row) > 1 for _, row in table.rows()):
+        note += f" Where the user has several messages, only the last is read: {longer:,} rows."
+    return with_cells(table, columns, cells, note)
+
+
+def is_chat(row: Record) -> bool:
+    return _questions(row) > 0
+
+
+def _turns(row: Record) -> list[tuple[str, Record]]:
+    turns = [turn for column in _COLUMNS for turn in records_in(row.get(column))]
+    return [(str(turn.get("role", turn.get("from"))).lower(), turn) for turn in turns]
+
+
+def _questions(row: Record) -> int:
+    return sum(role in _USER for role, _ in _turns(row))
+
+
+def _last_exchange(row: Record) -> Record:
+    exchange: Record = {"text": None, "label": None}
+    for role, turn in _turns(row):
+        words = _words(turn.get("content", turn.get("value", turn.get("parts"))))
+        if role in _USER:
+            exchange = {"text": words, "label": None}
+        elif role in _ASSISTANT:
+            exchange["label"] = words
+    return exchange
+
+
+def _words(content: Cell) -> Cell:
+    """A message is a text, or a list of parts of which some are texts."""
+    if not isinstance(content, list):
+        return content
+    texts = (part.get("text") if isinstance(part, dict) else part for part in content)
+    return "\n".join(text for text in texts if isinstance(text, str))

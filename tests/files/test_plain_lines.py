@@ -1,0 +1,98 @@
+"""One text a line is read where the lines are texts, and nowhere else."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import hf_cat
+from hf_cat.errors import CatError
+
+ROWS = [
+    ("Where is my parcel?", "delivery"),
+    ("I paid twice - why, though?", "billing"),
+    ("The box (a big one) never came.", "delivery"),
+    ("Note: the total is wrong.", "billing"),
+    ("Order #12 is late, again, sadly!", "delivery"),
+    ("Please resend the invoice.", "billing"),
+]
+LINE = ["column_1"]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        *("{t}" + mark + "{y}" for mark in ("::", " - ", " => ", "###", " @", "~", ": ", "   ")),
+        *("{t}" + mark + "{y}" for mark in (" ", ",", ", ", "\x1f", " <SEP> ", "：", "__")),
+        *("{y}" + mark + "{t}" for mark in (": ", ":", " - ", ">>", " ")),
+        "{t} ({y})",
+        "[{y}] {t}",
+    ],
+)
+def test_an_attached_label_is_refused_with_a_separator_that_works(read, table, template):
+    lines = [template.format(t=text, y=label) for text, label in ROWS]
+    content = "\n".join(lines)
+    with pytest.raises(CatError, match="with a label") as refusal:
+        table(content, "a.txt", ())
+    (separator,) = shlex.split(re.search("--separator (.+) to split", str(refusal.value))[1])
+    data = read(content, "a.txt", separator=separator)
+    assert list(zip(data.inputs, data.labels, strict=True)) == ROWS
+    assert table(content, "a.txt", LINE, separator="none")[0] == list(zip(lines))
+
+
+def test_a_number_before_each_text(read):
+    content = "".join(f"{i % 2} {text.lower()}\n" for i, (text, _) in enumerate(ROWS))
+    with pytest.raises(CatError, match="--separator ' '"):
+        read(content, "a.txt")
+    assert read(content, "a.txt", separator=" ").labels == [0, 1] * 3
+
+
+@pytest.mark.parametrize(("mark", "flag"), [("::", "::"), ("\t", "tab")])
+def test_labels_that_most_lines_lack(read, mark, flag):
+    content = "".join(f"{text}{mark}{label}\n" for text, label in ROWS)
+    content += "".join(f"Message {i} is new\n" for i in range(30))
+    with pytest.raises(CatError, match=f"--separator {flag} "):
+        read(content, "a.txt")
+    data = read(content, "a.txt", separator=flag)
+    assert (len(data), data.reading.unlabelled) == (6, 30)
+
+
+@pytest.mark.parametrize(
+    "template", ["{}", "- {}", "Q: {}", "<user> {} <url>", "{} Thanks!", "{} - Sent from my phone"]
+)
+@pytest.mark.parametrize("count", [12, 300])
+def test_prose_is_read(table, template, count):
+    demo = (Path(hf_cat.__file__).parent / "data" / "demo.jsonl").read_text("utf-8").splitlines()
+    lines = [template.format(json.loads(line)["text"]) for line in demo[:count]]
+    assert table("\n".join(lines), "a.txt", LINE)[0] == list(zip(lines))
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        ("<html>\n<table><tr><td>Tea</td><td>a</td></tr></table>", "HTML"),
+        ("\n<table border=1><tr><td>Tea, hot</td><td>a</td></tr></table>", "HTML"),
+        ("MIME-Version: 1.0\nX-Document-Type: Workbook\n", "HTML"),
+        ('<?xml version="1.0"?>\n<a>'.encode("utf-16"), "XML"),
+        ("<reviews>\n<review>\nGood soup\n</review>\n", "XML"),
+        ('<row text="Tea" label="a"/>\n<row text="Soup" label="b"/>\n', "XML"),
+        ("{\\rtf1\\ansi Good soup\\par\n}", "RTF"),
+        ("%PDF-1.4\n1 0 obj\n", "pdf"),
+        ("-- A dump\n\nCREATE TABLE t (text TEXT);\n", "SQL"),
+        ("{'text': 'Tea', 'label': 'a'}\n{'text': 'Soup', 'label': 'b'}\n", "Python"),
+        ('DATA = [\n  ("Tea", "a"),\n  ("Soup", "b"),\n]\n', "Python"),
+        (b"\xd0\xcf\x11\xe0" + "WordDocument".encode("utf-16-le"), "Office document"),
+    ],
+)
+@pytest.mark.parametrize("name", ["a.xls", "a.txt"])
+def test_another_syntax_is_refused_by_name(table, content, kind, name):
+    with pytest.raises(CatError, match=f"{kind}.*not a table"):
+        table(content, name, ())
+
+
+def test_markup_may_be_the_texts(table):
+    lines = ["<p>Good soup</p>", "<p>Cold tea</p>"]
+    assert table("\n".join(lines), "a.txt", LINE, separator="none")[0] == list(zip(lines))
+    assert table("<p>Soup</p>\ta\n<p>Tea</p>\ta\n", "a.txt", LINE)[0][0] == ("<p>Soup</p>",)
