@@ -13,14 +13,15 @@ from secrets import token_hex
 from filelock import FileLock
 
 from hf_cat.errors import CatError
+from hf_cat.files.inputs import MANIFEST, Inputs, check_inputs_survive, is_same
 
-MANIFEST = ".hf_cat_files.json"
+_CONFIG = "config.json"  # which every folder has that hf_cat writes
 _PREFIX = ".hf_cat-"
 _OLD, _NEW = f"{_PREFIX}old", f"{_PREFIX}new"  # the two sides of a replacement under way
 logger = logging.getLogger(__name__)
 
 
-def check_output(path: str | Path, *, overwrite: bool, folder: bool) -> None:
+def check_output(path: str | Path, *, overwrite: bool, folder: bool, inputs: Inputs = ()) -> None:
     """Refuse, before any long work, an output that could not or should not be written."""
     with _draft(path) as (target, _):  # only writing tells of read-only mounts and quotas
         if target.exists() and not (target.is_dir() if folder else target.is_file()):
@@ -29,8 +30,29 @@ def check_output(path: str | Path, *, overwrite: bool, folder: bool) -> None:
         if target.is_dir():
             with _lock(target):
                 _recover(target)
+        check_inputs_survive(path, _replaced(target, inputs), inputs)
         if not overwrite and _is_taken(target):
             raise CatError(f"{path} already exists. Pass --overwrite, or choose another name.")
+
+
+def restore(folder: str | Path) -> None:
+    """Before a folder is read, wait for a save that is under way, or undo one that was killed."""
+    target = Path(os.path.realpath(folder))
+    if not os.path.lexists(target / _OLD):
+        return
+    try:
+        # The folder may be a stranger's, whose links would have us move files outside it.
+        if any(path.is_symlink() and path.is_dir() for path in target.rglob("*")):
+            raise OSError("it holds a link to another folder")
+        with _lock(target):
+            _recover(target)
+    except OSError as error:
+        if not (target / _CONFIG).exists():  # with its config, a model is whole
+            raise CatError(
+                f"A save to {folder} has not finished, and the earlier model cannot be restored "
+                f"there: {error.strerror or error}. If nothing is saving to it now, open a "
+                "writable copy of the folder, with its hidden files."
+            ) from error
 
 
 @contextmanager
@@ -73,6 +95,13 @@ def atomic_folder(path: str | Path, *, overwrite: bool = True) -> Iterator[Path]
         _flush(target, target.parent)
 
 
+def _replaced(target: Path, inputs: Inputs) -> list[Path]:
+    """What writing takes away. A folder keeps the user's own files, unless it is an input."""
+    if not target.is_dir() or any(is_same(target, x) for x in inputs):
+        return [target]
+    return [target / name for name in {*_listed(target), _CONFIG}]
+
+
 def _replace_files(draft: Path, target: Path) -> None:
     """The folder itself stays, since it may be a mount point or someone's current directory."""
     outgoing = (_listed(target) & _files(target)) | _files(draft)
@@ -104,7 +133,7 @@ def _recover(target: Path) -> None:
 
 def _config_last(names: set[str]) -> list[str]:
     # Nothing loads without its config, so a mix of two models is never taken for one.
-    return sorted(names, key=lambda name: (name == MANIFEST, name == "config.json", name))
+    return sorted(names, key=lambda name: (name == MANIFEST, name == _CONFIG, name))
 
 
 def _move(names: Iterable[str], source: Path, destination: Path) -> None:
@@ -147,8 +176,11 @@ def _draft(path: str | Path) -> Iterator[tuple[Path, Path]]:
                     pass
                 shutil.rmtree(other.parent)
         work = home / f"{_PREFIX}draft-{token_hex(8)}"
-        work.mkdir(mode=0o700)  # tempfile would retry without end where Windows denies writing
+        work.mkdir()  # tempfile would retry without end where Windows denies writing
         try:
+            # Not mkdir's mode 0o700: on Windows, files keep its owner-only access when renamed.
+            with suppress(OSError):  # some file systems have no modes
+                work.chmod(work.stat().st_mode & ~0o077)
             with FileLock(work / "lock"):
                 (work / "files").mkdir()
                 yield target, work / "files" / target.name

@@ -7,12 +7,13 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from threading import Barrier
+from threading import Barrier, Event
 
 import pytest
 
 from hf_cat.errors import CatError
-from hf_cat.files.atomic import MANIFEST, atomic_file, atomic_folder, check_output
+from hf_cat.files import atomic
+from hf_cat.files.atomic import MANIFEST, atomic_file, atomic_folder, check_output, restore
 
 OLD = {"config.json": "old", "weights": "old", "stale": "old"}
 NEW = {"config.json": "new", "weights": "new"}
@@ -162,6 +163,8 @@ def test_a_kill_at_every_step_leaves_one_whole_model(tmp_path):
             left = contents(model)
             if "config.json" in left:
                 assert left["weights"] == left["config.json"]
+            restore(model)
+            assert (model / "weights").read_text() == (model / "config.json").read_text()
             check_output(model, overwrite=True, folder=True)
             assert contents(model) in (BEFORE, AFTER)
             if "config.json" not in left:
@@ -238,3 +241,46 @@ def test_unrelated_files_that_appear_meanwhile_are_no_clash(tmp_path):
         fill(tmp_path / "model", THEIRS)
         fill(folder, NEW)
     assert contents(tmp_path / "model") == NEW | THEIRS
+
+
+def test_a_reader_waits_for_a_save_under_way_and_does_not_undo_it(model, monkeypatch):
+    def pausing(source, destination, replace=os.replace):
+        replace(source, destination)
+        if not (model / "config.json").exists():
+            half_way.set()
+            reading.wait(60)
+
+    def announced(folder, lock=atomic._lock):
+        if half_way.is_set():
+            reading.set()
+        return lock(folder)
+
+    half_way, reading = Event(), Event()
+    monkeypatch.setattr(os, "replace", pausing)
+    monkeypatch.setattr(atomic, "_lock", announced)
+    with ThreadPoolExecutor(1) as pool:
+        saving = pool.submit(save, model, NEW)
+        half_way.wait(60)
+        restore(model)
+        assert (model / "config.json").read_text() == "new"
+        saving.result()
+
+
+def test_a_read_only_folder_opens_if_it_is_whole_and_else_says_what_to_do(model, monkeypatch):
+    def read_only(folder):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(atomic, "_lock", read_only)
+    (model / ".hf_cat-old").mkdir()
+    restore(model)
+    (model / "config.json").rename(model / ".hf_cat-old/config.json")
+    with pytest.raises(CatError, match=r"has not finished.*Read-only.*writable copy"):
+        restore(model)
+
+
+def test_restoring_moves_nothing_from_outside_the_folder(tmp_path):
+    fill(tmp_path, {"mine/notes.txt": "mine", "model/weights": "theirs"})
+    (tmp_path / "model/.hf_cat-old").symlink_to(tmp_path / "mine")
+    with pytest.raises(CatError, match="link"):
+        restore(tmp_path / "model")
+    assert contents(tmp_path / "mine") == {"notes.txt": "mine"}

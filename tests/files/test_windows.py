@@ -1,4 +1,4 @@
-"""Two ways in which Windows differs. Both are simulated: nothing here has run on Windows."""
+"""Ways in which Windows differs. All are simulated: nothing here has run on Windows."""
 
 import os
 import tempfile
@@ -74,3 +74,15 @@ def test_writing_and_replacing_never_ask_for_a_mount_point(write, tmp_path, monk
     monkeypatch.setattr(Path, "is_mount", is_mount)
     write(tmp_path)
     write(tmp_path)
+
+
+@every_writer
+def test_no_folder_is_made_with_the_mode_that_files_would_inherit(write, tmp_path, monkeypatch):
+    def mkdir(path, mode=0o777, real=os.mkdir):
+        modes.append(mode)
+        real(path, mode)
+
+    modes = []
+    monkeypatch.setattr(os, "mkdir", mkdir)
+    write(tmp_path)
+    assert modes and 0o700 not in modes
