@@ -18,6 +18,7 @@ class InputRows:
 
     def __init__(self, table: Table, options: ReadOptions, trained: TrainedColumns) -> None:
         self.columns, self.notes = table.columns or ["text"], table.notes
+        self.schema = table.schema
         self._table = with_paths(replace(table, columns=self.columns), options, trained)
         sample = [record for _, record in islice(self._table.rows(), SAMPLE_ROWS)]
         self._texts, self._pair = Columns(self._table, sample, trained).texts(options)

@@ -4,29 +4,39 @@ import csv
 import gzip
 import json
 import math
-import pickle
 import re
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date
-from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 from unicodedata import east_asian_width
 
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file
+from hf_cat.files.inputs import Inputs
 from hf_cat.files.table import Cell, Record, is_number
+
+if TYPE_CHECKING:
+    import pyarrow
 
 _TEXT_FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_576, 16_384, 32_767
 _MIN_WIDTH, _MAX_WIDTH = 8, 80  # of a column in xlsx, in characters
-_PARQUET_BATCH = 5_000
 
 Rows = Iterable[list[Cell]]
 Choices = Mapping[str, list[str]]  # for a column, what its drop-down offers in a workbook
+
+
+class Origin(NamedTuple):
+    """What an output's rows were made from."""
+
+    inputs: Inputs = ()
+    schema: "pyarrow.Schema | None" = None  # if they were read from Parquet
+
+
+NO_ORIGIN = Origin()
 
 
 def check_format(path: Path) -> None:
@@ -40,6 +50,7 @@ def write_rows(
     rows: Iterable[Record],
     overwrite: bool = True,
     choices: Choices | None = None,
+    origin: Origin = NO_ORIGIN,
 ) -> int:
     """Write the file whole or not at all, and count its rows. None is JSON Lines on stdout."""
     count = 0
@@ -57,7 +68,9 @@ def write_rows(
     suffix = _format(Path(path))
     with atomic_file(path, overwrite=overwrite) as draft:
         if suffix == ".parquet":
-            _write_parquet(draft, columns, cells())
+            from hf_cat.files.parquet_output import write_parquet  # pyarrow is slow to import
+
+            write_parquet(draft, columns, cells(), origin.schema, origin.inputs, _as_text)
         elif suffix == ".xlsx":
             _write_xlsx(draft, columns, cells(), choices or {})
         else:
@@ -189,37 +202,3 @@ def _display_width(text: str) -> int:
     start = text[:_MAX_WIDTH]
     wide = 0 if start.isascii() else sum(east_asian_width(letter) in "WF" for letter in start)
     return len(start) + wide
-
-
-def _write_parquet(path: Path, columns: list[str], rows: Rows) -> None:
-    """A column's type is known only after its last row, so batches wait in a private file."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    types: list[Any] = [pa.null()] * len(columns)  # None once a column fits no one type
-
-    def widened(kind: Any, cells: tuple[Cell, ...]) -> Any:
-        try:
-            schemas = [pa.schema({"cell": each}) for each in (kind, pa.array(cells).type)]
-            wider = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-        except (pa.ArrowException, OverflowError, UnicodeError):
-            return None
-        return None if "struct<>" in str(wider) else wider
-
-    def as_strings(cells: tuple[Cell, ...]) -> list[bytes | None]:
-        return [None if c is None else _as_text(c).encode(errors="replace") for c in cells]
-
-    with tempfile.TemporaryFile(dir=path.parent) as spool:
-        batches, remaining = 0, iter(rows)
-        while batch := list(zip(*islice(remaining, _PARQUET_BATCH), strict=True)):
-            types = [t if t is None else widened(t, c) for t, c in zip(types, batch, strict=True)]
-            pickle.dump(batch, spool)
-            batches += 1
-        spool.seek(0)
-        known = [pa.string() if kind is None else kind for kind in types]
-        schema = pa.schema(zip(columns, known, strict=True))
-        with pq.ParquetWriter(path, schema) as writer:
-            for _ in range(batches):
-                typed = zip(types, pickle.load(spool), strict=True)
-                arrays = [as_strings(cells) if kind is None else cells for kind, cells in typed]
-                writer.write_table(pa.table(dict(zip(columns, arrays, strict=True)), schema))
