@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -14,7 +15,10 @@ import pytest
 from huggingface_hub import InferenceClient
 
 import hf_cat
+from hf_cat import listening
 from hf_cat.hub.checkpoint import save_checkpoint
+from hf_cat.hub.loading import load_predictor
+from hf_cat.serving.app import make_app
 from hf_cat.serving.batcher import MAX_WAITING_TEXTS, Batcher, Overloaded
 from recipes.commands import started
 from recipes.tiny import toy_rows
@@ -90,6 +94,24 @@ def test_the_endpoint_handler_replies_as_the_server_does(url, trained, tmp_path)
 def test_refusals(url, body, options, status, message):
     found, reply = ask(url, body, **options)
     assert found == status and message in reply["error"]
+
+
+def test_a_pair_model_takes_lists_of_two_texts_and_shows_a_pair_as_its_example(trained):
+    request = json.loads((Path(__file__).parent / "inputs/serve_pairs_request.json").read_bytes())
+    named = [{"text": one, "text_pair": other} for one, other in request["inputs"]]
+    server = listening.server_for(make_app(load_predictor(trained(pairs=True))))
+    with listening.bind("127.0.0.1", 0) as listener, ThreadPoolExecutor(1) as pool:
+        url = listening.url_of(listener)
+        pool.submit(server.run, [listener])
+        try:
+            status, answers = ask(url, request)
+            assert (status, len(answers)) == (200, 2)
+            assert ask(url, {"inputs": named}) == (200, answers)
+            status, refusal = ask(url, {"inputs": [["a", "b", "c"]]})
+            example = refusal["error"].partition("such as ")[2].removesuffix(".")
+            assert (status, ask(url, json.loads(example))[0]) == (422, 200)
+        finally:
+            server.should_exit = True
 
 
 def test_health_and_the_schema_need_no_token(url):

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from hf_cat.errors import CatError
 from hf_cat.inference.predictor import Predictor
 from hf_cat.serving.batcher import MAX_BATCH_TEXTS, MAX_WAITING_TEXTS, Batcher, Overloaded
-from hf_cat.serving.protocol import LabelScore, Parameters, Query, reply
+from hf_cat.serving.protocol import LabelScore, Parameters, Query, example, reply
 
 MAX_REQUEST_BYTES = 2**20
 LIMITS = (
@@ -67,7 +67,7 @@ def make_app(predictor: Predictor, token: str | None = None) -> FastAPI:
     @app.exception_handler(RequestValidationError)
     async def explain(_: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
-        shape = 'Send JSON such as {"inputs": "a text", "parameters": {"top_k": 1}}.'
+        shape = f"Send JSON such as {example(predictor.spec)}."
         return _error(422, f"{'.'.join(map(str, first['loc'][:3]))}: {first['msg']}. {shape}")
 
     @app.exception_handler(HTTPException)

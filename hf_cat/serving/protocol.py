@@ -1,5 +1,6 @@
 """Hugging Face's request and reply for text classification."""
 
+import json
 from typing import Literal
 
 import numpy as np
@@ -22,6 +23,10 @@ class Pair(BaseModel):
     text: str
     text_pair: str | None = None
 
+    @property
+    def item(self) -> Input:
+        return self.text if self.text_pair is None else (self.text, self.text_pair)
+
 
 class Parameters(BaseModel):
     top_k: int | None = Field(default=None, ge=1, description="By default, every label.")
@@ -29,21 +34,27 @@ class Parameters(BaseModel):
 
 
 class Query(BaseModel):
-    inputs: str | Pair | list[str | Pair] = Field(examples=["My parcel never arrived"])
+    inputs: str | Pair | list[str | Pair | tuple[str, str]] = Field(
+        examples=["My parcel never arrived"]
+    )
     parameters: Parameters | None = None
 
     @property
     def items(self) -> list[Input]:
         given = self.inputs if isinstance(self.inputs, list) else [self.inputs]
-        return as_inputs(
-            x if isinstance(x, str) else x.text if x.text_pair is None else (x.text, x.text_pair)
-            for x in given
-        )
+        return as_inputs(x.item if isinstance(x, Pair) else x for x in given)
 
 
 class LabelScore(BaseModel):
     label: str
     score: float
+
+
+def example(spec: ModelSpec) -> str:
+    """A request that this model takes."""
+    pair = {"text": "a text", "text_pair": "another text"}
+    inputs = pair if spec.pair_encoding else "a text"
+    return json.dumps({"inputs": inputs, "parameters": {"top_k": 1}})
 
 
 def reply(logits: np.ndarray, parameters: Parameters, spec: ModelSpec) -> list[list[dict]]:
