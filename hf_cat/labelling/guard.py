@@ -1,6 +1,7 @@
 """Let in only the person who started the command, and only from the page itself."""
 
 import socket
+from collections import deque
 from contextlib import suppress
 from ipaddress import ip_address
 from secrets import compare_digest
@@ -36,6 +37,11 @@ class Guard:
             await send(message)
 
         refusal = scope["type"] != "lifespan" and self._refusal(HTTPConnection(scope))
+        if scope["type"] == "http" and not refusal:
+            if messages := await _body_within_limit(receive):
+                receive = _replaying(messages, receive)
+            else:
+                refusal = _too_large()
         await (refusal or self.app)(scope, receive, send_with_headers)
 
     def _refusal(self, request: HTTPConnection) -> PlainTextResponse | None:
@@ -48,7 +54,7 @@ class Guard:
         if not (is_asset or compare_digest(given.encode(errors="replace"), self.token.encode())):
             return PlainTextResponse("Open the whole address that hf-cat printed last.", 403)
         if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-            return PlainTextResponse("That is over the limit of 1 MB.", 413)
+            return _too_large()
         return None
 
     def _is_ours(self, host: str) -> bool:
@@ -57,3 +63,25 @@ class Guard:
         with suppress(ValueError):
             return ip_address(name).is_loopback or self.is_public or name in self.names
         return name in self.names
+
+
+async def _body_within_limit(receive: Receive) -> deque[Message] | None:
+    """A chunked body states no length, so its bytes are counted as they come."""
+    messages, size = deque[Message](), 0
+    while not messages or messages[-1].get("more_body"):
+        messages.append(await receive())
+        size += len(messages[-1].get("body", b""))
+        if size > MAX_REQUEST_BYTES:
+            return None
+    return messages
+
+
+def _replaying(messages: deque[Message], receive: Receive) -> Receive:
+    async def replay() -> Message:
+        return messages.popleft() if messages else await receive()
+
+    return replay
+
+
+def _too_large() -> PlainTextResponse:
+    return PlainTextResponse("That is over the limit of 1 MB.", 413)
