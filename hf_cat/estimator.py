@@ -1,5 +1,6 @@
 """scikit-learn estimators."""
 
+import logging
 import warnings
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
@@ -34,12 +35,15 @@ from hf_cat.data.labelled import Label, LabelledTexts
 from hf_cat.data.named_classes import ClassNames, check_covers, read_classes, spelt_like
 from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
+from hf_cat.files.atomic import check_output
+from hf_cat.files.inputs import input_files, option_files
 from hf_cat.files.table import listing
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
-from hf_cat.hub.loading import Export, expand_home, is_export, load_predictor
+from hf_cat.hub.loading import Export, is_export, load_predictor, locate
 from hf_cat.inference.explanation import Explanation, explain
 from hf_cat.inference.predictor import Predictor
 from hf_cat.inference.scores import Target, decide, to_labels
+from hf_cat.metrics.baseline import with_warning_first
 from hf_cat.metrics.scored import score
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.training.pipeline import train
@@ -48,6 +52,7 @@ from hf_cat.training.settings import Settings
 Texts = Iterable[object]  # any list, array, frame or column
 Labels = Iterable[object]
 MIN_WEIGHT, MAX_WEIGHT = 1e-20, 1e9  # training is in float32
+logger = logging.getLogger(__name__)
 
 
 @dataclass(eq=False, repr=False)
@@ -136,7 +141,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if rows.weights:  # or the card's counts of rows would mislead
             model.config.training_summary["settings"]["row_weights"] = "given"
         self.model_: BertWithDomainCNN = model
-        self.notes_ = result.notes
+        self.notes_ = with_warning_first(result.notes, result.estimate)
         # Only a 0/1 matrix declares its classes.
         self.model_.config.matrix_columns = order if data.declared_classes else []
         self.model_.config.class_label_names = names
@@ -162,7 +167,10 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def save_pretrained(self, folder: str | Path) -> None:
         """Write a checkpoint, which replaces an earlier one whole or not at all."""
-        save_checkpoint(self._model, folder)
+        model, options = self._model, self.get_params()
+        inputs = option_files(options) + input_files(options.get("labels"))
+        check_output(folder, overwrite=True, folder=True, inputs=inputs)
+        save_checkpoint(model, folder)
 
     def push_to_hub(self, repo_id: str, *, private: bool = True, **options: Any) -> CommitInfo:
         """Upload the model and its card. `options` are such as `token`: see docs/hub.md."""
@@ -172,7 +180,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def from_pretrained(cls, name: str | Path, **hub_options: Any) -> Self:
         """Open a checkpoint or an export. `hub_options` are such as `revision`."""
         model: Any = (
-            Export(name) if is_export(expand_home(name)) else load_checkpoint(name, **hub_options)
+            Export(name) if is_export(locate(name)) else load_checkpoint(name, **hub_options)
         )
         config, summary = model.config, model.config.training_summary
         if config.task not in cls._tasks:
@@ -212,6 +220,12 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def _n_features_out(self) -> int:
         """What `get_feature_names_out` counts to."""
         return self._predictor.embeddings([]).shape[1]
+
+    def _scores(self, X: Texts) -> np.ndarray:
+        scores, cut = self._predictor.scores_and_cut(as_inputs(X))
+        for note in cut.notes:
+            logger.warning("%s", note)
+        return scores
 
     def _labelled(self, X: Texts, y: Labels) -> LabelledTexts:
         raise NotImplementedError
@@ -257,11 +271,11 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
         return _label_array(self._matrix_columns or self._labels)
 
     def predict_proba(self, X: Texts) -> np.ndarray:
-        return self._widened(self._predictor.scores(as_inputs(X)))
+        return self._widened(self._scores(X))
 
     def predict(self, X: Texts) -> np.ndarray | list[Target]:
         """A label for each text. Multi-label answers take the form that `fit` was given."""
-        scores, config = self._predictor.scores(as_inputs(X)), self._config
+        scores, config = self._scores(X), self._config
         if config.task == "classification":
             return self.classes_[scores.argmax(1)]
         if self._matrix_columns:
@@ -317,7 +331,7 @@ class CatRegressor(RegressorMixin, _CatEstimator):
     _tasks = ("regression",)
 
     def predict(self, X: Texts) -> np.ndarray:
-        return self._predictor.scores(as_inputs(X))[:, 0]
+        return self._scores(X)[:, 0]
 
     def _labelled(self, X: Texts, y: Labels) -> LabelledTexts:
         return from_python(X, y, "regression")

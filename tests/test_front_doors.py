@@ -101,12 +101,13 @@ def test_the_trainer_gives_the_same_model_by_every_other_method(encoder, tmp_pat
 
 def test_each_call_returns_what_its_command_prints(cli, encoder, write_rows, tmp_path):
     rows, test = write_rows(toy_rows(40)), write_rows(toy_rows(12, seed=1), "test.jsonl")
+    page = tmp_path / "full.html"
     model, tokenizer, result = hf_cat.train(
-        rows, tmp_path / "model", test=test, encoder=encoder, method="probe"
+        rows, tmp_path / "model", test=test, report=page, encoder=encoder, method="probe"
     )
     assert tokenizer is model.tokenizer
     assert list(result.timings) == ["prepare", "fit", "estimate"]
-    assert (tmp_path / "model/report.html").read_text("utf-8") == hf_cat.report(result)
+    assert page.read_text("utf-8") == hf_cat.report(result)
 
     printed = cli("evaluate", tmp_path / "model", test, "--json").json()
     assert printed["metrics"] == hf_cat.evaluate(model, test).metrics == result.test.metrics

@@ -1,7 +1,10 @@
 """Input past a limit, damaged weights and a full disk: one clear error, and nothing lost."""
 
 import errno
+import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +14,8 @@ from safetensors.torch import load_file, save_file
 
 import hf_cat
 from hf_cat import CatError
+from hf_cat.files.atomic import MANIFEST
+from hf_cat.hub.checkpoint import save_checkpoint
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows
@@ -81,3 +86,44 @@ def test_a_full_disk_keeps_the_earlier_checkpoints(encoder, tmp_path, monkeypatc
         train(toy_rows(30), settings)
     assert [path.name for path in tmp_path.glob("checkpoint-*")] == ["checkpoint-2"]
     torch.testing.assert_close(train(toy_rows(30), settings).model.state_dict(), whole.state_dict())
+
+
+@pytest.mark.parametrize("kind", ["checkpoint", "export"])
+def test_opening_a_model_undoes_a_save_that_was_killed(trained, tmp_path, kind):
+    def kill_half_way():
+        (folder / ".hf_cat-old").mkdir()
+        for path in [folder / MANIFEST, folder / "config.json", *folder.glob("model.*")]:
+            path.rename(folder / ".hf_cat-old" / path.name)
+
+    folder = tmp_path / "model"
+    (hf_cat.export if kind == "export" else save_checkpoint)(trained().model, folder)
+    wanted = list(hf_cat.predict(folder, ["soup"]))
+    kill_half_way()
+    assert list(hf_cat.predict(folder, ["soup"])) == wanted
+    kill_half_way()
+    fitted = hf_cat.CatClassifier.from_pretrained(folder)
+    assert fitted.predict(["soup"])[0] == wanted[0]["prediction"]
+
+
+def run_into(stdout, *arguments):
+    command = [sys.executable, "-m", "hf_cat", *map(str, arguments)]
+    buffered = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    return subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True, env=buffered)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("flags", [[], ["--json"], ["--help"]])
+def test_a_full_disk_under_redirected_output_gets_a_message(write_rows, flags):
+    with Path("/dev/full").open("w") as full:
+        ended = run_into(full, "inspect", write_rows(toy_rows(6)), *flags)
+    [message] = ended.stderr.splitlines()
+    assert ended.returncode == 2 and "No space left" in message
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_closed_pipe_is_quiet(write_rows, flags):
+    reader, writer = os.pipe()
+    os.close(reader)
+    ended = run_into(writer, "inspect", write_rows(toy_rows(6)), *flags)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (1, "")

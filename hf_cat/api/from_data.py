@@ -2,18 +2,22 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hf_cat.api import reports
 from hf_cat.api.options import ENCODING, MODEL, TRAINING, Option, parse_options
-from hf_cat.api.reports import report
 from hf_cat.compute.launch import is_main_process
-from hf_cat.data.collection import read_collection, read_for_labelling
+from hf_cat.data.collection import as_sources, read_collection, read_for_labelling
+from hf_cat.data.filled_sheets import with_sheets_read
 from hf_cat.data.labelled import LabelledTexts, Reading, Splits
 from hf_cat.data.named_classes import ClassNames, read_classes
 from hf_cat.data.read import read_labelled, read_splits
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
+from hf_cat.files.inputs import check_inputs_survive, input_files, option_files
 from hf_cat.files.python_objects import Source
 from hf_cat.files.table import listing
 from hf_cat.files.write import check_format, write_rows
@@ -37,21 +41,33 @@ def train(
     unlabelled: Source = None,
     validation: Source = None,
     test: Source = None,
+    report: str | Path | None = None,
     overwrite: bool = False,
     **options: Option,
 ) -> "Trained":
-    """Give a model, its tokenizer and a result. `output` gets a checkpoint and a report."""
+    """Give a model, its tokenizer and a result.
+
+    :param output: A folder for the checkpoint, with a report that quotes no row.
+    :param report: A file outside that folder for the full report, which does.
+    """
     reading, settings = parse_options(options, TRAINING)
     if not isinstance(output, str | Path | None):
         raise CatError("`output` is a folder. Give texts and labels as {'text': X, 'label': y}.")
+    sources = [*as_sources(data), *as_sources(unlabelled), validation, test, labels]
+    inputs = input_files(*sources) + option_files(options)
+    if report:
+        reports.check_full_report(report, output, overwrite=overwrite, inputs=inputs)
     if output:
-        check_output(output, overwrite=overwrite, folder=True)
-    if settings.checkpoints:
-        check_output(settings.checkpoints, overwrite=True, folder=True)
+        check_output(output, overwrite=overwrite, folder=True, inputs=inputs)
+    if folder := settings.checkpoints:
+        check_output(folder, overwrite=True, folder=True, inputs=inputs)
+        check_inputs_survive(folder, Path(folder).expanduser().glob("checkpoint-*"), inputs)
+    data = with_sheets_read(data, reading)
     collection = read_collection(
         data, reading, read_classes(labels), unlabelled=unlabelled, validation=validation, test=test
     )
     splits = _told("Training on", collection.splits)
+    from hf_cat.api.training_run import TrainingRun
     from hf_cat.evaluation.testing import with_test_score
     from hf_cat.hub.checkpoint import save_checkpoint
     from hf_cat.training import pipeline
@@ -59,8 +75,14 @@ def train(
     trained = pipeline.train(collection.training_data, settings)
     if splits.test:
         trained = with_test_score(trained, splits.test)
+    trained = trained._replace(result=TrainingRun.of(trained.result, inputs))
     if output:
-        save_checkpoint(trained.model, output, {REPORT: lambda: report(trained.result)}, overwrite)
+        from hf_cat.reporting.pages import render_saved_report
+
+        extras = {REPORT: partial(render_saved_report, trained.result)}
+        save_checkpoint(trained.model, output, extras, overwrite)
+    if report:
+        reports.report(trained, report, overwrite=overwrite)
     return trained
 
 
@@ -77,10 +99,11 @@ def suggest(
     reading, settings = parse_options(options, ENCODING)
     if not (isinstance(count, int) and 1 <= count <= MAX_SUGGESTIONS):
         raise CatError(f"The count must be from 1 to {MAX_SUGGESTIONS:,}, not {count!r}.")
+    inputs = input_files(*as_sources(data), labels) + option_files(options)
     if output:
         check_format(Path(output))
-        check_output(output, overwrite=overwrite, folder=False)
-    collection = read_for_labelling(data, reading, read_classes(labels))
+        check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
+    collection = read_for_labelling(with_sheets_read(data, reading), reading, read_classes(labels))
     if not _told("Choosing from", collection.splits).unlabelled:
         raise CatError(
             f"Every row has a label, in {listing(collection.splits.train.reading.label_columns)}. "
@@ -88,7 +111,7 @@ def suggest(
         )
     from hf_cat.selection.sheet import suggest_rows
 
-    found = suggest_rows(collection, settings, count)
+    found = replace(suggest_rows(collection, settings, count), input_files=inputs)
     if output and is_main_process():
         found.save(output, overwrite=overwrite)
     return found
@@ -111,7 +134,8 @@ def compare(
     _told(f"Comparing {', '.join(names)} on", splits)
     from hf_cat.evaluation.comparison import compare_methods
 
-    return compare_methods(splits, names, settings, seeds)
+    inputs = input_files(data, validation, test) + option_files(options)
+    return replace(compare_methods(splits, names, settings, seeds), input_files=inputs)
 
 
 def audit(
@@ -121,7 +145,8 @@ def audit(
     reading, settings = parse_options(options, ENCODING)
     if output:
         check_format(Path(output))
-        check_output(output, overwrite=overwrite, folder=False)
+        inputs = input_files(data) + option_files(options)
+        check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
     rows = read_labelled(data, reading)
     logger.info("Auditing %s, %s.", describe(rows), _columns(rows.reading))
     from hf_cat.evaluation.audit import audit_labels

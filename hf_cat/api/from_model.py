@@ -13,9 +13,11 @@ from hf_cat.data.read import read_for_model
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
+from hf_cat.files.inputs import input_files
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
-from hf_cat.hub.loading import ModelSource, load_model, load_predictor
+from hf_cat.files.write import Origin
+from hf_cat.hub.loading import ModelSource, load_model, load_predictor, model_files
 from hf_cat.inference.predictions import Predictions
 from hf_cat.inference.predictor import Predictor
 
@@ -41,8 +43,9 @@ def evaluate(
     rows = read_for_model(data, reading, predictor.spec.columns)
     from hf_cat.metrics.scored import score
 
+    inputs = input_files(data) + model_files(model) + model_files(against)
     if against is None:
-        return score(predictor, rows, "on the given rows")
+        return replace(score(predictor, rows, "on the given rows"), input_files=inputs)
     from hf_cat.evaluation.against import Against, Compared, check_comparable
 
     older = load_predictor(against, trust_remote_code)
@@ -59,6 +62,8 @@ def evaluate(
         new.classes,
         new.thresholds,
         new.how,
+        cut=new.cut,
+        input_files=inputs,
         against=Against.of(new, score(older, own_rows)),
     )
 
@@ -76,13 +81,14 @@ def predict(
     """Each row of a source, or each text or pair of a list, as a dict with its answer added."""
     reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
     choices = top_k, min_confidence, min_familiarity
+    inputs = input_files(data) + model_files(model)
     if isinstance(data, list) and data and not isinstance(data[0], Mapping):
         listed = [(as_record(item), item) for item in as_inputs(data)]
-        return Predictions(predictor, list(listed[0][0]), listed, *choices)
+        return Predictions(predictor, list(listed[0][0]), listed, *choices, Origin(inputs))
     rows = open_inputs(data, reading, predictor.spec.columns)
     for line in rows.notes:
         logger.warning("%s", line)
-    return Predictions(predictor, rows.columns, rows, *choices)
+    return Predictions(predictor, rows.columns, rows, *choices, Origin(inputs, rows.schema))
 
 
 def distill(
@@ -101,12 +107,8 @@ def distill(
     if max_loss is not None and not (cascade and 0 <= max_loss < 1):
         raise CatError("--max-loss is for --cascade, and is a share of the rows such as 0.005.")
     if output:
-        check_output(output, overwrite=overwrite, folder=True)
-        if (
-            isinstance(model, str | Path)
-            and Path(output).expanduser().resolve() == Path(model).expanduser().resolve()
-        ):
-            raise CatError("That would replace the teacher. Give --output another folder.")
+        inputs = input_files(data) + model_files(model)
+        check_output(output, overwrite=overwrite, folder=True, inputs=inputs)
     from hf_cat.hub.checkpoint import save_checkpoint
     from hf_cat.training import distillation
 
@@ -139,6 +141,7 @@ def export(
     trust_remote_code: bool = False,
 ) -> "Exported":
     """Write a model as ONNX, and check it against the original."""
+    check_output(output, overwrite=True, folder=True, inputs=model_files(model))
     from hf_cat.exporting.export import check_export, export_onnx
 
     check_export(output, overwrite=overwrite)

@@ -2,7 +2,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hf_cat.compute.launch import is_main_process
+from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file, check_output
+from hf_cat.files.inputs import Inputs, is_within
 
 if TYPE_CHECKING:
     from hf_cat.evaluation.comparison import Comparison
@@ -20,9 +22,22 @@ def report(
     """The HTML report on a result of `train`, `evaluate` or `compare`. `output` gets it too."""
     from hf_cat.reporting.pages import render_report
 
-    page = render_report(result.result if isinstance(result, tuple) else result, title)
+    found = result.result if isinstance(result, tuple) else result
+    page = render_report(found, title)
     if output and is_main_process():
-        check_output(output, overwrite=overwrite, folder=False)
+        inputs = getattr(found, "input_files", ())
+        check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
         with atomic_file(output, overwrite=overwrite) as draft:
             draft.write_text(page, encoding="utf-8")
     return page
+
+
+def check_full_report(
+    path: str | Path, model: str | Path | None, *, overwrite: bool, inputs: Inputs
+) -> None:
+    if model and (is_within(path, model) or is_within(model, path)):
+        raise CatError(
+            f"The full report quotes your rows, so it must not go where the model goes. "
+            f"Give --report a file outside {model}."
+        )
+    check_output(path, overwrite=overwrite, folder=False, inputs=inputs)

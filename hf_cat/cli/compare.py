@@ -8,6 +8,7 @@ from hf_cat import api
 from hf_cat.api.options import Option
 from hf_cat.cli import flags, printing
 from hf_cat.files.atomic import check_output
+from hf_cat.files.inputs import input_files, option_files
 from hf_cat.training.settings import CHOICES
 
 METHODS_HELP = (
@@ -30,10 +31,11 @@ def compare(
 ) -> None:
     """Train several methods on the same splits and seeds, and show which gaps are real."""
     if report:
-        check_output(report, overwrite=overwrite, folder=False)
+        inputs = input_files(data, validation, test) + option_files(options)
+        check_output(report, overwrite=overwrite, folder=False, inputs=inputs)
     found = api.compare(data, methods, seeds=seeds, validation=validation, test=test, **options)
     if as_json:
-        printing.say_json(asdict(found))
+        printing.say_json({key: x for key, x in asdict(found).items() if key != "input_files"})
     else:
         printing.say_table(*found.table())
         for line in ["", *found.notes]:

@@ -18,6 +18,7 @@ from hf_cat.cli.train import show
 from hf_cat.data.collection import Sources
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
+from hf_cat.files.inputs import input_files
 from hf_cat.files.names import PICKED
 from hf_cat.files.write import write_rows
 
@@ -61,7 +62,7 @@ def demo(
     if as_json:
         raise CatError("--json goes with --label here.")
     if output:
-        check_output(output, overwrite=overwrite, folder=True)
+        check_output(output, overwrite=overwrite, folder=True, inputs=input_files(encoder))
     test, answers = rows[:TEST_ROWS], {row["text"]: row["label"] for row in rows[TEST_ROWS:]}
     texts, names = [{"text": text} for text in answers], sorted(set(answers.values()))
     labels = f"--labels {shlex.quote(','.join(names))}"

@@ -43,4 +43,5 @@ def distill(
     if cascade:
         say(f"Those chose the threshold too. The encoder reads {made.encoder_share:.0%} of them.")
     say(f"Here it is {made.speedup:.1f} times as fast. Agreement is not accuracy; to measure that:")
-    say(f"  {printing.command('evaluate', output, 'DATA', '--against', model)}")
+    trust = trust_remote_code or None
+    printing.say_command("evaluate", output, "DATA", against=model, trust_remote_code=trust)

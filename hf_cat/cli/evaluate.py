@@ -7,6 +7,8 @@ from hf_cat import api
 from hf_cat.api.options import Option
 from hf_cat.cli import flags, printing
 from hf_cat.files.atomic import check_output
+from hf_cat.files.inputs import input_files
+from hf_cat.hub.loading import model_files
 
 if TYPE_CHECKING:
     from hf_cat.metrics.scored import Scored
@@ -25,7 +27,8 @@ def evaluate(
 ) -> None:
     """Score a model on labelled texts: a file, or a data set's test split."""
     if report:
-        check_output(report, overwrite=overwrite, folder=False)
+        inputs = input_files(data) + model_files(model) + model_files(against)
+        check_output(report, overwrite=overwrite, folder=False, inputs=inputs)
     scored = api.evaluate(
         model, data, against=against, trust_remote_code=trust_remote_code, **options
     )
@@ -38,9 +41,10 @@ def evaluate(
             printing.scores_as_json(scored) | {"notes": scored.notes} | _against_as_json(scored)
         )
         return
+    notes = printing.say_baseline_warning(scored, scored.notes)
     printing.say_scores("Test", scored)
     printing.say_against(scored)
-    for line in scored.notes:
+    for line in notes:
         printing.say(line)
 
 

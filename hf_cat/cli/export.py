@@ -30,4 +30,6 @@ def export(
         f"On sample texts, its scores are within {exported.difference:.2g} of the model's."
     )
     if int8:
-        printing.say(f"To see what int8 costs on your own rows: hf-cat evaluate {output} DATA")
+        printing.say("To see what int8 costs on your own rows:")
+        trust = trust_remote_code or None
+        printing.say_command("evaluate", output, "DATA", against=model, trust_remote_code=trust)

@@ -20,7 +20,7 @@ SeveralData = Annotated[
     list[str], typer.Argument(help="Files, folders or Hub data set ids. A later one's labels win.")
 ]
 Labels = Annotated[
-    str | None, typer.Option(help="The classes: names with commas, or a YAML or JSON file.")
+    str | None, typer.Option(help="The classes: names with commas, or a file that lists them.")
 ]
 Model = Annotated[str, typer.Argument(help="A model's folder or Hub id.")]
 Validation = Annotated[str | None, typer.Option(help="Rows to stop early on.")]
@@ -56,9 +56,13 @@ def reading(
         list[str] | None, _reading("Repeat it for one 0/1 column a label.")
     ] = None,
     task: Annotated[str | None, _reading("classification, multi_label or regression.")] = None,
-    sheet: Annotated[str | None, _reading("A workbook's sheet, by name or number.")] = None,
+    sheet: Annotated[
+        str | None, _reading("A workbook's sheet, or a JSON file's list of rows.")
+    ] = None,
     encoding: Annotated[str | None, _reading("Such as utf-8 or cp1252.")] = None,
-    separator: Annotated[str | None, _reading("A character, tab, or none.")] = None,
+    separator: Annotated[
+        str | None, _reading("What stands between columns: a mark, tab, or none.")
+    ] = None,
     header: Annotated[
         bool | None, _reading("Whether a row names the columns.", "--header/--no-header")
     ] = None,
@@ -96,7 +100,7 @@ def model(
         Settings.pair_features
     ),
     use_cnn: Annotated[
-        bool, _training("Without it, the weights hold no training words.", "--cnn/--no-cnn")
+        bool, _training("Add the CNN branch to the encoder, or leave it out.", "--cnn/--no-cnn")
     ] = True,
     word_vectors: Annotated[
         str, _training("The CNN's: encoder, random, or a GloVe file or name.")

@@ -1,8 +1,10 @@
+import errno
 import io
 import logging
 import os
 import sys
 import warnings
+from contextlib import suppress
 from importlib.metadata import version
 from types import ModuleType
 from typing import Annotated
@@ -29,6 +31,8 @@ from hf_cat.cli import (
 from hf_cat.cli.help import Command, Program
 from hf_cat.cli.printing import note, say
 from hf_cat.errors import CatError
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(
     cls=Program,
@@ -84,10 +88,38 @@ def main() -> None:
     logger.handlers = [_Notes()]
     logger.setLevel(logging.INFO)
     try:
+        _run()
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        _discard_unwritten()
+        sys.exit(1)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        with suppress(OSError):  # stderr may be on the same disk
+            name = error.filename or "the output"
+            note(f"Error: Cannot write {name}: {error.strerror}. Make room, or write elsewhere.")
+        _discard_unwritten()
+        sys.exit(2)
+
+
+def _run() -> None:
+    try:
         app()
     except CatError as error:
         note(f"Error: {error}")
         sys.exit(2)
+    finally:
+        if sys.stdout:
+            sys.stdout.flush()  # now, since a failure at exit cannot be caught
+
+
+def _discard_unwritten() -> None:
+    """Or Python would try again at exit, and print that it failed."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class _Notes(logging.Handler):

@@ -7,7 +7,9 @@ from hf_cat.api.options import Option
 from hf_cat.cli import flags, printing
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
+from hf_cat.files.inputs import input_files
 from hf_cat.files.write import check_format
+from hf_cat.hub.loading import model_files
 
 Text = Annotated[list[str] | None, typer.Option(help="A text, instead of a file. It can repeat.")]
 
@@ -45,7 +47,8 @@ def predict(
     source = flags.typed_inputs(text, text_pair) if text else data
     if output:
         check_format(output)
-        check_output(output, overwrite=overwrite, folder=False)
+        inputs = input_files(data) + model_files(model)
+        check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
     rows = api.predict(
         model,
         source,

@@ -2,9 +2,9 @@
 
 import json
 import re
-import shlex
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from hf_cat.api.commands import arguments, command_line
 from hf_cat.compute.launch import is_main_process
 from hf_cat.metrics.wording import METRICS, difference, figure
 
@@ -75,8 +76,17 @@ def cell(value: object) -> str:
     return "" if value is None else shorten(str(value))
 
 
-def command(*arguments: object) -> str:
-    return shlex.join(["hf-cat", *map(str, arguments)])
+def say_command(name: str, *paths: str | Path, **options: object) -> None:
+    say(f"  {command_line(arguments(name, paths, options))}")
+
+
+def say_baseline_warning(scored: "Scored | None", notes: list[str]) -> list[str]:
+    """Say so if the model has learnt nothing, and give the notes that are left to say."""
+    from hf_cat.metrics.baseline import baseline_warning
+
+    if warning := baseline_warning(scored):
+        say(warning)
+    return [line for line in notes if line != warning]
 
 
 def say_against(scored: "Scored") -> None:

@@ -49,6 +49,9 @@ def train(
     ] = None,
     validation: flags.Validation = None,
     test: flags.Test = None,
+    report: Annotated[
+        Path | None, typer.Option(help="An HTML file for the full report, which quotes rows.")
+    ] = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
     **options: Option,
@@ -61,13 +64,14 @@ def train(
         unlabelled=Sources(unlabelled or ()),
         validation=validation,
         test=test,
+        report=report,
         overwrite=overwrite,
         **options,
     )
     if as_json:
         printing.say_json(_as_json(trained.result) | {"output": str(output)})
     else:
-        show(trained.result, output)
+        show(trained.result, output, report)
 
 
 def _as_json(result: "TrainingResult") -> dict[str, object]:
@@ -97,7 +101,8 @@ def _self_training_as_json(result: "TrainingResult") -> dict[str, object] | None
     return {"rows": found.rows, "trust": found.trust, "model_labelled": classes}
 
 
-def show(result: "TrainingResult", output: Path | None) -> None:
+def show(result: "TrainingResult", output: Path | None, report: Path | None = None) -> None:
+    notes = printing.say_baseline_warning(result.test or result.estimate, result.notes)
     seconds = sum(result.timings.values())
     say(f"Trained in {seconds:.0f} s with the {result.method} method on {result.encoder}.")
     if result.caught:
@@ -118,12 +123,13 @@ def show(result: "TrainingResult", output: Path | None) -> None:
         printing.say_scores("Estimated", result.estimate)
     if result.test:
         printing.say_scores("Test", result.test)
-    for line in result.notes:
+    for line in notes:
         say(line)
     if output:
-        if (output / REPORT).exists():
-            say(f"Is it good enough? Open {output / REPORT} in a browser.")
+        if (page := report or output / REPORT).expanduser().exists():
+            say(f"Is it good enough? Open {page} in a browser.")
         estimator = "CatRegressor" if result.config.task == "regression" else "CatClassifier"
         say(f"Saved to {output}. In Python:")
-        loading = f"{estimator}.from_pretrained({str(output)!r})"
+        trust = ", trust_remote_code=True" if result.settings.trust_remote_code else ""
+        loading = f"{estimator}.from_pretrained({str(output)!r}{trust})"
         say(f"  from hf_cat import {estimator}; model = {loading}")

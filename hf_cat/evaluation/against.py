@@ -87,6 +87,12 @@ class Compared(Scored):
 
     against: Against = field(kw_only=True)
 
+    @property
+    def notes(self) -> list[str]:
+        cut = self.against.old.cut
+        older = cut.notes if cut and cut != self.cut else []
+        return [*super().notes, *(f"The old model: {note}" for note in older)]
+
 
 def check_comparable(new: ModelSpec, old: ModelSpec) -> None:
     kinds = [

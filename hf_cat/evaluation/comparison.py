@@ -1,13 +1,14 @@
 """Several methods on the same splits and seeds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import mean, median, stdev
 
 from hf_cat.data.labelled import Splits
 from hf_cat.errors import CatError
 from hf_cat.evaluation.gaps import Gap, paired_gap
 from hf_cat.evaluation.trial import MIN_GROUPS, Outcome, Trial
+from hf_cat.files.inputs import Inputs
 from hf_cat.metrics.wording import METRICS
 from hf_cat.progress import track
 from hf_cat.tasks import Task
@@ -36,6 +37,7 @@ class Comparison:
     results: list[MethodScores]
     task: Task
     notes: list[str]
+    input_files: Inputs = field(default=(), repr=False)  # which a report must not replace
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """A header and rows, as a reader sees them."""

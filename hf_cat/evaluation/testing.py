@@ -29,6 +29,8 @@ def with_test_score(trained: Trained, test: LabelledTexts) -> Trained:
             "score unless new texts will be too."
         )
     scored = score(torch_predictor(model), test, how)
+    if scored.cut:
+        notes += [f"Test: {note}" for note in scored.cut.notes]
     is_balanced = bool(result.settings.class_weight)
     # The test rows' remarks replace the estimate's.
     earlier = remarks_on(result.estimate, is_balanced) if result.estimate else []

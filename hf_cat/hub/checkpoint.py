@@ -17,7 +17,7 @@ from hf_cat.compute.processes import state
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_folder, check_output
 from hf_cat.hub.card import CARD, has_own_card
-from hf_cat.hub.loading import expand_home, is_export
+from hf_cat.hub.loading import is_export, locate
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.encoders import first_line, has_no_vocabulary, needs_absent_hub, why_not_loaded
 from hf_cat.model.peft_files import HUB_OPTIONS
@@ -53,7 +53,7 @@ def write_handler(folder: str | Path) -> None:
 
 def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
     """A model and its tokenizer, from a folder or a Hub id."""
-    name = expand_home(name)
+    name = locate(name)
     if is_export(name):
         raise CatError(f"'{name}' is an ONNX export. Give the model that it was made from.")
     offline = hub_options.get("local_files_only") or needs_absent_hub(str(name))
@@ -86,6 +86,7 @@ def _load_merged(
             "PeftModel.from_pretrained, and save it again."
         )
     if base != name:
+        base = str(locate(base))
         hub_options = hub_options | {"revision": adapter.get("revision") or "main"}
     with _plain_errors(base, where["local_files_only"], f"the base of '{name}',"):
         tokenizer = load_tokenizer(base, **hub_options)

@@ -1,9 +1,13 @@
 """A predictor for whatever the user calls a model. Opening an export imports no torch."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from hf_cat.errors import CatError
+from hf_cat.files.atomic import restore
+from hf_cat.files.inputs import Inputs, input_files
 from hf_cat.inference.onnx_backend import GRAPH, onnx_predictor
 from hf_cat.inference.predictor import Predictor
 from hf_cat.inference.tokenization import FileTokenizer
@@ -35,7 +39,7 @@ def load_predictor(source: "ModelSource | Predictor", trust_remote_code: bool = 
         return source
     if isinstance(export := getattr(source, "model_", source), Export):
         return export.predictor
-    if isinstance(source, str | Path) and is_export(folder := Path(expand_home(source))):
+    if isinstance(source, str | Path) and is_export(folder := Path(locate(source))):
         return _open_export(folder)
     from hf_cat.inference.torch_backend import torch_predictor
 
@@ -51,9 +55,23 @@ def load_model(source: ModelSource, trust_remote_code: bool = False) -> "BertWit
     return with_tokenizer(getattr(source, "model", getattr(source, "model_", source)))
 
 
-def expand_home(name: str | Path) -> str | Path:
-    """`Path` alone would turn the slash of a Hub id round, on Windows."""
-    return Path(name).expanduser() if str(name).startswith("~") else name
+def model_files(source: "ModelSource | Predictor | None") -> Inputs:
+    """The folder that a model is read from, or was, and that of an adapter's base."""
+    held = getattr(source, "model", getattr(source, "model_", source))
+    name = held.folder if isinstance(held, Export) else getattr(held, "name_or_path", held)
+    folders = input_files(name)
+    with suppress(IndexError, OSError, ValueError):  # most models are no adapter
+        adapter = json.loads(Path(str(folders[0]), "adapter_config.json").read_bytes())
+        folders += input_files(adapter.get("base_model_name_or_path"))
+    return folders
+
+
+def locate(name: str | Path) -> str | Path:
+    """A Hub id as it is, or a folder, made whole again if a save to it was killed."""
+    if str(name).startswith("~"):  # `Path` alone would turn a Hub id's slash round, on Windows
+        name = Path(name).expanduser()
+    restore(name)
+    return name
 
 
 def is_export(name: str | Path) -> bool:

@@ -1,7 +1,9 @@
 """Add a model's answers to a stream of rows, beside the user's own columns."""
 
 import logging
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -11,10 +13,12 @@ from hf_cat.compute.launch import is_main_process
 from hf_cat.data.labelled import Input, halves
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
+from hf_cat.files.inputs import check_inputs_survive
 from hf_cat.files.table import Record, free_name
-from hf_cat.files.write import write_rows
+from hf_cat.files.write import NO_ORIGIN, Origin, write_rows
 from hf_cat.inference.predictor import CHUNK, Outputs, Predictor
 from hf_cat.inference.scores import confidence_of, to_labels, to_scores
+from hf_cat.inference.tokenization import Cut
 from hf_cat.progress import track
 
 UNFAMILIAR = 0.05  # as that share of ordinary texts are
@@ -34,7 +38,9 @@ class Predictions:
         top_k: int = 1,
         min_confidence: float | None = None,
         min_familiarity: float | None = None,
+        origin: Origin = NO_ORIGIN,
     ) -> None:
+        self._origin = origin
         self._predictor, self._rows, spec = predictor, rows, predictor.spec
         self._min_confidence = spec.min_confidence if min_confidence is None else min_confidence
         self._min_familiarity, self._top_k = min_familiarity, min(top_k, len(spec.labels))
@@ -66,10 +72,11 @@ class Predictions:
         self.undecided = 0
 
     def __iter__(self) -> Iterator[Record]:
-        self.undecided = texts = unfamiliar = 0
+        self.undecided = rows = rows_cut = texts = unfamiliar = 0
         remaining = iter(track(self._rows, "Predicting"))
         while chunk := list(islice(remaining, CHUNK)):
-            [outputs] = self._predictor.outputs([item for _, item in chunk])
+            [(outputs, cut)] = self._predictor.outputs_and_cut([item for _, item in chunk])
+            rows, rows_cut = rows + len(chunk), rows_cut + cut
             has_text = [all(map(str.strip, halves(item))) for _, item in chunk]
             if outputs.familiarity is not None:
                 texts += sum(has_text)
@@ -79,6 +86,8 @@ class Predictions:
                 cells = answer if is_real else [None] * len(answer)
                 self.undecided += cells[0] is None
                 yield record | dict(zip(self.added, cells, strict=True))
+        for note in Cut(rows_cut, rows, self._predictor.spec.max_tokens).notes:
+            logger.warning("%s", note)
         if texts >= MIN_ROWS_TO_JUDGE and unfamiliar > MAX_UNFAMILIAR_SHARE * texts:
             logger.warning(
                 "These texts look unlike the training data: %.0f%% have a familiarity below %s, "
@@ -94,8 +103,11 @@ class Predictions:
         if not is_main_process():
             return sum(1 for _ in self)  # this process still does its part of the work
         if output:
-            check_output(output, overwrite=overwrite, folder=False)
-        return write_rows(Path(output) if output else None, self.columns, self, overwrite)
+            check_output(output, overwrite=overwrite, folder=False, inputs=self._origin.inputs)
+            return write_rows(Path(output), self.columns, self, overwrite, origin=self._origin)
+        with suppress(OSError):  # a notebook's stdout has no descriptor
+            check_inputs_survive("standard output", [sys.stdout.fileno()], self._origin.inputs)
+        return write_rows(None, self.columns, self)
 
     def _answers(self, outputs: Outputs) -> list[list]:
         """The cells of each added column."""

@@ -11,7 +11,7 @@ from hf_cat.data.labelled import Input
 from hf_cat.errors import CatError
 from hf_cat.inference.scores import confidence_of, to_scores
 from hf_cat.inference.spec import ModelSpec
-from hf_cat.inference.tokenization import Tokenizer, tokenize
+from hf_cat.inference.tokenization import Cut, Tokenizer, encoded_length, tokenize
 
 CHUNK = 2048  # inputs whose features are in memory at once
 
@@ -37,6 +37,12 @@ class Predictor:
         """Probabilities, or one regression value, for each input."""
         return to_scores(self.logits(inputs), self.spec.task)
 
+    def scores_and_cut(self, inputs: Sequence[Input]) -> tuple[np.ndarray, Cut]:
+        chunks = [(outputs.logits, cut) for outputs, cut in self.outputs_and_cut(inputs)]
+        logits, cuts = zip(*chunks, strict=True)
+        cut = Cut(sum(cuts), len(inputs), self.spec.max_tokens)
+        return to_scores(np.concatenate(logits), self.spec.task), cut
+
     def logits(self, inputs: Sequence[Input]) -> np.ndarray:
         return np.concatenate([chunk.logits for chunk in self.outputs(inputs)])
 
@@ -52,15 +58,20 @@ class Predictor:
 
     def outputs(self, inputs: Sequence[Input]) -> Iterator[Outputs]:
         """A chunk of the inputs at a time."""
+        return (outputs for outputs, _ in self.outputs_and_cut(inputs))
+
+    def outputs_and_cut(self, inputs: Sequence[Input]) -> Iterator[tuple[Outputs, int]]:
+        """Each chunk, with the number of its inputs that were too long to be read whole."""
         self.check(inputs)
         if not inputs:  # no rows, but of the right width
             [sample] = self.outputs([("", "") if self.spec.pair_encoding else ""])
-            yield Outputs(sample.logits[:0], sample.embeddings[:0])
+            yield Outputs(sample.logits[:0], sample.embeddings[:0]), 0
         for start in range(0, len(inputs), CHUNK):
-            chunk = self.backend(tokenize(inputs[start : start + CHUNK], self.tokenizer, self.spec))
+            rows = tokenize(inputs[start : start + CHUNK], self.tokenizer, self.spec)
+            chunk = self.backend(rows)
             if not np.isfinite(chunk.logits).all():
                 raise CatError("The model answers NaN, so its weights are damaged. Train it again.")
-            yield chunk
+            yield chunk, sum(encoded_length(ids, self.spec) > self.spec.max_tokens for ids in rows)
 
 
 def cascaded(quick: Backend, full: Backend, spec: ModelSpec) -> Backend:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import tokenizers
 
@@ -24,6 +24,23 @@ class Tokenizer(Protocol):
     is_fast: bool  # whether it gives offsets
 
     def __call__(self, texts: list[str], **options: bool) -> Mapping[str, list]: ...
+
+
+class Cut(NamedTuple):
+    """How many of some rows were longer than a model reads."""
+
+    rows_cut: int = 0
+    rows: int = 0
+    max_tokens: int = 0
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.rows_cut:
+            return []
+        return [
+            f"{self.rows_cut:,} of {self.rows:,} rows exceed {self.max_tokens} tokens and were "
+            "cut, so the model read only their start. Training with --max-length raises the limit."
+        ]
 
 
 class FileTokenizer:
@@ -67,8 +84,19 @@ def tokenize(
         texts = list({text for item in chunk for text in item})
         cut = [opening(text, tokenizer, spec.max_tokens) for text in texts]
         encoded = tokenizer(cut, add_special_tokens=False, verbose=False)["input_ids"]
-        ids = {text: full[: spec.max_tokens] for text, full in zip(texts, encoded, strict=True)}
+        kept = spec.max_tokens + 1  # one too many shows that a text is cut
+        ids = {text: full[:kept] for text, full in zip(texts, encoded, strict=True)}
         for first, *second in chunk:
             rest = spec.separator_ids + ids[second[0]] if second else []
             rows.append((*spec.prefix_ids, *ids[first], *rest, *spec.suffix_ids))
     return rows
+
+
+def encoded_length(ids: Ids, spec: ModelSpec) -> int:
+    """The tokens that count against the limit. Texts that are encoded apart each have their own."""
+    if spec.pair_encoding != "separate":
+        return len(ids)
+    start, frame = len(spec.prefix_ids), len(spec.prefix_ids + spec.suffix_ids)
+    first = ids.index(spec.separator_ids[0], start) - start
+    second = len(ids) - frame - len(spec.separator_ids) - first
+    return frame + max(first, second)

@@ -14,6 +14,7 @@ from hf_cat.data.collection import read_for_labelling
 from hf_cat.data.named_classes import ClassNames, read_classes
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
+from hf_cat.files.inputs import check_inputs_survive, input_files, is_within, option_files
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.write import check_format
 from hf_cat.labelling.finishing import Finishing
@@ -51,13 +52,14 @@ def labelling(
     output = output.expanduser()
     folder = output.with_name(f"{output.name}.hf-cat")
     check_format(output)
-    if (
-        output.exists()
-        and Path(data).expanduser().exists()
-        and output.samefile(Path(data).expanduser())
-    ):
-        raise CatError("The input file is never written. Give --output another name.")
-    check_output(output, overwrite=overwrite or folder.exists(), folder=False)
+    inputs = input_files(data, labels) + option_files(vars(settings))
+    check_output(output, overwrite=overwrite or folder.exists(), folder=False, inputs=inputs)
+    check_inputs_survive(folder, [folder], inputs)
+    if any(isinstance(source, Path) and is_within(output, source) for source in inputs):
+        raise CatError(
+            f"{output} is in a folder that is an input, so the same command could not go on "
+            "from it later. Give --output a file outside that folder."
+        )
     collection = read_for_labelling(data, reading, read_classes(labels))
     if (rows := len(collection.splits.rows)) > MAX_ROWS:
         raise CatError(f"{rows:,} rows are over the limit of {MAX_ROWS:,}. Label a sample of them.")
@@ -65,7 +67,7 @@ def labelling(
         logger.warning("%s", line)
 
     with closing(Store(folder / "answers.sqlite")) as store:
-        project = Project(collection, store, reading.task)
+        project = Project(collection, store, reading.task, inputs)
         file, tutor = LabelledFile(project, output, overwrite=overwrite), Tutor(project, settings)
         suffix = "".join(output.suffixes[-2:]) if output.suffix == ".gz" else output.suffix
         finishing, token, stop = (

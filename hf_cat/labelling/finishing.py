@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 from collections import deque
@@ -11,13 +10,13 @@ from pathlib import Path
 from threading import Lock, Thread
 from typing import Literal
 
+from hf_cat.api.commands import arguments, command_line, encoder_options
 from hf_cat.errors import CatError
-from hf_cat.files.atomic import atomic_file
-from hf_cat.files.write import write_rows
+from hf_cat.files.atomic import atomic_file, restore
 from hf_cat.hub.loading import load_predictor
 from hf_cat.inference.predictor import Predictor
 from hf_cat.labelling.project import Project
-from hf_cat.training.settings import ENCODER_OPTIONS, Settings
+from hf_cat.training.settings import Settings
 
 Step = Literal["train", "predict"]
 BAR = re.compile(r"(?P<stage>[A-Z][\w ]+): +(?:(?P<percent>\d+)%\||(?P<count>\d+)it )")
@@ -26,7 +25,10 @@ BAR = re.compile(r"(?P<stage>[A-Z][\w ]+): +(?:(?P<percent>\d+)%\||(?P<count>\d+
 class Finishing:
     def __init__(self, project: Project, settings: Settings, folder: Path, suffix: str) -> None:
         self.project, self.settings = project, settings
-        self.rows, self.classes = folder / "rows.jsonl", folder / "classes.json"
+        # Only through Parquet do the predictions get the types of a Parquet file's columns.
+        is_typed = suffix.lower() == ".parquet" and project.origin.schema is not None
+        self.rows = folder / ("rows.parquet" if is_typed else "rows.jsonl")
+        self.classes, self.report = folder / "classes.json", folder / "report.html"
         self.model, self.predictions = folder / "model", folder / f"predictions{suffix}"
         self.running: Step | None = None
         self.stage, self.outcome = "", ""
@@ -34,23 +36,24 @@ class Finishing:
         self._process: subprocess.Popen[str] | None = None
         self._predictor: Predictor | None = None
         self._lock = Lock()
+        restore(self.model)
 
     def arguments(self, step: Step) -> list[str]:
-        texts = [x for name in self.project.text_columns for x in ("--text-column", name)]
         if step == "predict":
-            trust = ["--trust-remote-code"] * self.settings.trust_remote_code
-            files = [str(self.model), str(self.rows), "--output", str(self.predictions)]
-            return ["predict", *files, *trust, "--overwrite"]
-        flags = ["--label-column", self.project.label_column, "--task", self.project.task]
-        for name, value in self.settings.changed().items():
-            if name in ("encoder", "seed", "max_length", *ENCODER_OPTIONS):
-                flags += [f"--{name.replace('_', '-')}", *[str(value)] * (value is not True)]
-        flags += ["--no-cache"] * (not self.settings.cache)
-        files = [str(self.rows), "--labels", str(self.classes), "--output", str(self.model)]
-        return ["train", *files, *texts, *flags, "--overwrite"]
+            trust = self.settings.trust_remote_code or None
+            options = {"output": self.predictions, "trust_remote_code": trust, "overwrite": True}
+            return arguments("predict", [self.model, self.rows], options)
+        files = {"labels": self.classes, "output": self.model, "report": self.report}
+        reading = {
+            "text_column": self.project.text_columns,
+            "label_column": self.project.label_column,
+            "task": self.project.task,
+        }
+        encoder = encoder_options(self.settings)
+        return arguments("train", [self.rows], {**files, **reading, **encoder, "overwrite": True})
 
     def command(self, step: Step) -> str:
-        return shlex.join(["hf-cat", *self.arguments(step)])
+        return command_line(self.arguments(step))
 
     def start(self, step: Step) -> None:
         with self._lock:
@@ -93,8 +96,7 @@ class Finishing:
     def _write_inputs(self) -> None:
         with self.project.lock:
             classes = [vars(one) for one in self.project.classes.values()]
-            columns, records = self.project.records(labelled_only=False)
-        write_rows(self.rows, columns, records)
+            self.project.write(self.rows, labelled_only=False)
         with atomic_file(self.classes) as draft:
             draft.write_text(json.dumps(classes, indent=1))
 
@@ -110,6 +112,7 @@ class Finishing:
                 elif line.strip():
                     lines.append(line.strip())
         if process.returncode < 0:
+            restore(self.model)  # in case it was being saved
             self.outcome = "Stopped before the end. Nothing was replaced."
         elif process.returncode:
             self.outcome = next((x for x in lines if x.startswith("Error")), "\n".join(lines))

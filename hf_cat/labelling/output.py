@@ -5,7 +5,6 @@ from pathlib import Path
 from threading import Event
 
 from hf_cat.errors import CatError
-from hf_cat.files.write import write_rows
 from hf_cat.labelling.project import Project
 
 SECONDS_BETWEEN_WRITES = 2
@@ -42,7 +41,7 @@ class LabelledFile:
         self._check_is_ours()
         self._remember(BEING_WRITTEN)
         try:
-            write_rows(self.path, *self.project.records(labelled_only=True))
+            self.project.write(self.path, labelled_only=True)
         finally:
             self._remember(self._digest())
         self._version = version

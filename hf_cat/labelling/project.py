@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from threading import RLock
 
 from hf_cat.data.collection import Collection, was_picked
@@ -13,7 +14,9 @@ from hf_cat.data.spelling import class_key
 from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.files import names
+from hf_cat.files.inputs import Inputs
 from hf_cat.files.table import Record, whole_characters
+from hf_cat.files.write import Origin, write_rows
 from hf_cat.labelling.store import Answer, Store
 from hf_cat.tasks import Task
 
@@ -24,7 +27,10 @@ Classes = tuple[int, ...] | None
 class Project:
     """Texts go by their place in `texts`, and classes by their number in the store."""
 
-    def __init__(self, collection: Collection, store: Store, task: Task | None) -> None:
+    def __init__(
+        self, collection: Collection, store: Store, task: Task | None, inputs: Inputs = ()
+    ) -> None:
+        self.origin = Origin(inputs, collection.schema)
         self.store, self.lock = store, RLock()
         self.answers: dict[int, Answer] = {}
         self._answered_here: set[int] = set()  # and not only in the file
@@ -136,6 +142,9 @@ class Project:
                         row.record | {names.PICKED: None, self.label_column: None} | added
                     )
         return [*self.columns, names.PICKED, self.label_column], records
+
+    def write(self, path: Path, *, labelled_only: bool) -> None:
+        write_rows(path, *self.records(labelled_only=labelled_only), origin=self.origin)
 
     def _take_class(self, given: NamedClass) -> None:
         """A class of the file or of `--labels`, whose description counts if it has changed."""

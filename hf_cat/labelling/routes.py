@@ -1,5 +1,6 @@
 """The page's requests. They are private to the page, and may change with it."""
 
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,8 +12,8 @@ from pydantic import BaseModel, Field
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.labelled import as_record
 from hf_cat.errors import CatError
+from hf_cat.files.atomic import atomic_file
 from hf_cat.files.names import IN_REVIEW
-from hf_cat.files.write import write_rows
 from hf_cat.inference.predictions import Predictions
 from hf_cat.labelling import views
 from hf_cat.labelling.finishing import Finishing, Step
@@ -102,6 +103,7 @@ def make_app(tutor: Tutor, output: LabelledFile, finishing: Finishing, title: st
             **{name: getattr(finishing, name) for name in ("running", "stage", "fraction")},
             "outcome": finishing.outcome,
             "summary": finishing.summary,
+            "rows": finishing.rows.name,
             "folder": str(finishing.model),
             "hasPredictions": finishing.predictions.exists(),
             "commands": [finishing.command("train"), finishing.command("predict")],
@@ -125,19 +127,29 @@ def make_app(tutor: Tutor, output: LabelledFile, finishing: Finishing, title: st
     @app.get("/report")
     def report() -> FileResponse:
         headers = {"Content-Security-Policy": REPORT_POLICY}
-        return FileResponse(_existing(finishing.model / "report.html"), headers=headers)
+        page = finishing.report if finishing.report.exists() else finishing.model / "report.html"
+        return FileResponse(_existing(page), headers=headers)
 
     @app.get("/download/labelled")
     def labelled() -> FileResponse:
         copy = finishing.model.with_name(f"download-{output.path.name}")  # theirs may be in use
-        write_rows(copy, *project.records(labelled_only=True))
-        return FileResponse(copy, filename=output.path.name)
+        project.write(copy, labelled_only=True)
+        return _download(copy, output.path.name)
 
     @app.get("/download/predictions")
     def predictions() -> FileResponse:
-        return FileResponse(_existing(finishing.predictions), filename=finishing.predictions.name)
+        return _download(_existing(finishing.predictions), finishing.predictions.name)
 
     return app
+
+
+def _download(path: Path, name: str) -> FileResponse:
+    """Without a byte-order mark, Excel reads a CSV file in the system's legacy encoding."""
+    if path.suffix.lower() in (".csv", ".tsv"):
+        content, path = path.read_bytes(), path.with_name(f"marked-{path.name}")
+        with atomic_file(path) as draft:
+            draft.write_bytes(BOM_UTF8 + content)
+    return FileResponse(path, filename=name)
 
 
 def _existing(path: Path) -> Path:

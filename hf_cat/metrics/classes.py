@@ -6,6 +6,7 @@ import numpy as np
 
 from hf_cat.data.labelled import Label
 from hf_cat.files.table import listing
+from hf_cat.metrics.baseline import baseline_warning
 from hf_cat.metrics.scored import Scored
 
 
@@ -49,31 +50,22 @@ def class_scores(scored: Scored) -> list[ClassScore]:
 def remarks_on(scored: Scored, is_balanced: bool = False) -> list[str]:
     """What a reader of these scores should know. `is_balanced` is how the model was trained."""
     notes = []
+    if warning := baseline_warning(scored):
+        notes.append(warning)
     if scored.unseen:
         names = listing(scored.unseen, 20)
         notes.append(f"Labels that the model never saw count as errors: {names}.")
-    present = (
-        [one for one in class_scores(scored) if one.rows] if scored.task == "classification" else []
-    )
-    if len(present) < 2:
-        return notes
-    *others, common = sorted(present, key=lambda one: one.rows)
-    baseline = f"always answering {common.label!r}, which gets {common.rows / len(scored.data):.1%}"
-    # Where one class dominates, a useful model may trade accuracy for finding the others.
-    finds_rare = scored.is_imbalanced and any(one.found for one in others)
-    if scored.right.sum() <= common.rows and not finds_rare:
-        notes.append(
-            f"This is no better than the majority class: {baseline}. Check the columns and the "
-            "labels, add rows, or try another method."
-        )
     if scored.is_imbalanced:
-        rare = others[0]
-        notes.append(
-            f"Go by macro-F1, since accuracy says little beside {baseline}. The model finds "
-            f"{rare.found:,} of the {rare.rows:,} rows of {rare.label!r}, with "
-            f"{rare.wrongly_given:,} false alarms. More rows of it help most: look among its "
-            "highest scores in `predict --top-k`."
-            + " --class-weight balanced finds more, with more false alarms."
-            * (not is_balanced)
+        present = (one for one in class_scores(scored) if one.rows)
+        rare, *_, common = sorted(present, key=lambda one: one.rows)
+        share = common.rows / len(scored.data)
+        note = (
+            f"Go by macro-F1, since accuracy says little beside always answering {common.label!r}, "
+            f"which gets {share:.1%}. The model finds {rare.found:,} of the {rare.rows:,} rows of "
+            f"{rare.label!r}, with {rare.wrongly_given:,} false alarms. More rows of it help most: "
+            "look among its highest scores in `predict --top-k`."
         )
+        if not is_balanced:
+            note += " --class-weight balanced finds more, with more false alarms."
+        notes.append(note)
     return notes

@@ -12,8 +12,10 @@ from scipy import stats
 from hf_cat.compute.limits import check_size
 from hf_cat.data.labelled import Label, LabelledTexts
 from hf_cat.data.twins import twin_groups
+from hf_cat.files.inputs import Inputs
 from hf_cat.inference.predictor import Predictor
 from hf_cat.inference.scores import Target, Thresholds, confidence_of, decide, to_labels
+from hf_cat.inference.tokenization import Cut
 from hf_cat.tasks import Task
 
 HEADLINE = {"classification": "accuracy", "multi_label": "f1_micro", "regression": "pearson"}
@@ -100,6 +102,8 @@ class Scored:
     out_of_fold: bool = False  # whether each row's model trained on the other rows
     groups: np.ndarray | None = None  # a number for each row, the same for near-twins
     before_tuning: bool = False  # whether the scored model's encoder went on to train
+    cut: Cut | None = None  # the rows that the model read only the start of
+    input_files: Inputs = ()  # which a report must not replace
 
     def __repr__(self) -> str:
         return f"Scored({len(self.data):,} rows, metrics={self.metrics})"
@@ -197,9 +201,11 @@ class Scored:
     @property
     def notes(self) -> list[str]:
         """How the rows were read, and what to know of the scores."""
+        from hf_cat.metrics.baseline import with_warning_first
         from hf_cat.metrics.classes import remarks_on
 
-        return [*self.data.reading.remarks, *remarks_on(self)]
+        cut = self.cut.notes if self.cut else []
+        return with_warning_first([*self.data.reading.remarks, *cut, *remarks_on(self)], self)
 
     def select(self, indices: Sequence[int]) -> Self:
         kept = list(indices)
@@ -211,7 +217,8 @@ class Scored:
 def score(predictor: Predictor, data: LabelledTexts, how: str = "") -> Scored:
     spec = predictor.spec
     check_size(len(data), len(spec.labels), MAX_SCORED_CELLS)
-    return Scored(data, predictor.scores(data.inputs), spec.labels, spec.thresholds, how)
+    scores, cut = predictor.scores_and_cut(data.inputs)
+    return Scored(data, scores, spec.labels, spec.thresholds, how, cut=cut)
 
 
 def _regression_metrics(predicted: np.ndarray, true: np.ndarray) -> dict[str, float]:

@@ -1,15 +1,17 @@
 """Gather each report's figures, and fill its template."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hf_cat.data.labelled import halves
+from hf_cat.data.labelled import Label, halves
 from hf_cat.errors import CatError
 from hf_cat.evaluation.audit import mistakes
 from hf_cat.evaluation.comparison import Comparison
-from hf_cat.metrics.classes import class_scores
+from hf_cat.metrics.baseline import baseline_warning
+from hf_cat.metrics.classes import class_scores, remarks_on
 from hf_cat.metrics.scored import Scored
 from hf_cat.metrics.wording import METRICS, difference, figure, in_units
 from hf_cat.reporting import confidence
@@ -23,7 +25,8 @@ MAX_MISTAKES = 15
 
 def render_report(result: TrainingResult | Scored | Comparison, title: str | None = None) -> str:
     if isinstance(result, TrainingResult):
-        return _training_report(result, title or "Training report")
+        notes = result.data.labelled.reading.remarks + result.notes
+        return _training_report(result, title or "Training report", notes, quotes_rows=True)
     if isinstance(result, Comparison):
         return _comparison_report(result, title or "Methods compared")
     if not isinstance(result, Scored):
@@ -31,24 +34,47 @@ def render_report(result: TrainingResult | Scored | Comparison, title: str | Non
             f"Expected a result of train, evaluate or compare, not {type(result).__name__}."
         )
     figures = _figures(result) | {"title": title or "Test report", "notes": result.notes}
-    return _render("scores.html", **figures, provisional=False)
+    return _render("scores.html", **figures, provisional=False, quotes_rows=True)
 
 
-def _training_report(result: TrainingResult, title: str) -> str:
+def render_saved_report(result: TrainingResult) -> str:
+    """The report for the model's folder, which goes wherever that goes: no row, cell or path."""
+    notes = result.notes  # those on reading the data are left out, since they quote cells
+    if (test := result.test) and test.unseen:
+        is_balanced, nameless = bool(result.settings.class_weight), _without_unseen_names(test)
+        notes = [note for note in notes if note not in remarks_on(test, is_balanced)]
+        notes += remarks_on(nameless, is_balanced)
+        result = replace(result, test=nameless)
+    return _training_report(result, "Training report", notes, quotes_rows=False)
+
+
+def _without_unseen_names(scored: Scored) -> Scored:
+    """A label that the model lacks is a cell of the test rows, and may hold anything."""
+    numbered = {label: f"(unseen label {n})" for n, label in enumerate(scored.unseen, 1)}
+
+    def hidden(label: Label | list[Label]) -> object:
+        return list(map(hidden, label)) if isinstance(label, list) else numbered.get(label, label)
+
+    return replace(scored, data=replace(scored.data, labels=list(map(hidden, scored.data.labels))))
+
+
+def _training_report(
+    result: TrainingResult, title: str, notes: list[str], *, quotes_rows: bool
+) -> str:
     """A new model's report: on the test rows if there are any, and else on training's estimate."""
     config, fit, scored = result.config, result.fit, result.test or result.estimate
-    notes = result.data.labelled.reading.remarks + result.notes
+    common = {"title": title, "notes": notes, "quotes_rows": quotes_rows}
     if scored is None:
         page = "caught.html" if result.caught else "page.html"
-        return _render(page, title=title, notes=notes, caught=result.caught)
+        return _render(page, **common, caught=result.caught, warning=None)
     diagnostics = result.estimate and fit.diagnostics
     is_final = result.test or result.settings.cross_validate
     return _render(
         "training.html",
         **_figures(scored),
-        notes=notes,
-        title=title,
+        **common,
         result=result,
+        encoder=result.encoder if quotes_rows else config.encoder_name,  # which is never a path
         has_encoder=config.encoder_config is not None,
         has_cnn=config.has_cnn,
         tuned_later=fit.estimate.before_tuning,
@@ -70,6 +96,7 @@ def _comparison_report(comparison: Comparison, title: str) -> str:
         runs={method: scores for method, scores in runs.items() if scores},
         metric=METRICS[comparison.metric],
         notes=comparison.notes,
+        warning=None,
     )
 
 
@@ -79,6 +106,7 @@ def _figures(scored: Scored) -> dict[str, object]:
     others = [m for m in scored.metrics if m not in (scored.headline, "f1_micro")]
     figures = {
         "scored": scored,
+        "warning": baseline_warning(scored),
         "against": getattr(scored, "against", None),
         "metrics": [scored.headline, *others],
         "mistakes": mistakes(scored, MAX_MISTAKES),

@@ -6,8 +6,10 @@ from pathlib import Path
 from hf_cat.data.collection import Collection
 from hf_cat.data.labelled import Input, Label, halves
 from hf_cat.files import names
+from hf_cat.files.atomic import check_output
+from hf_cat.files.inputs import Inputs
 from hf_cat.files.table import Record, free_name
-from hf_cat.files.write import write_rows
+from hf_cat.files.write import Origin, write_rows
 from hf_cat.inference.scores import Target, confidence_of, to_labels
 from hf_cat.selection.choosing import choose_rows
 from hf_cat.selection.guide import Guide
@@ -31,11 +33,13 @@ class Suggestions:
     classes: list[Label]
     notes: list[str]
     collection: Collection
+    input_files: Inputs = ()  # which the sheet must not replace
 
     def __repr__(self) -> str:
         return f"Suggestions({len(self.suggestions):,} rows)"
 
     def save(self, output: str | Path, *, overwrite: bool = False) -> None:
+        check_output(output, overwrite=overwrite, folder=False, inputs=self.input_files)
         own, label = self.collection.sheet_columns
         texts = self.collection.splits.train.reading.text_columns
         guess, score = (free_name(name, [*own, label]) for name in ("prediction", "score"))
@@ -46,7 +50,9 @@ class Suggestions:
             for x in self.suggestions
         )
         columns = [*own, guess, score, names.PICKED, label]
-        write_rows(Path(output), columns, rows, overwrite, {label: list(map(str, self.classes))})
+        choices = {label: list(map(str, self.classes))}
+        origin = Origin(self.input_files, self.collection.schema)
+        write_rows(Path(output), columns, rows, overwrite, choices, origin)
 
 
 def suggest_rows(collection: Collection, settings: Settings, count: int) -> Suggestions:

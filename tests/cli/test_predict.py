@@ -47,12 +47,13 @@ def test_keeps_every_row_and_column_in_order(cli, saved, trained, tmp_path, monk
     np.testing.assert_allclose([float(row["score_2"]) for row in rows], scores.max(1), atol=1e-5)
 
 
-def test_an_existing_file_needs_overwrite_even_when_it_is_the_input(cli, saved, tmp_path):
+def test_an_existing_file_needs_overwrite(cli, saved, tmp_path):
     source = write_csv(tmp_path / "in.csv", [["text"], [CLEAR[0]], ["=1+1 goal"]])
-    arguments = ["predict", saved(), source, "--output", source]
+    output = write_csv(tmp_path / "out.csv", [["earlier"]])
+    arguments = ["predict", saved(), source, "--output", output]
     assert "--overwrite" in cli(*arguments, code=2).err
     cli(*arguments, "--overwrite")
-    assert [row["text"] for row in read_back(source)] == [CLEAR[0], "'=1+1 goal"]
+    assert [row["text"] for row in read_back(output)] == [CLEAR[0], "'=1+1 goal"]
 
 
 def test_streams_from_stdin_to_stdout(cli, saved, monkeypatch):

@@ -79,7 +79,7 @@ def test_stars_are_classes_unless_the_task_is_given(train):
 def test_no_path_or_text_of_the_users_is_saved(train, tmp_path):
     train(toy_rows(30), method="frozen")
     saved = contents(tmp_path / "model")
-    saved.pop("report.html", None)  # for the user's own eyes, and it says so
+    assert "report.html" in saved
     for name, content in saved.items():
         assert bytes(tmp_path.parent) not in content, name
         assert not any(text.encode() in content for text in toy_rows(30).inputs), name

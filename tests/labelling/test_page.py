@@ -3,7 +3,10 @@
 import csv
 import io
 import re
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -37,7 +40,9 @@ def expect_answered(page, count):
 def downloaded(page, name):
     with page.expect_download() as waiting:
         page.get_by_role("link", name=name).click()
-    return list(csv.DictReader(io.StringIO(Path(waiting.value.path()).read_text())))
+    content = Path(waiting.value.path()).read_text("utf-8")
+    assert content.startswith("\ufeff")  # or Excel garbles every accent
+    return list(csv.DictReader(io.StringIO(content[1:])))
 
 
 def test_labelling_by_keyboard(page, serve):
@@ -207,6 +212,7 @@ def test_finishing(page, serve):
     with page.expect_popup() as opening:
         page.get_by_role("link", name="Open its report").click()
     expect(opening.value.locator("h1")).to_have_text("Training report")
+    expect(opening.value.locator("footer")).to_contain_text("quotes some of your texts")
 
     page.get_by_role("button", name="Predict every row").click()
     page.get_by_role("link", name="with predictions").wait_for(timeout=180_000)
@@ -286,6 +292,19 @@ def test_no_one_else_gets_in(page, serve, path):
         {"Origin": "null"},
     ):
         assert get(app.address + path, headers=token | wrong).status == 403
+
+
+@pytest.mark.parametrize(("chunks", "status"), [(1, 200), (20, 413)])
+def test_a_chunked_body_counts_against_the_limit(serve, chunks, status):
+    app = serve(rows(3))
+    address = urlsplit(app.url)
+    body = [b'{"name": "new"}', *[b" " * 2**16] * chunks]
+    with closing(HTTPConnection(address.netloc, timeout=60)) as connection:
+        with suppress(ConnectionError):  # the refusal may come before the last chunk is sent
+            headers = {"Content-Type": "application/json"}
+            connection.request("POST", f"/api/classes?{address.query}", iter(body), headers)
+        assert connection.getresponse().status == status
+    assert any(one.name == "new" for one in app.project.classes.values()) == (status == 200)
 
 
 def test_the_demo_opens_on_its_sample(page, encoder):

@@ -86,7 +86,7 @@ def test_a_file_that_someone_edited_is_not_replaced(save, tmp_path):
 
 def test_the_input_and_a_stranger_are_no_output(cli, save):
     data, other = save(FILE), save(FILE, "other.csv")
-    assert "never written" in cli("label", data, "-o", data, "--overwrite", code=2).err
+    assert "is an input" in cli("label", data, "-o", data, "--overwrite", code=2).err
     assert "already exists" in cli("label", data, "-o", other, code=2).err
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix, f1_score, precision_recall_fscore_support
 
+import hf_cat
 from hf_cat import predict, report
 from hf_cat.data.labelled import LabelledTexts, Reading
 from hf_cat.evaluation.comparison import Comparison, MethodScores
@@ -18,9 +19,10 @@ from hf_cat.reporting import charts
 from hf_cat.reporting.confidence import cuts, reliability
 from hf_cat.reporting.confusion import MAX_IN_MATRIX, Confusion
 from hf_cat.reporting.learning import LearningCurve, branch_scores
+from hf_cat.reporting.pages import render_saved_report
 from hf_cat.training.head import diagnostics
 from hf_cat.training.settings import Settings
-from recipes.tiny import FILLER, toy_rows
+from recipes.tiny import FILLER, TOPICS, toy_rows
 from tests.helpers import train
 
 TASKS = ["classification", "multi_label", "regression"]
@@ -267,3 +269,34 @@ def test_train_and_evaluate_write_reports(cli, encoder, write_rows, tmp_path):
 def test_the_table_of_thresholds_starts_from_the_headline_interval(trained):
     estimate = trained().result.estimate
     assert cuts(estimate)[0].interval == estimate.interval()
+
+
+def test_only_the_report_outside_the_folder_quotes_rows(cli, encoder, write_rows, tmp_path):
+    rows, test = toy_rows(30), toy_rows(12, seed=1)
+    rows = replace(rows, labels=[rows.labels[0].upper(), *rows.labels[1:]])  # gets a note
+    test = replace(test, labels=["call Ada Quill", *test.labels[1:]])
+    model, page = tmp_path / "model", tmp_path / "full.html"
+    flags = ["--method", "probe", "--encoder", encoder, "--test", write_rows(test, "test.jsonl")]
+    assert str(page) in cli("train", write_rows(rows), "-o", model, "--report", page, *flags).out
+    saved, full = ((path).read_text("utf-8") for path in (model / "report.html", page))
+    for private in (test.inputs[0], "Ada Quill", rows.labels[0], encoder):
+        assert private in full and private not in saved
+    assert not any(text in saved for text in test.inputs)
+    assert "--report FILE" in Page(saved).text and "(unseen label 1)" in saved
+
+
+def test_the_saved_report_has_no_typical_text_and_no_rows_value(encoder, trained):
+    texts = toy_rows(60).inputs
+    result = hf_cat.train(texts, labels=list(TOPICS), encoder=encoder).result
+    assert any(text in report(result) for text in texts)
+    assert not any(text in Page(render_saved_report(result)).text for text in texts)
+    result = trained("regression").result
+    assert len(dots(report(result))) - len(dots(render_saved_report(result))) >= 90
+
+
+@pytest.mark.parametrize("name", ["model", "model/report.html", "link/deep/full.html", "taken"])
+def test_the_full_report_is_checked_before_training(tmp_path, name):
+    (tmp_path / "link").symlink_to("model")
+    (tmp_path / "taken").write_text("mine")
+    with pytest.raises(hf_cat.CatError, match="already exists" if name == "taken" else "outside"):
+        hf_cat.train([], tmp_path / "model", report=tmp_path / name)

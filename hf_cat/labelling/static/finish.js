@@ -135,7 +135,7 @@ export async function finishScreen(main, signal) {
     section("Files", files),
     section(
       "The same in a terminal",
-      muted("The buttons write every row, with your answers, to rows.jsonl, and then run:"),
+      muted(`The buttons write every row, with your answers, to ${status.rows}, and then run:`),
       commands,
     ),
   );

@@ -1,0 +1,55 @@
+"""Whether a model does better than one that gives every text the same answer."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hf_cat.metrics.wording import figure
+
+if TYPE_CHECKING:
+    from hf_cat.metrics.scored import Scored
+
+ADVICE = "Check the columns and the labels, add rows, or try another method."
+
+
+def baseline_warning(scored: "Scored | None") -> str | None:
+    """What to say, before anything else, of a model that has learnt nothing of use."""
+    if scored is None:
+        return None
+    checks = {"classification": _majority_class, "multi_label": _commonest_labels}
+    baseline = checks.get(scored.task, _middle_value)(scored)
+    return baseline and f"This model is no better than {baseline}. {ADVICE}"
+
+
+def with_warning_first(notes: list[str], scored: "Scored | None") -> list[str]:
+    if warning := baseline_warning(scored):
+        return [warning, *(note for note in notes if note != warning)]
+    return notes
+
+
+def _majority_class(scored: "Scored") -> str | None:
+    counts = scored.data.class_counts
+    common = max(counts, key=counts.__getitem__)
+    # Where one class dominates, a useful model may trade accuracy for finding the others.
+    is_rare = np.array([label != common for label in scored.data.labels])
+    finds_rare = scored.is_imbalanced and scored.right[is_rare].any()
+    if len(counts) < 2 or scored.right.sum() > counts[common] or finds_rare:
+        return None
+    share = figure(counts[common] / len(scored.data))
+    return f"the majority class: always answering {common!r} gets {share}"
+
+
+def _commonest_labels(scored: "Scored") -> str | None:
+    counts, rows = np.sort(scored.truth.sum(0))[::-1], len(scored.data)
+    # The micro-F1 of always giving the commonest label, the two commonest, and so on.
+    f1 = 2 * counts.cumsum() / (rows * np.arange(1, len(counts) + 1) + counts.sum())
+    if (scored.truth == scored.truth[0]).all() or scored.metrics["f1_micro"] > f1.max() + 1e-6:
+        return None
+    return f"always answering the commonest labels, which gets a micro-F1 of {figure(f1.max())}"
+
+
+def _middle_value(scored: "Scored") -> str | None:
+    error = float(np.abs(scored.truth - np.median(scored.truth)).mean())
+    if not error or scored.metrics["mae"] < error:
+        return None
+    return f"always answering the middle value, which is off by {figure(error, 'mae')} on average"
