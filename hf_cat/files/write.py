@@ -83,11 +83,18 @@ def write_rows(
 def defused(cell: Cell) -> str:
     """A cell of a CSV file, with an apostrophe before what a spreadsheet would run."""
     text = _as_text(cell)
-    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
+    return f"'{text}" if _needs_guard(text) else text
 
 
 def undefused(text: str) -> str:
-    return text[1:] if text.startswith("'") and defused(text[1:]) == text else text
+    """The text that `defused` was given."""
+    return text.removeprefix("'") if _needs_guard(text) else text
+
+
+def _needs_guard(text: str) -> bool:
+    """A text that looks guarded already gets another apostrophe, so that it keeps its own."""
+    bare = text.lstrip("'")
+    return bool(_FORMULA.match(bare)) and not is_number(bare)
 
 
 def _format(path: Path) -> str:

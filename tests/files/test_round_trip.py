@@ -1,17 +1,15 @@
 import csv
 import io
-import re
 
 import pytest
-from hypothesis import HealthCheck, assume, example, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from hf_cat.files.write import write_rows
+from hf_cat.files.write import defused, undefused, write_rows
 
 PIECES = [*"ab é語,;|\t\n\"'\\#\x85", "word", " and ", "NA", "1", "3,5"]
 texts = st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join).map(str.strip)
-GUARDED = re.compile(r"'\s*[=+\-@\t\r]")  # has the same bytes in CSV as the formula without it
-texts = texts.filter(lambda text: text and not GUARDED.match(text))
+texts = texts.filter(bool)
 rows = st.tuples(texts, st.sampled_from(["yes", "no", "not sure"]))
 
 
@@ -60,15 +58,24 @@ AWKWARD = [
 awkward = st.lists(st.sampled_from(AWKWARD), min_size=1, max_size=6).map("".join).filter(str.strip)
 
 
+@given(st.text("'=-+@ \t1x"))
+def test_taking_the_guard_off_gives_the_text_back(text):
+    assert undefused(defused(text)) == text
+
+
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "json", "jsonl", "parquet", "xlsx"])
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     texts=st.lists(awkward, min_size=1, max_size=5),
-    columns=st.sampled_from([["text"], ["text", "label"], ["label", "text"]]),
+    columns=st.sampled_from([["text", "label", "prediction"], ["how_picked", "label", "text"]]),
 )
-@example(texts=["=1+1", "+a", "-b", "@c", "'d'", "-1", "\te", "<r>&</r>"], columns=["text"])
+@example(
+    texts=["=1+1", "'=x", "''+a", "-b", "@c", "'d'", "-1", "'-1", "\te", "<r>&</r>"],
+    columns=["text", "label", "prediction"],
+)
 def test_texts_that_are_written_read_back(table, tmp_path, suffix, texts, columns):
-    assume("sv" not in suffix or not any(map(GUARDED.match, texts)))
     path = tmp_path / f"out.{suffix}"
-    write_rows(path, columns, [{"text": text, "label": "yes"} for text in texts])
-    assert table(path.read_bytes(), path.name, ["text"])[0] == [(text,) for text in texts]
+    write_rows(path, columns, [dict.fromkeys(columns, "yes") | {"text": text} for text in texts])
+    # A few bytes with a NUL among them can pass for UTF-16.
+    found, _ = table(path.read_bytes(), path.name, ["text"], encoding="utf-8")
+    assert found == [(text,) for text in texts]

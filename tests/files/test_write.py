@@ -37,7 +37,7 @@ def test_formulas_stay_text(tmp_path):
 
 def test_the_bytes_of_csv_and_tsv(tmp_path):
     rows = [{"a": 'é "x",\ny', "b": ["p"]}, {"a": "=1", "b": None}, {"a": "'=1", "b": 0.5}]
-    expected = 'a|b\r\n"é ""x"",\ny"|"[""p""]"\r\n\'=1|\r\n\'=1|0.5\r\n'
+    expected = 'a|b\r\n"é ""x"",\ny"|"[""p""]"\r\n\'=1|\r\n\'\'=1|0.5\r\n'
     for name, separator in (("out.csv", ","), ("out.tsv", "\t")):
         write_rows(tmp_path / name, ["a", "b"], rows)
         assert (tmp_path / name).read_bytes() == expected.replace("|", separator).encode()
