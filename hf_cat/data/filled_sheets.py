@@ -23,8 +23,13 @@ def with_sheets_read(data: Source, options: ReadOptions) -> Sources:
     sources = as_sources(data)
     if replace(options, sheet=None, separator=None, encoding=None, header=None) == options:
         return sources
-    later = (_sheet_rows(source, options.encoding) or source for source in sources[1:])
-    return Sources([*sources[:1], *later])
+    read = [*sources[:1]]
+    for source in sources[1:]:
+        if rows := _sheet_rows(source, options.encoding):
+            read.append(rows if options.sheet is None else {options.sheet: rows})
+        else:
+            read.append(source)
+    return Sources(read)
 
 
 def _sheet_rows(source: Source, encoding: str | None) -> list[Record] | None:
