@@ -10,6 +10,7 @@ from unittest.mock import patch
 
 import onnx
 import torch
+from onnx.external_data_helper import uses_external_data
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
@@ -56,7 +57,7 @@ def write_graph(model: BertWithDomainCNN, path: Path) -> None:
         torch.onnx.export(
             _Outputs(model).eval(),
             (ids, torch.ones_like(ids)),
-            path,
+            str(path),  # given a `Path`, it cannot put weights of over 2 GB in files of their own
             input_names=INPUTS,
             output_names=OUTPUTS,
             dynamic_axes={name: {0: "batch", 1: "tokens"} for name in INPUTS}
@@ -80,6 +81,7 @@ def quantize(source: Path, destination: Path) -> None:
             nodes_to_quantize=nodes,
             per_channel=True,
             reduce_range=True,
+            use_external_data_format=any(map(uses_external_data, graph.initializer)),
         )
 
 

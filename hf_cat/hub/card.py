@@ -44,7 +44,6 @@ def render_card(
         metrics=_metrics(config),
         intervals={HEADLINE[config.task]: summary.get("interval"), **summary.get("intervals", {})},
         majority=_majority(config),
-        revision=getattr(config, "encoder_revision", None),
         wording=METRICS,
     )
 
@@ -105,7 +104,7 @@ def _metadata(config: "BertWithDomainCNNConfig", name: str, tags: Sequence[str])
         base_model=config.encoder_name,
         tags=["hf_cat", config.task.replace("_", "-"), *summary.get("tags", []), *tags],
         eval_results=results or None,
-        **summary.get("license", {}),
+        **summary.get("license") or config.encoder_license,
     )
 
 

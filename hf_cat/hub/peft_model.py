@@ -11,7 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from huggingface_hub import create_repo
 from peft import PeftConfig, PeftModelForSequenceClassification
 from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING
 from transformers import AutoTokenizer
@@ -67,8 +66,10 @@ class CatPeftModel(PeftModelForSequenceClassification):
                 (folder / "config.json").unlink(missing_ok=True)
 
     def push_to_hub(self, repo_id: str, **options: Any) -> Any:
-        access = {name: options.get(name) for name in ("private", "token")}
-        self._repo_id = create_repo(repo_id, exist_ok=True, **access).repo_id
+        from hf_cat.hub.push import open_repository  # which imports much that PEFT does not need
+
+        private, token = options.get("private"), options.get("token")
+        self._repo_id = open_repository(repo_id, private, token, self.get_base_model().config)
         try:
             return super().push_to_hub(self._repo_id, **options)
         finally:

@@ -1,6 +1,5 @@
 """Upload a model to the Hub."""
 
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -14,14 +13,13 @@ from huggingface_hub.utils import validate_repo_id
 
 from hf_cat.errors import CatError
 from hf_cat.hub.card import CARD, write_card
-from hf_cat.hub.checkpoint import HANDLER
 from hf_cat.hub.loading import load_model
+from hf_cat.hub.model_files import HANDLER, MODEL_FILES, is_our_handler
 
 if TYPE_CHECKING:
-    from hf_cat.model import BertWithDomainCNN
+    from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 
 TIMEOUT_SECONDS = 10
-WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?")
 
 
 def push_model(
@@ -53,7 +51,7 @@ def push_model(
     with _plain_errors(repo_id), TemporaryDirectory() as scratch:
         # First, so that a bad shard size or a full disk leaves no empty repository.
         model.save_pretrained(scratch, max_shard_size=max_shard_size or "50GB")
-        repo_id = open_repository(repo_id, private, token)
+        repo_id = open_repository(repo_id, private, token, model.config)
         if revision and not revision.startswith("refs/pr/"):
             # A pull request needs no right to write, which making a branch does.
             with suppress(HfHubHTTPError) if create_pr else nullcontext():
@@ -62,10 +60,10 @@ def push_model(
         files = {file.name: file for file in Path(scratch).iterdir() if file.is_file()}
         if card is not None:
             files[CARD] = Path(card)
-        if HANDLER in (present := api.list_repo_files(repo_id, revision=revision)):
-            del files[HANDLER]  # it may be the user's own
-        # transformers would load an earlier single file in preference to new shards.
-        earlier = set(filter(WEIGHTS.fullmatch, present))
+        present = api.list_repo_files(repo_id, revision=revision)
+        if _has_own_handler(api, repo_id, revision, present):
+            del files[HANDLER]
+        earlier = set(filter(MODEL_FILES.fullmatch, present))
         return api.create_commit(
             repo_id,
             [
@@ -88,18 +86,46 @@ def check_push(repo_id: str, card: str | Path | None) -> None:
         raise CatError(f"There is no card at {card}.")
 
 
-def open_repository(repo_id: str, private: bool | None, token: str | bool | None) -> str:
-    """Create the repository if it is new, and give its full id. Only False makes it public."""
+def open_repository(
+    repo_id: str,
+    private: bool | None,
+    token: str | bool | None,
+    config: "BertWithDomainCNNConfig | None" = None,
+) -> str:
+    """Create the repository if it is new, and give its full id. Only False makes it public.
+
+    :param config: Of the model that will go there, which may not be fit for a public one.
+    """
     api, private = HfApi(token=token), private is not False
+    if config and not private:
+        check_fit_to_publish(config)
     with _plain_errors(repo_id):
         # The calls that write have no time limit, so a silent Hub is found out with one that has.
         with suppress(HfHubHTTPError):
             api.model_info(repo_id, timeout=TIMEOUT_SECONDS)
         repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
         is_private = api.model_info(repo_id, timeout=TIMEOUT_SECONDS).private
+    if config and not is_private:
+        check_fit_to_publish(config)
     if private and not is_private:
         warnings.warn(f"'{repo_id}' already exists and is public. It stays public.", stacklevel=3)
     return repo_id
+
+
+def check_fit_to_publish(config: "BertWithDomainCNNConfig") -> None:
+    if config.exposes_rare_words:
+        raise CatError(
+            "This model comes from an earlier hf_cat, and the words, names and numbers of its "
+            "training texts can be read from its weights. Train a new one from the encoder before "
+            "you publish it, or push this one to a private repository."
+        )
+
+
+def _has_own_handler(api: HfApi, repo_id: str, revision: str | None, present: list[str]) -> bool:
+    """Whether the user wrote one for this model: it is neither ours nor another kind of model's."""
+    if HANDLER not in present or ("config.json" in present and "modeling.py" not in present):
+        return False
+    return not is_our_handler(Path(api.hf_hub_download(repo_id, HANDLER, revision=revision)))
 
 
 @contextmanager

@@ -57,9 +57,10 @@ def new_config(
         if found.get("classes") == sorted(chosen.get("id2label") or [None]):
             del found["classes"]  # the labels are indices, and `id2label` names them
 
-    vocabulary = None
+    found["vocabulary"], vocabulary = "shared" if word_vectors == "encoder" else "full", None
     if chosen.get("filter_sizes", True):
-        vocabulary = Vocabulary(tokenizer, [text for item in halves for text in item], word_vectors)
+        is_full = (found | chosen)["vocabulary"] == "full"
+        vocabulary = Vocabulary(tokenizer, halves, word_vectors, is_full)
     config = BertWithDomainCNNConfig(
         **found | chosen | (vocabulary.config_fields() if vocabulary else {})
     )

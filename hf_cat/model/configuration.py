@@ -6,6 +6,7 @@ from transformers import AutoConfig, PreTrainedConfig
 
 from .errors import CatError
 from .recurrent import RecurrentEncoderConfig
+from .shared_words import MIN_TEXTS
 
 FORMAT_VERSION = 2
 POOLINGS = ("mean", "first", "pooler", "bilstm", "conv", "last", "max")
@@ -66,6 +67,9 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     num_filters: int = 128
     word_size: int = 128
     num_words: int = 0
+    # "shared" keeps nothing that only a few rows have, and "full" keeps every word, as the papers
+    # do. A model with neither was saved before there was a choice, and its tables hold rare words.
+    vocabulary: str | None = None
     num_pieces: int = 0
     piece_vectors: bool = True
     alpha: float = 1.0
@@ -86,6 +90,7 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
 
     # The encoder as its authors meant it.
     encoder_revision: str | None = None  # the commit, if it came from the Hub
+    encoder_license: dict[str, str] = field(default_factory=dict)  # as its card gives it
     encoder_code: list[str] = field(default_factory=list)  # its classes, if it has its own
     prompt_ids: list[int] = field(default_factory=list)  # after the prefix, for the encoder alone
     pooling_start: int = 0  # leading tokens that the pooling skips, to leave a prompt out
@@ -145,6 +150,8 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
             check_choice("pooling", self.pooling, POOLINGS)
         for step in self.projection:
             check_choice("activation", step.get("activation", "Identity"), ACTIVATIONS)
+        if self.vocabulary is not None:
+            check_choice("vocabulary", self.vocabulary, ("shared", "full"))
         if self.pair_encoding is not None:
             check_choice("pair encoding", self.pair_encoding, PAIR_ENCODINGS)
         for feature in self.pair_features or [""]:
@@ -165,6 +172,15 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     @property
     def has_cnn(self) -> bool:
         return bool(self.filter_sizes or self.ngram_buckets)
+
+    @property
+    def exposes_rare_words(self) -> bool:
+        """Whether it has tables, or a small class's mean, from before `vocabulary` was a choice."""
+        if self.cascade and type(self)(**self.cascade).exposes_rare_words:
+            return True
+        counts = self.training_summary.get("class_counts", [])
+        has_small_mean = self.familiarity and any(0 < count < MIN_TEXTS for count in counts)
+        return self.vocabulary is None and bool(self.num_words or self.ngram_size or has_small_mean)
 
     @property
     def sides(self) -> int:

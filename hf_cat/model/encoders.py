@@ -12,7 +12,6 @@ from huggingface_hub.errors import (
     RepositoryNotFoundError,
     RevisionNotFoundError,
 )
-from tokenizers import Tokenizer, normalizers
 from transformers import (
     CONFIG_MAPPING,
     MODEL_FOR_TEXT_ENCODING_MAPPING,
@@ -23,14 +22,14 @@ from transformers import (
     PreTrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerBase,
-    PreTrainedTokenizerFast,
 )
 
 from .configuration import BertWithDomainCNNConfig
 from .custom_code import HOW_TO_TRUST, custom_encoder, describe_code, is_custom
 from .errors import CatError
 from .recurrent import RecurrentEncoder, RecurrentEncoderConfig
-from .repository import Embedding, Repository, default_prompt, read_embedding
+from .repository import Embedding, Repository, default_prompt, read_embedding, read_license
+from .tokenizer_steps import after_a_space, in_chat_template, in_lower_case
 
 ALL_STATES = {"output_hidden_states": True, "return_dict": True}
 HUB_TIMEOUT_SECONDS = 10
@@ -76,11 +75,17 @@ def load_encoder(
             raise _is_static(name)
         encoder, tokenizer = _load(repository, folder, trust_remote_code, pooling == "pooler")
         embedding = Embedding() if pooling else read_embedding(repository, modules)
-        if modules and repository.read(folder, "sentence_bert_config.json").get("do_lower_case"):
-            tokenizer = _normalizing(tokenizer, normalizers.Lowercase(), "Some Text")
+        settings = repository.read(folder, "sentence_bert_config.json") if modules else {}
+        if settings.get("do_lower_case"):
+            tokenizer = in_lower_case(tokenizer)
         if prompt is None:
-            prompt = default_prompt(repository) if modules else ""
-        fields: dict[str, Any] = {"encoder_revision": repository.commit(folder)}
+            prompt = default_prompt(repository)
+        if "message" in (settings.get("modality_config") or {}):
+            tokenizer, prompt = in_chat_template(tokenizer, prompt, settings), ""
+        fields: dict[str, Any] = {
+            "encoder_revision": repository.commit(folder),
+            "encoder_license": read_license(repository),
+        }
     except CatError:
         raise
     except Exception as error:  # each library below has its own kinds of error
@@ -93,8 +98,8 @@ def load_encoder(
         if not embedding.include_prompt:  # counted as sentence-transformers counts it
             ids = tokenizer(prompt).input_ids
             fields["pooling_start"] = len(ids) - (ids[-1] in tokenizer.all_special_ids)
-        if prompt.endswith(" ") and _joins_spaces(tokenizer):
-            tokenizer = _normalizing(tokenizer, normalizers.Prepend(" "), "text")
+        if prompt.endswith(" "):
+            tokenizer = after_a_space(tokenizer)
     return Pretrained(encoder, tokenizer, embedding, fields)
 
 
@@ -143,35 +148,6 @@ def _is_static(name: str) -> CatError:
     return CatError(
         f"'{name}' is a table of static embeddings, as model2vec makes, and hf_cat needs a "
         "transformers encoder. For a model as light, try the cnn method."
-    )
-
-
-def _joins_spaces(tokenizer: PreTrainedTokenizerBase) -> bool:
-    """Whether a word after a space is another token than at a text's start, as in BPE."""
-    after, alone = tokenizer(["a text", "text"], add_special_tokens=False).input_ids
-    return after[-len(alone) :] != alone
-
-
-def _normalizing(
-    tokenizer: PreTrainedTokenizerBase, step: normalizers.Normalizer, sample: str
-) -> PreTrainedTokenizerBase:
-    """The tokenizer with one more step, if that changes the sample's tokens."""
-    if tokenizer(step.normalize_str(sample)).input_ids == tokenizer(sample).input_ids:
-        return tokenizer
-    if not hasattr(tokenizer, "backend_tokenizer"):
-        raise CatError(
-            "This encoder's prompt or lower case needs a tokenizer.json, which it lacks."
-        )
-    backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-    own = [] if backend.normalizer is None else [backend.normalizer]
-    backend.normalizer = normalizers.Sequence([step, *own])
-    # A model's own tokenizer class would build its usual steps again when it is loaded.
-    return PreTrainedTokenizerFast(
-        tokenizer_object=backend,
-        model_max_length=tokenizer.model_max_length,
-        model_input_names=tokenizer.model_input_names,
-        split_special_tokens=True,
-        **tokenizer.special_tokens_map,
     )
 
 
@@ -264,7 +240,11 @@ def _template(tokenizer: Any) -> dict[str, Any]:
     """Read the special tokens around one text and between two off a sample of each."""
     text = tokenizer("a", add_special_tokens=False)["input_ids"]
     single, pair = tokenizer("a")["input_ids"], tokenizer("a", "a")
-    start = single.index(text[0]) if text else min(1, len(single))
+    # Where it parts from an empty text, since a chat template may hold the same word.
+    bare = tokenizer("")["input_ids"]
+    start = next((i for i, token in enumerate(bare) if token != single[i]), len(bare))
+    if not text:
+        start = min(1, len(single))
     suffix = single[start + len(text) :]
     second_start = len(pair["input_ids"]) - len(suffix) - len(text)
     return {

@@ -30,6 +30,8 @@ from .pieces import Piece  # noqa: F401
 from .pooling import LEARNED_POOLINGS, build_pooling, build_projection
 from .recurrent import RecurrentEncoder  # noqa: F401
 from .repository import Repository  # noqa: F401
+from .shared_words import shared_features  # noqa: F401
+from .tokenizer_steps import in_lower_case  # noqa: F401
 from .tokens import Tokens, in_windows, max_windows, prepare, with_prompt
 from .vocabulary import WordVectors
 from .words import Words  # noqa: F401
@@ -110,10 +112,12 @@ class BertWithDomainCNN(PreTrainedModel):
         """Build an untrained model, whose `tokenizer` is the encoder's.
 
         :param name: The encoder's Hub id or folder.
-        :param texts: Training texts or pairs, which give the CNN its vocabulary.
+        :param texts: Training texts or pairs, which give the CNN its vocabulary: the words that
+            five unrelated rows share, or all of them with `vocabulary="full"`.
         :param labels: Training labels, whose sorted distinct values become the classes. Lists
             make the model multi-label. Otherwise pass `classes`, `id2label` or `num_labels`.
-        :param word_vectors: "encoder", "random", or a mapping from words to vectors.
+        :param word_vectors: "encoder", "random", or a mapping from words to vectors. The last two
+            need a vector for each word, so their vocabulary is full.
         :param use_encoder: False leaves the CNN alone. `filter_sizes=[]` leaves the encoder alone.
         :param revision: A branch, tag or commit of the encoder on the Hub.
         :param prompt: What the encoder reads before each text. By default, its repository's.

@@ -19,7 +19,7 @@ BASE_WEIGHTS = "base_model.safetensors"
 FITTED_FILE = "fitted_config.json"
 FITTED = (
     *("id2label", "classes", "matrix_columns", "class_label_names", "problem_type", "thresholds"),
-    *("alpha", "target_mean", "target_scale", "max_tokens", "window"),
+    *("alpha", "target_mean", "target_scale", "max_tokens", "window", "vocabulary"),
     *("text_columns", "label_columns", "training_summary"),
 )
 
@@ -56,5 +56,7 @@ def load_fitted(config: BertWithDomainCNNConfig, source: str, options: Mapping[s
         except EntryNotFoundError:
             return
     if path.exists():
-        values = json.loads(path.read_bytes())
+        values = {"vocabulary": None} | json.loads(
+            path.read_bytes()
+        )  # its tables replace the base's
         config.update({name: values[name] for name in FITTED if name in values})

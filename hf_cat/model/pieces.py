@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
 from transformers.convert_slow_tokenizer import bytes_to_unicode
@@ -23,8 +23,8 @@ class Piece(NamedTuple):
     only_mid_character: bool = False  # and holds nothing else
 
 
-def describe_pieces(tokenizer: Any) -> list[Piece]:
-    """One `Piece` for each token id."""
+def describe_pieces(tokenizer: Any, only: Container[int] | None = None) -> list[Piece]:
+    """One `Piece` for each token id. Naming `only` those that are needed is quicker."""
     spell = _spelling(tokenizer)
     special = {i for i, token in tokenizer.added_tokens_decoder.items() if token.special}
     vocabulary = tokenizer.get_vocab()
@@ -32,7 +32,7 @@ def describe_pieces(tokenizer: Any) -> list[Piece]:
     for token, index in vocabulary.items():
         if index == tokenizer.unk_token_id:
             pieces[index] = Piece(UNKNOWN_WORD, opens=True, closes=True)
-        elif index not in special:
+        elif index not in special and (only is None or index in only):
             pieces[index] = _describe(spell(token))
     return pieces
 

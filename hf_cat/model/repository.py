@@ -1,19 +1,23 @@
 """An encoder's files, and what those of sentence-transformers say about its embedding."""
 
 import json
+import re
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import torch
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, metadata_load
 from huggingface_hub.errors import EntryNotFoundError
 from safetensors.torch import load_file
 from torch import Tensor
 
 from .configuration import ACTIVATIONS
 
+# Only their cards say that they need a prompt. With few rows it adds most of a point.
+E5 = re.compile(r"intfloat/(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?")
 # Each pooling by its name in sentence-transformers, and by its older flag, in their order there.
 MODES = {
     "cls": ("first", "cls_token"),
@@ -68,8 +72,22 @@ class Embedding:
 
 
 def default_prompt(repository: Repository) -> str:
+    """The one that the authors wrote for classification, or else their default."""
+    if E5.fullmatch(repository.name):
+        return "query: "
     settings = repository.read("config_sentence_transformers.json")
-    return (settings.get("prompts") or {}).get(settings.get("default_prompt_name")) or ""
+    prompts = settings.get("prompts") or {}
+    named = (prompt for name, prompt in prompts.items() if name.lower() == "classification")
+    return next(named, None) or prompts.get(settings.get("default_prompt_name")) or ""
+
+
+def read_license(repository: Repository) -> dict[str, str]:
+    """The fields of the encoder's card that name its licence, if it has any."""
+    with suppress(Exception):  # a card that is absent or badly written must not stop training
+        card = metadata_load(repository.find("README.md") or "") or {}
+        fields = ("license", "license_name")
+        return {name: card[name] for name in fields if isinstance(card.get(name), str)}
+    return {}
 
 
 def read_embedding(repository: Repository, modules: list[dict[str, Any]]) -> Embedding:

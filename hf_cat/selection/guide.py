@@ -42,7 +42,8 @@ class Guide:
 
     def __init__(self, settings: Settings, texts: Sequence[str]) -> None:
         nothing = LabelledTexts([], [], "classification", [])
-        self.settings = resolve_settings(replace(settings, method="frozen"), nothing, texts)
+        settings = replace(settings, method="frozen", redact=False)  # its models are never saved
+        self.settings = resolve_settings(settings, nothing, texts)
         self._base = build_model(nothing, self.settings, classes=[0, 1])
         self._layers = list(range(len(self._base.config.layers)))[::-LAYER_STEP][::-1]
         self._ids: dict[Input, Ids] = {}

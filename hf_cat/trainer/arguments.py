@@ -55,6 +55,7 @@ def settings_for(
         seed=args.seed,
         class_weight=args.class_weight,
         cache=False,
+        redact=args.redact,
         pooling=pooling if pooling in LEARNED_POOLINGS else None,
         use_cnn=model.cnn is not None or mode not in ("auto", "frozen", "contrastive"),
     )

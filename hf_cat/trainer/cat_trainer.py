@@ -38,6 +38,7 @@ from hf_cat.trainer.rows import (
     Rows,
     splits_of,
     subset,
+    texts_of,
     tokenized,
     truth_of,
     unlabelled_texts,
@@ -50,8 +51,10 @@ from hf_cat.training.encoder.fine_tuning import loop_arguments, trainable, train
 from hf_cat.training.encoder.trainer import EncoderTrainer, overridden, summarise_loop
 from hf_cat.training.examples import Examples
 from hf_cat.training.pipeline import run_job
+from hf_cat.training.redaction import Redact, Redactor
 from hf_cat.training.results import FineTuning, TrainingResult
 from hf_cat.training.settings import Settings
+from hf_cat.training.unlabelled.pool import sample
 
 LATER_PARAMETERS = list(signature(Trainer).parameters)[2:]
 SAMPLING = ("get_train_dataloader", "_get_train_sampler")  # a subclass's may count on every row
@@ -102,9 +105,15 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
             if kwargs.get("data_collator") is None:
                 self.data_collator = DataCollatorWithPadding(tokenizer)
         self.compute_metrics: Callable | None = self.compute_metrics or self._task_metrics
-        self.train_dataset: Rows = self._tokenized(self.train_dataset)
+        tokenizer, config = self.processing_class, model.config
+        self.unlabelled = unlabelled_texts(unlabelled_dataset, tokenizer, config)
+        redact: Redact = list
+        if args.redact:
+            texts = [*texts_of(kwargs["train_dataset"], config), *sample(self.unlabelled)]
+            redact = Redactor(texts, tokenizer)
+        self._redact = redact
+        self.train_dataset: Rows = tokenized(self.train_dataset, tokenizer, config, redact)
         self.eval_dataset: Rows = self._tokenized(self.eval_dataset)
-        self.unlabelled = unlabelled_texts(unlabelled_dataset, self.processing_class, model.config)
 
     def train(
         self,
@@ -224,7 +233,14 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
             has_sampler=any(getattr(kind, x, None) != getattr(Trainer, x, None) for x in SAMPLING),
         )
         plan = make_plan(
-            model, args, self.train_dataset, self.eval_dataset, self.unlabelled, usage, checkpoint
+            model,
+            args,
+            self.train_dataset,
+            self.eval_dataset,
+            self.unlabelled,
+            usage,
+            checkpoint,
+            self._redact,
         )
         self._start = plan.start
         return plan

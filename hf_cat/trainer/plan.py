@@ -20,6 +20,7 @@ from hf_cat.training.further import further, is_trained
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
 from hf_cat.training.preparing import make_job, with_names_and_pool
+from hf_cat.training.redaction import Redact
 from hf_cat.training.reshaping import reshape, shape_changes
 from hf_cat.training.results import Fit, HeldOut
 from hf_cat.training.settings import Settings
@@ -53,6 +54,7 @@ def make_plan(
     unlabelled: Sequence[Input],
     usage: Usage,
     checkpoint: Path | None,
+    redact: Redact,
 ) -> Plan:
     """Make the model ready for its method, and choose what runs on which rows."""
     config, mode = model.config, args.mode
@@ -85,7 +87,7 @@ def make_plan(
 
     if not (continues or is_loop_alone):
         data = replace(data, unlabelled=unlabelled)
-        job = with_names_and_pool(job, data)
+        job = with_names_and_pool(job, data, redact)
     elif unlabelled:
         job = replace(job, notes=(*job.notes, "Only a new model self-trains on unlabelled rows."))
 

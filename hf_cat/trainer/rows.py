@@ -22,6 +22,7 @@ from hf_cat.metrics.scored import to_truth
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.training.checks import tokenizer_trouble
 from hf_cat.training.examples import Tokenized
+from hf_cat.training.redaction import Redact
 
 Rows = Any  # whatever `Trainer` takes as a data set
 LABELS = ("labels", "label")
@@ -39,24 +40,37 @@ def splits_of(train: Rows, evaluation: Rows) -> tuple[Rows, Rows]:
 
 
 def tokenized(
-    rows: Rows, tokenizer: PreTrainedTokenizerBase, config: BertWithDomainCNNConfig
+    rows: Rows,
+    tokenizer: PreTrainedTokenizerBase,
+    config: BertWithDomainCNNConfig,
+    redact: Redact = list,
 ) -> Rows:
     if isinstance(rows, dict):
         return {name: tokenized(part, tokenizer, config) for name, part in rows.items()}
-    if not isinstance(rows, datasets.Dataset) or "input_ids" in rows.column_names:
+    if not _holds_texts(rows):
         return rows
-    columns = rows.to_dict()
-    names = ["text", "text_pair"] if config.pair_encoding else ["text"]
-    if [name for name in ("text", "text_pair") if name in columns] != names:
-        raise CatError(f"This model needs the columns {' and '.join(names)}, or input_ids.")
-    inputs = as_inputs(zip(*(columns[name] for name in names), strict=True))
-    ready: dict[str, list] = {"input_ids": tokenize(inputs, tokenizer, config)}
+    columns, inputs = rows.to_dict(), texts_of(rows, config)
+    ready: dict[str, list] = {"input_ids": tokenize(redact(inputs), tokenizer, config)}
     if label := next((name for name in ("label", "labels") if name in columns), None):
         data = from_python(inputs, columns[label], config.task)
         ready["labels"] = _label_ids(data.labels, rows.features[label], config)
         if trouble := tokenizer_trouble(data.texts, tokenizer):
             warnings.warn(trouble, stacklevel=2)
     return datasets.Dataset.from_dict(ready)
+
+
+def texts_of(rows: Rows, config: BertWithDomainCNNConfig) -> list[Input]:
+    """None of them, if the rows are tokenized."""
+    if not _holds_texts(rows):
+        return []
+    names = ["text", "text_pair"] if config.pair_encoding else ["text"]
+    if [name for name in ("text", "text_pair") if name in rows.column_names] != names:
+        raise CatError(f"This model needs the columns {' and '.join(names)}, or input_ids.")
+    return as_inputs(zip(*rows.select_columns(names).to_dict().values(), strict=True))
+
+
+def _holds_texts(rows: Rows) -> bool:
+    return isinstance(rows, datasets.Dataset) and "input_ids" not in rows.column_names
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class UploadingTrainer(Trainer):
         if self.is_world_process_zero():
             args = self.args
             self.hub_model_id = open_repository(
-                self._repo_id, args.hub_private_repo, args.hub_token
+                self._repo_id, args.hub_private_repo, args.hub_token, self.model.config
             )
 
     def push_to_hub(

@@ -43,6 +43,7 @@ def build_model(
         "word_size": settings.word_size,
         "dropout": settings.dropout,
         "alpha": settings.alpha,
+        "vocabulary": "full" if settings.preset == "paper" else None,
         **{name: getattr(settings, name) for name in ENCODER_OPTIONS},
     }
     if data.task == "regression":

@@ -62,7 +62,9 @@ def fit_cnn_out_of_fold(
     fitted = _fit_filters(model, examples, settings) if model.cnn.has_filters else FittedCNN({})
     if ngrams is None or config.ngram_size != config.num_labels:  # the labels may have changed
         return fitted
-    ngrams, bias, held_out = from_main(fit_ngrams(ngrams, examples, config.task, settings.seed))
+    ngrams, bias, held_out = from_main(
+        fit_ngrams(ngrams, examples, model.tokenizer, config.task, settings.seed)
+    )
     scale = CNN_LENGTH / max(float((held_out - bias).norm(dim=1).mean()), 0.1)
     ngrams.weight *= scale / fitted.alpha
     columns = slice(len(model.classifier.mean) - config.ngram_size, None)

@@ -25,6 +25,7 @@ from hf_cat.model.head import compare
 from hf_cat.training.checks import MAX_TRAINING_CELLS
 from hf_cat.training.examples import Examples
 from hf_cat.training.familiarity import from_validation
+from hf_cat.training.redaction import Redactor
 from hf_cat.training.student import new_student, train_student
 from hf_cat.training.unlabelled.pool import sample
 
@@ -60,17 +61,22 @@ def distill(
     max_loss: float | None,
     seed: int,
     cache: bool,
+    redact: bool = True,
 ) -> Distilled:
     """With `max_loss`, the result is a cascade that is expected to lose that much accuracy."""
     texts, config = sample([x for x in inputs if all(halves(x))], MAX_TEXTS), teacher.config
     torch_predictor(teacher).check(texts)
     check_size(len(texts), config.num_labels, MAX_TRAINING_CELLS)
-    is_held = _held_back(texts)
+    if redact:
+        texts = sample(Redactor(texts, teacher.tokenizer)(texts), MAX_TEXTS)
+    groups = twin_groups(texts)
+    is_held = _held_back(groups)
     kept, held = ([x for x, y in zip(texts, is_held, strict=True) if y == side] for side in (0, 1))
 
     (train, embeddings), (validation, _) = (
         _answered(teacher, part, cache and len(texts) <= MAX_CACHED_TEXTS) for part in (kept, held)
     )
+    train.groups[train.of_row] = torch.from_numpy(groups[~is_held])
     with seeded(seed):
         student = new_student(teacher, kept)
         train_student(student, train, embeddings)
@@ -101,10 +107,10 @@ def distill(
     return distilled
 
 
-def _held_back(texts: list[Input]) -> np.ndarray:
+def _held_back(groups: np.ndarray) -> np.ndarray:
     """Whole groups of near-twins, but no large one: that is traffic which the CNN must learn."""
-    _, group, sizes = np.unique(twin_groups(texts), return_inverse=True, return_counts=True)
-    budget = min(HELD_BACK * len(texts), MAX_HELD_BACK)
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    budget = min(HELD_BACK * len(groups), MAX_HELD_BACK)
     is_small = sizes <= max(1, budget / 10)
     if is_small.sum() < MIN_TEXTS:
         raise CatError(f"Distilling needs at least {MIN_TEXTS} different texts. Thousands help.")

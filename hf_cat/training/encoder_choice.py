@@ -80,7 +80,7 @@ def _opening(item: Input) -> Input:
 
 def _trial_settings(settings: Settings, encoder: str) -> Settings:
     """The encoder reads as it will in the end, so the cache spares the winner a second pass."""
-    kept = ("seed", "cache", "prompt", "max_length", "class_weight")
+    kept = ("seed", "cache", "prompt", "max_length", "class_weight", "redact")
     pooling = None if settings.learns_pooling else settings.pooling
     shared = {name: getattr(settings, name) for name in (*kept, "pair_encoding", "pair_features")}
     return Settings("frozen", encoder, use_cnn=False, pooling=pooling, **shared)

@@ -19,6 +19,8 @@ FOLDS = 5
 
 def estimate_of(job: Job, data: TrainingData, fit: Fit) -> Scored | None:
     held_out, config, train = fit.estimate, job.model.config, job.train
+    if config.task == "classification" and len(data.labelled.class_counts) < 2:
+        return None  # a model that always gave that one class would score 100%
     if data.validation and held_out.examples is job.validation and not job.settings.cross_validate:
         return _scored(held_out, data.validation, config.labels)
     if not (held_out.examples and train.can_be_held_out(config.task)):

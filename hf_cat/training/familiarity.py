@@ -8,6 +8,7 @@ from hf_cat.compute.branches import model_outputs
 from hf_cat.compute.processes import from_main
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.familiarity import QUANTILES, Familiarity
+from hf_cat.model.shared_words import MIN_TEXTS
 from hf_cat.training.examples import Examples
 
 # Centring fully tells classes apart best, and not at all tells domains apart best.
@@ -22,7 +23,9 @@ def from_layer(features: Tensor, examples: Examples, layer: int, task: str) -> F
     Each row is judged by the means that it and its near-twins are left out of.
     """
     vectors, size = features[:, layer], features.shape[2]
-    members = _members(examples.targets, task)
+    members = _members(vectors, examples.targets, examples.groups, examples.has_row(), task)
+    if not members.numel():
+        return None
     module = _with_centres(vectors, members, start=layer % features.shape[1] * size)
     placed, counts, nearest = (vectors - module.origin) * module.scale, members.sum(0), []
     sums, copies = members.T @ placed, torch.bincount(examples.of_row, minlength=len(examples))
@@ -36,23 +39,23 @@ def from_layer(features: Tensor, examples: Examples, layer: int, task: str) -> F
     return _with_scale(module, torch.cat(nearest))
 
 
-def from_vectors(
-    seen: Tensor, targets: Tensor, unseen: Tensor, start: int, task: str
-) -> Familiarity | None:
+def from_vectors(seen: Tensor, members: Tensor, unseen: Tensor, start: int) -> Familiarity | None:
     """The centres come from vectors that were trained on, and the scale from others."""
-    module = _with_centres(seen, _members(targets, task), start)
+    if not members.numel():
+        return None
+    module = _with_centres(seen, members, start)
     return _with_scale(module, module.cosines(unseen).amax(1))
 
 
 @torch.no_grad()
-def from_pool(model: BertWithDomainCNN, features: Tensor) -> Familiarity | None:
+def from_pool(model: BertWithDomainCNN, features: Tensor, groups: Tensor) -> Familiarity | None:
     """With no labelled row, from the unlabelled texts and the model's answers for them."""
     flat = features.flatten(1)
     padded = functional.pad(flat, (0, len(model.classifier.mean) - flat.shape[1]))
     logits, last = model.score(padded.to(model.device))[0].cpu(), features[:, -1]
-    held = torch.arange(len(last)) % 5 == 0
-    start = flat.shape[1] - last.shape[1]
-    return from_vectors(last[~held], logits[~held], last[held], start, "classification")
+    seen = torch.arange(len(last)) % 5 > 0
+    members = _members(last[seen], logits[seen], groups[seen], seen[seen], "classification")
+    return from_vectors(last[seen], members, last[~seen], flat.shape[1] - last.shape[1])
 
 
 def from_validation(
@@ -70,17 +73,38 @@ def from_validation(
         model.classifier.features_of(model_outputs(model, x.sequences, x.inputs)[1])[:, start:end]
         for x in (train, validation)
     )
-    return from_vectors(seen, train.targets, unseen, start, model.config.task)
+    members = _members(seen, train.targets, train.groups, train.has_row(), model.config.task)
+    return from_vectors(seen, members, unseen, start)
 
 
-def _members(targets: Tensor, task: str) -> Tensor:
-    """Which centres each row is in. Rows with no label have their own, and numbers have one."""
+def _members(vectors: Tensor, targets: Tensor, groups: Tensor, is_row: Tensor, task: str) -> Tensor:
+    """Which centres each example is in: [examples, centres].
+
+    The mean of a few rows would give those rows away, so a small class shares the centre that is
+    nearest to it. If all the rows together are too few, there is no centre.
+    """
+    members, centred = _classes(targets, task), vectors - vectors.mean(0)
+    sums = members.T.float() @ centred
+    owners = [set(groups[column & is_row].tolist()) for column in members.T]
+    left = list(range(len(owners)))
+    while left and len(owners[small := min(left, key=lambda i: len(owners[i]))]) < MIN_TEXTS:
+        left.remove(small)
+        if left:
+            nearest = left[int((functional.normalize(sums[left]) @ sums[small]).argmax())]
+            members[:, nearest] |= members[:, small]
+            sums[nearest] += sums[small]
+            owners[nearest] |= owners[small]
+    return members[:, left].float()
+
+
+def _classes(targets: Tensor, task: str) -> Tensor:
+    """Rows with no label are a class of their own, and numbers are all one."""
     if task == "regression":
-        return torch.ones(len(targets), 1)
+        return torch.ones(len(targets), 1, dtype=torch.bool)
     members = functional.one_hot(targets.argmax(1), targets.shape[1]) > 0
     if task == "multi_label":
         members = torch.cat([targets >= 0.5, (targets < 0.5).all(1, keepdim=True)], dim=1)
-    return members[:, members.any(0)].float()
+    return members[:, members.any(0)]
 
 
 def _with_centres(vectors: Tensor, members: Tensor, start: int) -> Familiarity:

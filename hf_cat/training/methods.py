@@ -8,6 +8,7 @@ from typing import Literal
 import torch
 
 from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.twins import twin_groups
 from hf_cat.errors import CatError
 from hf_cat.model.pooling import LEARNED_POOLINGS
 from hf_cat.training.cnn import fit_cnn_on_dev, fit_cnn_out_of_fold
@@ -56,7 +57,7 @@ def _from_names(job: Job) -> Fit:
     model, vectors = job.model, job.vectors(job.train)
     head, self_training = fit_head_to_names(model, job.train, vectors)
     head.load_into(model)
-    familiarity = from_pool(model, vectors.pool)
+    familiarity = from_pool(model, vectors.pool, torch.from_numpy(twin_groups(job.pool.inputs)))
     return Fit(head.held_out, head=head, self_training=self_training, familiarity=familiarity)
 
 

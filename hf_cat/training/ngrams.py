@@ -1,37 +1,42 @@
 """Fit the CNN branch's linear path: ridge regression on TF-IDF vectors."""
 
 from copy import deepcopy
+from itertools import chain, pairwise
 
 import numpy as np
 import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from torch import Tensor
+from transformers import PreTrainedTokenizerBase
 
-from hf_cat.compute.batching import batches_by_length, pad
+from hf_cat.compute.batching import Ids, batches_by_length, pad
 from hf_cat.model.ngrams import NGrams
+from hf_cat.model.shared_words import EDGE, shared_features
+from hf_cat.model.vocabulary import SplitText, WordReader
 from hf_cat.training.examples import Examples
 from hf_cat.training.linear import FOLDS
 
 PENALTY = 0.5  # for rows of unit length
-MIN_TEXTS = 2  # with an n-gram. The weights of one text's own n-grams would spell that text out
 STEPS = 15  # of conjugate gradients
 
 
 def fit_ngrams(
-    template: NGrams, examples: Examples, task: str, seed: int
+    template: NGrams, examples: Examples, tokenizer: PreTrainedTokenizerBase, task: str, seed: int
 ) -> tuple[NGrams, Tensor, Tensor]:
     """The fitted path, the bias to add to its outputs, and those sums out of fold."""
-    counts = _counts(template, examples)
+    sequences = examples.sequences_of(torch.arange(len(examples)))
+    # The fit never sees the other n-grams, but a new text's can share a bucket with those it saw.
+    shared, counts = _counts(template, sequences, _shared_ngrams(sequences, tokenizer))
     targets = examples.targets.numpy()
     targets = targets if task == "regression" else 2 * targets - 1
     weights = examples.weights.numpy()
 
     def fit(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        frequencies = np.bincount(counts[rows].indices, minlength=template.buckets)
+        frequencies = np.bincount(shared[rows].indices, minlength=template.buckets)
         idf = (np.log((1 + rows.sum()) / (1 + frequencies)) + 1).astype(np.float32)
-        idf[frequencies < MIN_TEXTS] = 0
-        return idf, *_ridge(_tfidf(counts[rows], idf), targets[rows], weights[rows])
+        idf[frequencies == 0] = 0
+        return idf, *_ridge(_tfidf(shared[rows], idf), targets[rows], weights[rows])
 
     folds, held_out = examples.folds(FOLDS, seed).numpy(), np.zeros_like(targets)
     for fold in np.unique(folds):
@@ -43,16 +48,41 @@ def fit_ngrams(
     return fitted, offset, torch.from_numpy(held_out)
 
 
-def _counts(ngrams: NGrams, examples: Examples) -> sparse.csr_array:
-    sequences, parts = examples.sequences_of(torch.arange(len(examples))), []
+def _shared_ngrams(sequences: list[Ids], tokenizer: PreTrainedTokenizerBase) -> list[np.ndarray]:
+    """For each token: whether it may have a weight, and whether the pair that it ends may.
+
+    Both go by whole words, so the pieces of a rare word count for nothing, and no pair joins the
+    pieces of one word.
+    """
+    texts = list(WordReader(tokenizer, set(chain.from_iterable(sequences)))(sequences))
+    shared = shared_features([[text.words] for text in texts], with_pairs=True) | {EDGE}
+
+    def flags(text: SplitText) -> np.ndarray:
+        places = [None, *text.word_of_token]
+        words = [EDGE if place is None else text.words[place] for place in places]
+        neighbours = zip(pairwise(places), pairwise(words), strict=True)
+        pairs = [one != other and pair in shared for (one, other), pair in neighbours]
+        return np.array([[word in shared for word in words[1:]], pairs], dtype=bool)
+
+    return list(map(flags, texts))
+
+
+def _counts(
+    ngrams: NGrams, sequences: list[Ids], is_shared: list[np.ndarray]
+) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Each bucket's count in each sequence: of the shared n-grams, and of all of them."""
     batches = batches_by_length(list(map(len, sequences)), 2**18)
+    shared, every = [], []
     for batch in batches:
         tokens = map(torch.from_numpy, pad([sequences[i] for i in batch], 0))
         buckets, is_real = (x.numpy() for x in ngrams.hashed(*tokens))
-        places = is_real.nonzero()[0], buckets[is_real]
-        ones = np.ones(is_real.sum(), np.float32)
-        parts.append(sparse.csr_array((ones, places), (len(batch), ngrams.buckets)))
-    return sparse.vstack(parts, "csr")[np.concatenate(batches).argsort()]
+        rows, columns = is_real.nonzero()[0], buckets[is_real]
+        flags = np.concatenate([is_shared[i].ravel() for i in batch])
+        for parts, kept in ((shared, flags), (every, np.ones_like(flags))):
+            cells = np.ones(kept.sum(), np.float32), (rows[kept], columns[kept])
+            parts.append(sparse.csr_array(cells, (len(batch), ngrams.buckets)))
+    order = np.concatenate(batches).argsort()
+    return sparse.vstack(shared, "csr")[order], sparse.vstack(every, "csr")[order]
 
 
 def _tfidf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:

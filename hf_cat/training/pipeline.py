@@ -109,6 +109,11 @@ def run_job(
     job.model.set_abstention(familiarity, abstention.min_confidence if abstention else 0)
     if estimate is not None:
         notes += remarks_on(estimate, is_balanced=bool(settings.class_weight))
+    elif config.task == "classification" and len(data.labelled.class_counts) == 1:
+        notes.append(
+            "There is no estimate, since only one class has labelled rows. "
+            "Label a few rows of each class, or score other rows with --test."
+        )
     elif fit.estimate.examples:
         notes.append(
             "There is no estimate: most rows are the only text of their class. "

@@ -1,5 +1,6 @@
 """From rows and settings to a `Job`: an untrained model, and the examples that it reads."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import compress
 
@@ -17,6 +18,7 @@ from hf_cat.training.building import build_model, target_scaling
 from hf_cat.training.examples import Examples, Tokenized, balancing_weights
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
+from hf_cat.training.redaction import Redact, Redactor
 from hf_cat.training.settings import Settings
 from hf_cat.training.unlabelled.checks import why_no_self_training
 from hf_cat.training.unlabelled.names import as_sequences, describing_texts, with_class_texts
@@ -43,8 +45,14 @@ def prepare_job(data: TrainingData, settings: Settings, classes: list[Label] | N
 
 
 def job_for(model: BertWithDomainCNN, data: TrainingData, settings: Settings) -> Job:
+    redact: Redact = list
+    notes: Iterable[str] = ()
+    if settings.redacts:
+        redact = Redactor([*data.labelled.inputs, *sample(data.unlabelled)], model.tokenizer)
+        notes = redact.notes_on(data.labelled.inputs)
+
     def tokenized(rows: LabelledTexts) -> Tokenized:
-        ids = tokenize(rows.inputs, model.tokenizer, model.config)
+        ids = tokenize(redact(rows.inputs), model.tokenizer, model.config)
         return Tokenized(ids, to_truth(rows.labels, rows.task, model.config.labels))
 
     validation = tokenized(data.validation) if data.validation else None
@@ -53,21 +61,24 @@ def job_for(model: BertWithDomainCNN, data: TrainingData, settings: Settings) ->
         train = train._replace(weights=torch.tensor(data.weights).float())
         if model.config.task == "regression":
             model.config.update(target_scaling(data.labelled.labels, data.weights))
-    return with_names_and_pool(make_job(model, settings, train, validation), data)
+    job = make_job(model, settings, train, validation)
+    return with_names_and_pool(replace(job, notes=(*job.notes, *notes)), data, redact)
 
 
-def with_names_and_pool(job: Job, data: TrainingData) -> Job:
+def with_names_and_pool(job: Job, data: TrainingData, redact: Redact) -> Job:
     """Add what the classes' names say, their examples, and the unlabelled texts."""
     tokenizer, config, train = job.model.tokenizer, job.model.config, job.train
     if not METHODS[job.settings.method].self_trains or job.settings.head_needs_validation:
         return job
     classes = data.classes or [NamedClass(label) for label in config.labels]
     if config.task != "regression":
-        examples = as_sequences([one.examples for one in classes], tokenizer, config)
+        texts = [list(map(str, redact(one.examples))) for one in classes]
+        examples = as_sequences(texts, tokenizer, config)
         names = as_sequences(describing_texts(classes), tokenizer, config)
         job = replace(job, train=with_class_texts(train, examples), names=names)
     if data.unlabelled and not why_no_self_training(data, job.settings):
-        job = replace(job, pool=Pool.of(data.unlabelled, tokenizer, config, job.train.sequences))
+        pool = Pool.of(data.unlabelled, tokenizer, config, job.train.sequences, redact)
+        job = replace(job, pool=pool)
     return job
 
 

@@ -63,6 +63,7 @@ class Settings:
     group_twins: bool = field(default=True, repr=False)
     target_precision: float | None = field(default=None, repr=False)
     self_training: bool = field(default=True, repr=False)
+    redact: bool = field(default=True, repr=False)
 
     # The model.
     pooling: str | None = None
@@ -139,6 +140,10 @@ class Settings:
             raise CatError(f"The target precision is a share such as 0.95, not {target!r}.")
         if self.dropout is not None and not 0 <= self.dropout < 1:
             raise CatError(f"Dropout must be at least 0 and below 1, not {self.dropout}.")
+
+    @property
+    def redacts(self) -> bool:
+        return self.redact and self.preset != "paper"
 
     @property
     def learns_pooling(self) -> bool:

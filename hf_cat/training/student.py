@@ -24,12 +24,10 @@ EMBEDDING_WEIGHT = 3.0  # of matching the teacher's last layer, beside its answe
 
 
 def new_student(teacher: BertWithDomainCNN, texts: list[Input]) -> BertWithDomainCNN:
-    vocabulary = Vocabulary(
-        teacher.tokenizer, [x for item in texts for x in halves(item)], "encoder"
-    )
+    vocabulary = Vocabulary(teacher.tokenizer, list(map(halves, texts)), "encoder", is_full=False)
     config = deepcopy(teacher.config)
     config.encoder_config, config.encoder_code, config.projection = None, [], []
-    config.update({"ngram_buckets": 0, "ngram_size": 0})
+    config.update({"ngram_buckets": 0, "ngram_size": 0, "vocabulary": "shared"})
     config.update(SHAPE | vocabulary.config_fields())
     config.update({"alpha": 1.0, "dropout": 0.2, "adapter_size": 0, "pooling": "mean"})
     config.update({"familiarity": {}, "min_confidence": 0.0, "training_summary": {}})

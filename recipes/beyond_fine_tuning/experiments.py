@@ -84,7 +84,7 @@ def _trials(recipe: Recipe) -> Iterator[tuple[dict[str, Any], Trial]]:
     for name in recipe.data:
         splits = recipe.load(name)
         with tempfile.TemporaryDirectory() as scratch:
-            settings = Settings(**recipe.settings, group_twins=False)
+            settings = Settings(**recipe.settings, group_twins=False, redact=False)
             if any(domain not in (None, "cnn-r") for _, domain in cells):
                 vectors = excerpt(settings.word_vectors, splits, Path(scratch))
                 settings = replace(settings, word_vectors=vectors)

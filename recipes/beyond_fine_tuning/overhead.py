@@ -40,7 +40,9 @@ def _in_fresh_process(*arguments: Any) -> dict[str, Any]:
 def _cost(recipe: Recipe, name: str, seed: int, method: str, domain: str | None) -> dict[str, Any]:
     trial = Trial(
         recipe.load(name),
-        replace(Settings(**recipe.settings, group_twins=False), seed=seed, cache=False),
+        replace(
+            Settings(**recipe.settings, group_twins=False, redact=False), seed=seed, cache=False
+        ),
     )
     return measured(outcome_of(trial, method, domain)) | {"peak_bytes": _peak_bytes()}
 

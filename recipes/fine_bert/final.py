@@ -32,7 +32,9 @@ def cells(recipe: Recipe) -> Iterator[Cell]:
                 folder = None
                 if output is not None:  # or a saved score would stand in for the checkpoint
                     cell["output"], folder = output, Path(str(output), f"{task}-{method}-{seed}")
-                settings = Settings(method, seed=seed, group_twins=False, **recipe.settings)
+                settings = Settings(
+                    method, seed=seed, group_twins=False, redact=False, **recipe.settings
+                )
                 yield Cell(cell, partial(_measure, recipe, task, settings, folder))
 
 

@@ -31,7 +31,7 @@ def cells(recipe: Recipe) -> Iterator[Cell]:
                 cell = {"system": name, "data": tasks, "rows": recipe.options["rows"]}
                 cell |= {"seed": seed, "settings": recipe.settings, "definition": asdict(system)}
                 settings = Settings(
-                    seed=seed, group_twins=False, **system.settings | recipe.settings
+                    seed=seed, group_twins=False, redact=False, **system.settings | recipe.settings
                 )
                 yield Cell(cell, partial(_measure, recipe, system, tasks, settings))
 

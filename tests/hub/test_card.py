@@ -189,7 +189,7 @@ def test_a_committed_card_is_what_the_template_makes_of_its_figures(path):
         encoder_config={"model_type": "bert"},
         encoder_name=committed.data.base_model,
         max_tokens=int(*find(r"first (\d+) tokens")),
-        num_words=int(*find(r"\((\d+) words")),
+        encoder_license={"license": "mit"},
         pair_encoding="separate" if pairs else None,
         text_columns=["text", "text_pair"][: 1 + pairs],
         label_columns=["label"],

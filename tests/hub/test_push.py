@@ -239,3 +239,22 @@ def test_every_argument_of_transformers_is_taken(hub, trained):
     trained().model.push_to_hub("me/topics", **options)
     with pytest.raises(CatError, match="may not write"):
         trained().model.push_to_hub("me/topics", revision="next")
+
+
+def test_an_earlier_models_files_do_not_outlast_it(hub, trained):
+    model = trained().model
+    model.push_to_hub("me/topics")
+    files = hub.repos["me/topics"].files
+    ours = files["handler.py"]
+    stale = ("special_tokens_map.json", "added_tokens.json", "adapter_config.json", "vocab.txt")
+    files.update(dict.fromkeys([*stale, "pytorch_model.bin", "notes.txt"], b"{}"))
+    files["handler.py"] = ours + b"# of an earlier release"
+    model.push_to_hub("me/topics")
+    assert (set(files), files["handler.py"]) == (FILES | {"notes.txt"}, ours)
+
+    files["handler.py"] = b"# the user's own"
+    model.push_to_hub("me/topics")
+    assert files["handler.py"] == b"# the user's own"
+    del files["modeling.py"]  # so the handler was another kind of model's
+    model.push_to_hub("me/topics")
+    assert files["handler.py"] == ours

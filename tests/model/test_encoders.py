@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from huggingface_hub import create_repo
+from huggingface_hub import ModelCard, create_repo
 from safetensors.torch import load_file
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
@@ -328,3 +328,47 @@ def test_a_checkpoint_cannot_consent_for_its_reader(encoder, tmp_path):
     summary = {"settings": {"trust_remote_code": True}}
     build(encoder, training_summary=summary).save_pretrained(tmp_path)
     assert not CatClassifier.from_pretrained(tmp_path).trust_remote_code
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+@pytest.mark.parametrize("options", [{}, PROMPTED])
+def test_a_chat_template_wraps_each_text_as_its_authors_do(encoders, family, options, tmp_path):
+    source = shutil.copytree(encoders(family), tmp_path / "source")
+    (source / "chat_template.jinja").write_text(
+        "{% for m in messages %}[CLS]a {{ m.role }}: {{ m.content }}[SEP]{% endfor %}it"
+    )
+    parts = [modules.Transformer(str(source)), modules.Pooling(32)]
+    SentenceTransformer(modules=parts, **options).save(
+        str(tmp_path / "chat"), create_model_card=False
+    )
+    assert "message" in (tmp_path / "chat/sentence_bert_config.json").read_text()
+    texts = TEXTS[:2]
+    build(tmp_path / "chat").save_pretrained(tmp_path / "model")
+    model = CatClassifier.from_pretrained(tmp_path / "model").model_
+    np.testing.assert_allclose(
+        last_layer(model, texts), reference(tmp_path / "chat", texts), atol=1e-5
+    )
+    answers = pipeline("text-classification", str(tmp_path / "model"))(texts)
+    wanted = torch_predictor(model).scores(texts).max(1)
+    np.testing.assert_allclose([x["score"] for x in answers], wanted, atol=1e-5)
+
+
+def test_a_prompt_for_classification_comes_before_the_default(repository):
+    folder = repository("every pooling")
+    prompts = {"query": PROMPT, "Classification": "good: "}
+    edit(folder / "config_sentence_transformers.json", prompts=prompts)
+    wanted = reference(folder, prompt_name="Classification")
+    np.testing.assert_allclose(last_layer(build(folder)), wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("card", "wanted"),
+    [("---\nlicense: cc-by-nc-4.0\n---\n", "cc-by-nc-4.0"), ("---\n[\n---\n", None), ("", None)],
+)
+def test_the_card_names_the_encoders_licence(repository, card, wanted, tmp_path):
+    folder = repository("cls")
+    (folder / "README.md").write_text(card)
+    build(folder).save_pretrained(tmp_path / "model")
+    written = ModelCard.load(tmp_path / "model/README.md")
+    assert written.data.license == wanted
+    assert (wanted or "Look it up") in written.text

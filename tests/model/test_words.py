@@ -27,16 +27,16 @@ THAI, JAPANESE, CHINESE = "วันนี้อากาศดีมาก", "�
 @cache
 def vocabulary(name):
     if "/" not in name:
-        return Vocabulary(tiny_tokenizer(name), [], "random")
+        return Vocabulary(tiny_tokenizer(name), [], "random", is_full=True)
     try:
         tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=needs_absent_hub(name))
     except OSError as error:
         pytest.skip(f"The tokenizer of {name} cannot be downloaded: {error}")
-    return Vocabulary(tokenizer, [], "random")
+    return Vocabulary(tokenizer, [], "random", is_full=True)
 
 
 def split(name, text):
-    return next(vocabulary(name).split([text]))
+    return next(vocabulary(name).split([text])).keys
 
 
 def key(word):
@@ -61,7 +61,7 @@ ASCII = string.ascii_letters + string.digits + string.punctuation
 @pytest.mark.parametrize("kind", ["wordpiece", "bpe", "unigram"])
 @given(batch=st.lists(texts(ASCII), min_size=1, max_size=3))
 def test_agrees_with_a_regex_in_any_batch(kind, batch):
-    assert list(vocabulary(kind).split(batch)) == [by_regex(text) for text in batch]
+    assert [x.keys for x in vocabulary(kind).split(batch)] == [by_regex(text) for text in batch]
 
 
 @given(text=texts("aZ7,éñßжЯω😀🎉—\n"))

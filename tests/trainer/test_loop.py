@@ -88,16 +88,18 @@ def test_accumulating_is_like_a_larger_batch(new_model, arguments, class_weight)
 
 
 def test_gradual_unfreezing_goes_down_from_the_top(new_model, arguments):
-    thawed = []
+    thawed, has_dropout = [], []
 
     class Watch(TrainerCallback):
         def on_epoch_end(self, args, state, control, model, **_):
+            has_dropout.append([x.attention.self.training for x in model.encoder.encoder.layer])
             thawed.append([p.requires_grad for p in model.encoder.parameters()])
 
     model = new_model(**NO_CNN)
     args = arguments(gradual_unfreezing=True)
     CatTrainer(model, args, train_dataset=dataset(), callbacks=[Watch()]).train()
     assert [sum(flags) for flags in thawed] == [10, 20]
+    assert has_dropout == [[False, False], [False, True]]  # MPS allows none without a gradient
     assert all(flags == sorted(flags) for flags in thawed)
     assert all(p.requires_grad for p in model.parameters())
 

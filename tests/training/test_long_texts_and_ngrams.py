@@ -78,16 +78,6 @@ def test_conjugate_gradients_agree_with_scikit_learn():
     np.testing.assert_allclose(weight, wanted, atol=1e-3)
 
 
-def test_wording_of_a_single_text_leaves_no_trace_in_the_ngrams(encoder):
-    toy = toy_rows(60)
-    model = CatClassifier(encoder=encoder).fit([*toy.inputs, "q7 z9 x4"], [*toy.labels, "food"])
-    ngrams, batch = model.model_.cnn.ngrams, model.model_.tokenizer("q7 z9 x4", return_tensors="pt")
-    ids = batch["input_ids"][:, 1:-1]
-    buckets, _ = ngrams.hashed(ids, ids >= 0)
-    assert ngrams.weight.any()
-    assert not ngrams.weight[buckets].any() and not ngrams.idf[buckets].any()
-
-
 def test_an_opened_model_is_fitted_again_in_the_same_shape(encoder, tmp_path):
     toy = toy_rows(30)
     CatClassifier(encoder=encoder).fit(toy.inputs, toy.labels).save_pretrained(tmp_path)

@@ -19,6 +19,8 @@ class CatTrainingArguments(TrainingArguments):
         weights. None trains on all rows to the end, and keeps the last weights as they are.
     :param class_weight: "balanced" makes every class weigh the same in total.
     :param gradual_unfreezing: Train only the top of the encoder at first, and more each epoch.
+    :param redact: Train on stand-ins for names, addresses and long numbers. It needs a
+        `train_dataset` of texts: one that is tokenized trains as it is.
     """
 
     mode: str = "frozen"
@@ -27,6 +29,7 @@ class CatTrainingArguments(TrainingArguments):
     patience: int | None = 2
     class_weight: str | None = None
     gradual_unfreezing: bool = False
+    redact: bool = True
 
     per_device_train_batch_size: int = 16
     per_device_eval_batch_size: int = 32

@@ -77,6 +77,15 @@ class GradualUnfreezing(TrainerCallback):
             parameter.requires_grad_(depth < thawed)
 
 
+def stop_dropout_where_frozen(module: nn.Module) -> None:
+    """On MPS, attention that needs no gradient refuses dropout."""
+    for child in module.children():
+        if {parameter.requires_grad for parameter in child.parameters()} == {False}:
+            child.eval()
+        else:
+            stop_dropout_where_frozen(child)
+
+
 class SeededBatches(TrainerCallback):
     """Let the seed and the epoch decide the batches of similar length, so a resume repeats them."""
 

@@ -6,6 +6,8 @@ and restores what the encoder already knew.
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -92,12 +94,15 @@ def _last_layer(model: BertWithDomainCNN, examples: Examples, batch: Tensor) -> 
     sequences = examples.sequences_of(batch)
     parts = batches_by_length(list(map(len, sequences)), 256)
 
-    def encode(part: list[int]) -> Tensor:
-        with fast_arithmetic(model):
+    def encode(part: list[int], seed: int) -> Tensor:
+        # The way back must draw the same dropout, and `checkpoint` sees to that only on a CPU.
+        with seeded(seed), fast_arithmetic(model):
             return model.encode(to_tokens([sequences[i] for i in part], model))[:, -1]
 
-    fits = sum(map(len, sequences)) <= MAX_TOKENS_IN_MEMORY
-    vectors = [encode(p) if fits else checkpoint(encode, p, use_reentrant=False) for p in parts]
+    run: Callable[[list[int], int], Tensor] = encode
+    if sum(map(len, sequences)) > MAX_TOKENS_IN_MEMORY:
+        run = partial(checkpoint, encode, use_reentrant=False, preserve_rng_state=False)
+    vectors = list(map(run, parts, torch.randint(2**31, [len(parts)]).tolist()))
     return torch.cat(vectors)[torch.tensor([i for part in parts for i in part]).argsort()]
 
 

@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -176,7 +176,8 @@ def trainable(model: BertWithDomainCNN, settings: Settings) -> Iterator[None]:
             for parameter in module.parameters(recurse=False):
                 parameter.requires_grad_(is_norm)
     if not settings.lora_rank:
-        yield
+        with fixed_token_vectors(model) if settings.redacts else nullcontext():
+            yield
         return
     from peft import LoraConfig, get_peft_model
 
@@ -196,6 +197,20 @@ def trainable(model: BertWithDomainCNN, settings: Settings) -> Iterator[None]:
         yield
     finally:
         with_lora.merge_and_unload().requires_grad_()
+
+
+@contextmanager
+def fixed_token_vectors(model: BertWithDomainCNN) -> Iterator[None]:
+    """Beside the published encoder's, the vectors that moved would list every training token."""
+    table = model.get_input_embeddings()
+    trained = [p for p in table.parameters() if p.requires_grad] if table else []
+    for parameter in trained:
+        parameter.requires_grad_(False)
+    try:
+        yield
+    finally:
+        for parameter in trained:
+            parameter.requires_grad_()
 
 
 @torch.no_grad()

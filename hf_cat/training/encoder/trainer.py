@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from hf_cat.training.encoder.callbacks import (
     SeededBatches,
     evaluation_costs,
     is_out_of_patience,
+    stop_dropout_where_frozen,
 )
 from hf_cat.training.results import FineTuning
 
@@ -120,6 +121,12 @@ class EncoderTrainer(Trainer):
         if part in ("encoder", "adapters"):
             return self.args.learning_rate
         return self.args.cnn_learning_rate if part == "cnn" else self.args.head_learning_rate
+
+    def compute_loss_context_manager(self) -> ExitStack:
+        """Each step calls this just after it has put the whole model in training mode."""
+        if self.args.gradual_unfreezing and self.model.encoder is not None:
+            stop_dropout_where_frozen(self.model.encoder)
+        return super().compute_loss_context_manager()
 
     def compute_loss(
         self,

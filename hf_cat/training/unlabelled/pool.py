@@ -12,6 +12,7 @@ from hf_cat.compute.sequences import Sequences
 from hf_cat.data.labelled import Input
 from hf_cat.inference.tokenization import Tokenizer, tokenize
 from hf_cat.model import BertWithDomainCNNConfig
+from hf_cat.training.redaction import Redact
 
 MAX_ROWS = 5000
 MAX_TOKENS = 400_000  # a few minutes on two cores
@@ -34,9 +35,10 @@ class Pool:
         tokenizer: Tokenizer,
         config: BertWithDomainCNNConfig,
         labelled: Collection[Ids] = (),
+        redact: Redact = list,
     ) -> Self:
         drawn, known = sample(inputs), set(labelled)
-        read = Sequences.of(tokenize(drawn, tokenizer, config), config)
+        read = Sequences.of(tokenize(redact(drawn), tokenizer, config), config)
         texts = {read.ids[i]: x for i, x in zip(read.of_input[:, 0].tolist(), drawn, strict=True)}
         new = [ids for ids in texts if ids not in known]
         return cls(new, [texts[ids] for ids in new]).first(MAX_TOKENS)
