@@ -84,6 +84,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     trust_remote_code: bool = False
     self_training: bool = True
     target_precision: float | None = None
+    redact: bool = True
 
     def fit(
         self,

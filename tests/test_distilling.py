@@ -63,10 +63,7 @@ def test_a_distilled_model_is_an_ordinary_one(cli, trained, save, tmp_path):
         "a CNN or a cascade already"
         in cli("distill", student, texts, "-o", tmp_path / "x", code=2).err
     )
-    assert (
-        "replace the teacher"
-        in cli("distill", teacher, texts, "-o", teacher, "--overwrite", code=2).err
-    )
+    assert "is an input" in cli("distill", teacher, texts, "-o", teacher, "--overwrite", code=2).err
 
 
 @pytest.mark.parametrize("task", ["classification", "multi_label"])

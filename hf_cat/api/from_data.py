@@ -67,7 +67,6 @@ def train(
         data, reading, read_classes(labels), unlabelled=unlabelled, validation=validation, test=test
     )
     splits = _told("Training on", collection.splits)
-    from hf_cat.api.training_run import TrainingRun
     from hf_cat.evaluation.testing import with_test_score
     from hf_cat.hub.checkpoint import save_checkpoint
     from hf_cat.training import pipeline
@@ -75,7 +74,7 @@ def train(
     trained = pipeline.train(collection.training_data, settings)
     if splits.test:
         trained = with_test_score(trained, splits.test)
-    trained = trained._replace(result=TrainingRun.of(trained.result, inputs))
+    trained = trained._replace(result=trained.result.finished(inputs))
     if output:
         from hf_cat.reporting.pages import render_saved_report
 

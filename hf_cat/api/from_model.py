@@ -103,7 +103,7 @@ def distill(
     **options: Option,
 ) -> "Distilled":
     """Train a lone CNN on a model's answers for a source's texts. Their labels are not read."""
-    reading, settings = parse_options(options, {"seed", "cache"})
+    reading, settings = parse_options(options, {"seed", "cache", "redact"})
     if max_loss is not None and not (cascade and 0 <= max_loss < 1):
         raise CatError("--max-loss is for --cascade, and is a share of the rows such as 0.005.")
     if output:
@@ -119,7 +119,7 @@ def distill(
         logger.warning("%s", line)
     loss = (MAX_LOSS if max_loss is None else max_loss) if cascade else None
     made = distillation.distill(
-        teacher, [item for _, item in rows], max_loss=loss, seed=settings.seed, cache=settings.cache
+        teacher, [item for _, item in rows], max_loss=loss, settings=settings
     )
     if output:
         save_checkpoint(made.model, output, overwrite=overwrite)

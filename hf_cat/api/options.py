@@ -16,7 +16,7 @@ READING = {one.name for one in fields(ReadOptions)} - {*COLUMN_LISTS.values()} |
 ENCODING = {"encoder", "seed", "max_length", "cache", *ENCODER_OPTIONS}
 MODEL = ENCODING | {
     *("preset", "class_weight", "pooling", "pair_encoding", "pair_features", "use_cnn"),
-    *("word_vectors", "static_word_vectors", "epochs", "batch_size", "learning_rate"),
+    *("word_vectors", "static_word_vectors", "epochs", "batch_size", "learning_rate", "redact"),
 }
 TRAINING = MODEL | {
     "method",

@@ -22,6 +22,7 @@ def distill(
     ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same result.")] = 0,
     cache: Annotated[bool, typer.Option(help="Keep the encoder's vectors on disk.")] = True,
+    redact: flags.Redact = True,
     overwrite: flags.Overwrite = False,
     trust_remote_code: flags.TrustRemoteCode = False,
     as_json: flags.Json = False,
@@ -29,6 +30,7 @@ def distill(
 ) -> None:
     """Train a small, fast CNN on a model's answers for your texts, labelled or not."""
     options |= {"max_loss": max_loss, "seed": seed, "cache": cache, "overwrite": overwrite}
+    options["redact"] = redact
     made = api.distill(
         model, data, output, cascade=cascade, trust_remote_code=trust_remote_code, **options
     )

@@ -34,6 +34,9 @@ Host = Annotated[str, typer.Option(help="The address to listen on. The default i
 Browser = Annotated[bool, typer.Option(help="Open the page.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
+Redact = Annotated[
+    bool, typer.Option(help="Train on stand-ins for names, addresses and long numbers.")
+]
 TrustRemoteCode = Annotated[
     bool, typer.Option("--trust-remote-code", help="Run the code that the encoder comes with.")
 ]
@@ -102,6 +105,7 @@ def model(
     use_cnn: Annotated[
         bool, _training("Add the CNN branch to the encoder, or leave it out.", "--cnn/--no-cnn")
     ] = True,
+    redact: Redact = True,
     word_vectors: Annotated[
         str, _training("The CNN's: encoder, random, or a GloVe file or name.")
     ] = "encoder",

@@ -77,7 +77,7 @@ class Audit:
 
 def audit_labels(data: LabelledTexts, settings: Settings) -> Audit:
     """Judge every row by a model that did not train on it."""
-    result = train(TrainingData(data), replace(settings, method="frozen")).result
+    result = train(TrainingData(data), replace(settings, method="frozen", redact=False)).result
     suspects, repeated = mistakes(result.estimate) if result.estimate else [], repeats(data)
     if result.estimate and data.task == "regression":  # where every prediction is a little off
         usual = UNUSUAL_ERROR * result.estimate.metrics["rmse"]

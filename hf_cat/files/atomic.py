@@ -124,11 +124,16 @@ def _recover(target: Path) -> None:
             _move(_config_last(_files(old) | _listed(new)), old, target)
         for name in _listed(target) - _listed(old):
             if os.path.lexists(old / name):
-                spare = (target / f"{name}.bak{number or ''}" for number in count())
-                kept = (old / name).rename(next(p for p in spare if not os.path.lexists(p)))
-                logger.warning("hf_cat did not write the old %s, so it is kept as %s.", name, kept)
+                set_aside(old / name, target / name)
         os.renames(old, new / _OLD)  # in one step, since deleting can be interrupted
     shutil.rmtree(new, ignore_errors=True)
+
+
+def set_aside(file: Path, place: Path) -> None:
+    """Keep a file that is in the way as a backup beside its `place`."""
+    names = (place.with_name(f"{place.name}.bak{number or ''}") for number in count())
+    kept = file.rename(next(name for name in names if not os.path.lexists(name)))
+    logger.warning("hf_cat did not write the old %s, so it is kept as %s.", place.name, kept)
 
 
 def _config_last(names: set[str]) -> list[str]:

@@ -15,14 +15,13 @@ from transformers.utils import find_adapter_config_file
 from hf_cat.compute.branches import check_finite
 from hf_cat.compute.processes import state
 from hf_cat.errors import CatError
-from hf_cat.files.atomic import atomic_folder, check_output
+from hf_cat.files.atomic import atomic_folder, check_output, set_aside
 from hf_cat.hub.card import CARD, has_own_card
 from hf_cat.hub.loading import is_export, locate
+from hf_cat.hub.model_files import HANDLER, MODEL_FILES, is_our_handler
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.encoders import first_line, has_no_vocabulary, needs_absent_hub, why_not_loaded
 from hf_cat.model.peft_files import HUB_OPTIONS
-
-HANDLER = "handler.py"
 
 
 def save_checkpoint(
@@ -42,12 +41,16 @@ def save_checkpoint(
             model.save_pretrained(draft)
             for name, make in (extras or {}).items():
                 _write_extra(draft / name, make)
+            written = {file.name for file in draft.iterdir()}
+        for file in Path(folder).expanduser().iterdir():
+            if MODEL_FILES.fullmatch(file.name) and file.name not in written:
+                set_aside(file, file)
     state().wait_for_everyone()
 
 
 def write_handler(folder: str | Path) -> None:
     """For Inference Endpoints. One that is there already may be the user's own."""
-    if not (path := Path(folder, HANDLER)).exists():
+    if not (path := Path(folder, HANDLER)).exists() or is_our_handler(path):
         path.write_bytes((files("hf_cat.hub") / HANDLER).read_bytes())
 
 

@@ -17,8 +17,8 @@ def baseline_warning(scored: "Scored | None") -> str | None:
     if scored is None:
         return None
     checks = {"classification": _majority_class, "multi_label": _commonest_labels}
-    baseline = checks.get(scored.task, _middle_value)(scored)
-    return baseline and f"This model is no better than {baseline}. {ADVICE}"
+    verdict = checks.get(scored.task, _middle_value)(scored)
+    return verdict and f"This model {verdict}. {ADVICE}"
 
 
 def with_warning_first(notes: list[str], scored: "Scored | None") -> list[str]:
@@ -33,10 +33,13 @@ def _majority_class(scored: "Scored") -> str | None:
     # Where one class dominates, a useful model may trade accuracy for finding the others.
     is_rare = np.array([label != common for label in scored.data.labels])
     finds_rare = scored.is_imbalanced and scored.right[is_rare].any()
-    if len(counts) < 2 or scored.right.sum() > counts[common] or finds_rare:
+    share = counts[common] / len(scored.data)
+    # A model that guesses is above the majority's share half the time.
+    if len(counts) < 2 or scored.interval("accuracy")[0] > share or finds_rare:
         return None
-    share = figure(counts[common] / len(scored.data))
-    return f"the majority class: always answering {common!r} gets {share}"
+    verb = "may be" if scored.right.sum() > counts[common] else "is"
+    baseline = f"always answering {common!r} gets {figure(share)}"
+    return f"{verb} no better than the majority class: {baseline}"
 
 
 def _commonest_labels(scored: "Scored") -> str | None:
@@ -45,11 +48,13 @@ def _commonest_labels(scored: "Scored") -> str | None:
     f1 = 2 * counts.cumsum() / (rows * np.arange(1, len(counts) + 1) + counts.sum())
     if (scored.truth == scored.truth[0]).all() or scored.metrics["f1_micro"] > f1.max() + 1e-6:
         return None
-    return f"always answering the commonest labels, which gets a micro-F1 of {figure(f1.max())}"
+    baseline = f"the commonest labels, which gets a micro-F1 of {figure(f1.max())}"
+    return f"is no better than always answering {baseline}"
 
 
 def _middle_value(scored: "Scored") -> str | None:
     error = float(np.abs(scored.truth - np.median(scored.truth)).mean())
     if not error or scored.metrics["mae"] < error:
         return None
-    return f"always answering the middle value, which is off by {figure(error, 'mae')} on average"
+    baseline = f"the middle value, which is off by {figure(error, 'mae')} on average"
+    return f"is no better than always answering {baseline}"

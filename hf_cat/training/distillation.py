@@ -26,6 +26,7 @@ from hf_cat.training.checks import MAX_TRAINING_CELLS
 from hf_cat.training.examples import Examples
 from hf_cat.training.familiarity import from_validation
 from hf_cat.training.redaction import Redactor
+from hf_cat.training.settings import Settings
 from hf_cat.training.student import new_student, train_student
 from hf_cat.training.unlabelled.pool import sample
 
@@ -59,25 +60,24 @@ def distill(
     inputs: Sequence[Input],
     *,
     max_loss: float | None,
-    seed: int,
-    cache: bool,
-    redact: bool = True,
+    settings: Settings,
 ) -> Distilled:
     """With `max_loss`, the result is a cascade that is expected to lose that much accuracy."""
     texts, config = sample([x for x in inputs if all(halves(x))], MAX_TEXTS), teacher.config
     torch_predictor(teacher).check(texts)
     check_size(len(texts), config.num_labels, MAX_TRAINING_CELLS)
-    if redact:
+    if settings.redact:
         texts = sample(Redactor(texts, teacher.tokenizer)(texts), MAX_TEXTS)
     groups = twin_groups(texts)
     is_held = _held_back(groups)
     kept, held = ([x for x, y in zip(texts, is_held, strict=True) if y == side] for side in (0, 1))
 
     (train, embeddings), (validation, _) = (
-        _answered(teacher, part, cache and len(texts) <= MAX_CACHED_TEXTS) for part in (kept, held)
+        _answered(teacher, part, settings.cache and len(texts) <= MAX_CACHED_TEXTS)
+        for part in (kept, held)
     )
     train.groups[train.of_row] = torch.from_numpy(groups[~is_held])
-    with seeded(seed):
+    with seeded(settings.seed):
         student = new_student(teacher, kept)
         train_student(student, train, embeddings)
     student.set_abstention(from_validation(student, train, validation))

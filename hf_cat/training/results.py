@@ -10,6 +10,8 @@ from transformers import PreTrainedTokenizerBase
 
 from hf_cat.data.labelled import Input, Label
 from hf_cat.data.training_data import TrainingData
+from hf_cat.files.inputs import Inputs
+from hf_cat.metrics.baseline import with_warning_first
 from hf_cat.metrics.precision import Abstention
 from hf_cat.metrics.scored import Scored
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
@@ -170,6 +172,17 @@ class TrainingResult:
     abstention: Abstention | None = None  # that reaches the target precision
     caught: dict[Label, Caught] = field(default_factory=dict, repr=False)  # if no row has a label
     choice: EncoderChoice | None = field(default=None, repr=False)
+    input_files: Inputs = field(default=(), repr=False)  # which a report must not replace
+
+    def finished(self, inputs: Inputs) -> Self:
+        """As a caller gets it: knowing its files, and with any grave warning first."""
+        return replace(
+            self,
+            input_files=inputs,
+            estimate=self.estimate and replace(self.estimate, input_files=inputs),
+            test=self.test and replace(self.test, input_files=inputs),
+            notes=with_warning_first(self.notes, self.test or self.estimate),
+        )
 
     @property
     def method(self) -> str:

@@ -258,3 +258,11 @@ def test_an_earlier_models_files_do_not_outlast_it(hub, trained):
     del files["modeling.py"]  # so the handler was another kind of model's
     model.push_to_hub("me/topics")
     assert files["handler.py"] == ours
+
+
+def test_an_earlier_models_files_are_set_aside_in_a_folder_too(folder, trained):
+    (folder / "adapter_config.json").write_text("{}")
+    (folder / "special_tokens_map.json").write_text('{"pad_token": "<new>"}')
+    save_checkpoint(trained().model, folder)
+    assert (folder / "adapter_config.json.bak").read_text() == "{}"
+    assert pipeline("text-classification", str(folder))(TEXTS, batch_size=2)[0]["label"] == "food"

@@ -2,11 +2,13 @@
 
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+import hf_cat
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.metrics.scored import score
 from hf_cat.training import building
@@ -109,3 +111,13 @@ def test_label_names_are_examples_but_not_scored_rows(encoder, names, added):
     }
     assert extra == dict(zip(names, added, strict=False))
     assert trained.result.estimate.data.rows == data.rows
+
+
+@pytest.mark.parametrize("method", ["auto", "frozen"])
+def test_rows_of_one_class_give_no_estimate(encoder, method):
+    rows = Path(__file__).parents[1] / "inputs/one_class_labelled.csv"
+    labels = "billing,delivery,account"
+    result = hf_cat.train(rows, labels=labels, encoder=encoder, method=method).result
+    assert (len(result.data.labelled), len(result.data.unlabelled)) == (4, 8)
+    assert result.estimate is None
+    assert "only one class has labelled rows" in " ".join(result.notes)

@@ -45,7 +45,7 @@ def test_names_alone_give_a_checkpoint_that_claims_no_score(cli, encoder, save, 
     assert sum(one["share"] for one in caught.values()) == pytest.approx(1)
     for name, one in caught.items():
         assert set(one["typical"][0].split()) & set(TOPICS[name])
-        assert one["typical"][0] in (model / "report.html").read_text()
+        assert one["typical"][0] not in (model / "report.html").read_text()
     card = (model / "README.md").read_text()
     assert "model-labelled" in card and "accuracy is unknown" in card and "model-index" not in card
     assert accuracy(model) > 0.7
