@@ -10,7 +10,8 @@ from hf_cat.files.table import is_number
 
 Side = Literal["start", "end"]
 
-_PUNCTUATION = re.compile(r"""(?:[<\[](?i:sep|tab)[>\]]|[^\w"'’]|_)+""")
+_PUNCTUATION = re.compile(r"""(?:[<\[](?i:sep|tab)[>\]]|\\t|[^\w"'’]|_)+""")
+_WRAPPED = re.compile(r'"(?:[^"]|"")*+"')  # as a spreadsheet saves a row that is all in one cell
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
 _PROSE_MARKS = {"", *"-–—,;:#@()/&.!?…、，。！？", "...", "--"}
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
@@ -18,7 +19,7 @@ _MAX_MARK, _MAX_LABEL, _MAX_LABEL_WORDS = 8, 60, 4
 _MIN_LINES, _SAMPLE_LINES, _MAX_MARKS = 4, 500, 60
 
 
-def refuse_attached_labels(name: str, sample: list[str]) -> None:
+def refuse_attached_labels(name: str, sample: list[str], *, is_sheet: bool = False) -> None:
     lines = _stripped(sample)
     marks = Counter(mark for line in lines for mark in _marks_in(line))
     found = [
@@ -32,10 +33,12 @@ def refuse_attached_labels(name: str, sample: list[str]) -> None:
     if bare := mark.lstrip("".join(_SENTENCE_ENDS)):  # the full stop belongs to the text
         mark = bare if side in _labels_by_side(lines, bare) else mark
     shown = "tab" if "\t" in mark else "".join(c if c >= " " else repr(c)[1:-1] for c in mark)
+    fix = f"Pass --separator {shlex.quote(shown)} to split it off"
+    if is_sheet:
+        fix = f"Split the column at {mark!r} with the spreadsheet's Text to Columns"
     raise CatError(
-        f"The lines of {name} seem to {side} with a label, such as {labels[0]!r}. Pass "
-        f"--separator {shlex.quote(shown)} to split it off, or --separator none if each line is "
-        "only a text."
+        f"The rows of {name} seem to {side} with a label, such as {labels[0]!r}. {fix}, or pass "
+        "--separator none if each row is only a text."
     )
 
 
@@ -47,6 +50,8 @@ def label_side(sample: list[str], mark: str) -> Side | None:
 
 def split_label(line: str, mark: str, side: Side) -> tuple[str, str]:
     """The text and its label, which is empty if the line lacks the mark."""
+    if _WRAPPED.fullmatch(line):
+        line = line[1:-1].replace('""', '"')
     if mark not in line:
         return line, ""
     if side == "end":

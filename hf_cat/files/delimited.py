@@ -55,7 +55,7 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
 
     if given and (side := label_side(sample, given)) and _texts_hold_the_separator(fit):
         fit = _Fit(Dialect(given, label_side=side), sample, options)
-    if given != "" and fit.width == 1 and fit.header != 0:
+    if given != "" and fit.width == 1:
         refuse_attached_labels(text.name, sample)
 
     dialect, width, notes = fit.dialect, fit.width, list[str]()
@@ -83,6 +83,9 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
             for column in _bare_missing(row, quoted_columns, dialect):
                 note(line, "NA or NULL is a missing value, since the column's values have quotes")
                 cells[column] = ""
+            if len(cells) == 1 < width and (inner := _wrapped_row(cells[0], fit)):
+                cells = inner
+                note(line, "quotes round a whole row are removed")
             while len(cells) > width and not cells[-1].strip():
                 cells.pop()
             if len(cells) > width and line > fit.header_line:
@@ -118,9 +121,20 @@ def _fit(mark: str, sample: list[str], options: ReadOptions) -> _Fit:
 def _texts_hold_the_separator(fit: _Fit) -> bool:
     """Whether lines of a text and a label would split in too many places, or keep a bracket."""
     mark, widths = fit.dialect.delimiter, {len(row.cells) for row in fit.body}
+    if widths == {1}:  # each line has quotes round it
+        return True
     if mark in "\t;|,":
         return not fit.quoted and fit.header is None and 2 in widths and max(widths) > 2
     return fit.quoted < len(fit.body) / 2 and (2 in widths or mark == " ")
+
+
+def _wrapped_row(cell: str, fit: _Fit) -> list[str]:
+    """The row that a spreadsheet with another separator saved as one cell, if this is one."""
+    if fit.dialect.delimiter not in cell or "\n" in cell:
+        return []
+    cells = next(fit.dialect.parse([cell])).cells
+    is_row = len(cells) == fit.width and not cells[-1].startswith(" ")  # prose has a space there
+    return cells if is_row else []
 
 
 def _is_our_output(header: list[str]) -> bool:

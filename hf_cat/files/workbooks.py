@@ -1,14 +1,16 @@
 """One sheet of an xlsx, xls or ods file."""
 
 from io import BytesIO
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from hf_cat.errors import CatError
+from hf_cat.files.attached_labels import refuse_attached_labels
 from hf_cat.files.choosing import named_table, only_table
 from hf_cat.files.decoding import File
 from hf_cat.files.grid import grid_table
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.table import Cell, Table
+from hf_cat.files.table import SAMPLE_ROWS, Cell, Table
 from hf_cat.files.workbook_size import check_workbook_size
 
 if TYPE_CHECKING:
@@ -35,6 +37,9 @@ def sheet_table(file: File, options: ReadOptions) -> Table:
         raise CatError(f"{file.name} has no rows. Its sheets are empty or hidden; see --sheet.")
     notes = [f"Read sheet {name!r}; --sheet chooses another."] if len(tables) > 1 else []
     rows = sheets[name]
+    sample = list(islice(rows.values(), SAMPLE_ROWS))
+    if options.delimiter != "" and all(len(row) - row.count("") == 1 for row in sample):
+        refuse_attached_labels(file.name, [str(row[-1]) for row in sample], is_sheet=True)
     numbers = range(min(rows), max(rows) + 1)
     return grid_table(file.name, lambda: ((n, rows.get(n, [])) for n in numbers), options, notes)
 

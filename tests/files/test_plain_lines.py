@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import hf_cat
@@ -28,6 +29,8 @@ LINE = ["column_1"]
         *("{t}" + mark + "{y}" for mark in (" ", ",", ", ", "\x1f", " <SEP> ", "：", "__")),
         *("{y}" + mark + "{t}" for mark in (": ", ":", " - ", ">>", " ")),
         "{t} ({y})",
+        '"{t}::{y}"',
+        '"{t};{y}"',
         "[{y}] {t}",
     ],
 )
@@ -40,6 +43,15 @@ def test_an_attached_label_is_refused_with_a_separator_that_works(read, table, t
     data = read(content, "a.txt", separator=separator)
     assert list(zip(data.inputs, data.labels, strict=True)) == ROWS
     assert table(content, "a.txt", LINE, separator="none")[0] == list(zip(lines))
+
+
+def test_a_label_attached_in_a_sheet_of_one_column(tmp_path, table):
+    cells = [f"{text};{label}" for text, label in ROWS]
+    pd.DataFrame({"text": cells}).to_excel(tmp_path / "in.xlsx", index=False)
+    content = (tmp_path / "in.xlsx").read_bytes()
+    with pytest.raises(CatError, match=r"at ';' with .*Text to Columns"):
+        table(content, "a.xlsx")
+    assert table(content, "a.xlsx", ["text"], separator="none")[0] == list(zip(cells))
 
 
 def test_a_number_before_each_text(read):
