@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import Counter
+from statistics import mode
 from typing import Literal
 
 from hf_cat.errors import CatError
@@ -32,13 +33,14 @@ def refuse_attached_labels(name: str, sample: list[str], *, is_sheet: bool = Fal
     *_, mark, side, labels = max(found)
     if bare := mark.lstrip("".join(_SENTENCE_ENDS)):  # the full stop belongs to the text
         mark = bare if side in _labels_by_side(lines, bare) else mark
-    shown = "tab" if "\t" in mark else "".join(c if c >= " " else repr(c)[1:-1] for c in mark)
+    escaped = re.sub(r"[\x00-\x1f\\]", lambda each: f"\\x{ord(each[0]):02x}", mark)
+    shown = "tab" if "\t" in mark else escaped
     fix = f"Pass --separator {shlex.quote(shown)} to split it off"
     if is_sheet:
         fix = f"Split the column at {mark!r} with the spreadsheet's Text to Columns"
     raise CatError(
-        f"The rows of {name} seem to {side} with a label, such as {labels[0]!r}. {fix}, or pass "
-        "--separator none if each row is only a text."
+        f"The rows of {name} seem to {side} with a label, such as {mode(labels)!r}. {fix}, or "
+        "pass --separator none if each row is only a text."
     )
 
 

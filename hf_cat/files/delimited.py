@@ -121,7 +121,7 @@ def _fit(mark: str, sample: list[str], options: ReadOptions) -> _Fit:
 def _texts_hold_the_separator(fit: _Fit) -> bool:
     """Whether lines of a text and a label would split in too many places, or keep a bracket."""
     mark, widths = fit.dialect.delimiter, {len(row.cells) for row in fit.body}
-    if widths == {1}:  # each line has quotes round it
+    if fit.width == 1:  # each line has quotes round it, or the header names only the text
         return True
     if mark in "\t;|,":
         return not fit.quoted and fit.header is None and 2 in widths and max(widths) > 2

@@ -26,7 +26,7 @@ LINE = ["column_1"]
     "template",
     [
         *("{t}" + mark + "{y}" for mark in ("::", " - ", " => ", "###", " @", "~", ": ", "   ")),
-        *("{t}" + mark + "{y}" for mark in (" ", ",", ", ", "\x1f", " <SEP> ", "：", "__")),
+        *("{t}" + mark + "{y}" for mark in (" ", ",", ", ", "\x1f", " <SEP> ", "：", "__", "\\t")),
         *("{y}" + mark + "{t}" for mark in (": ", ":", " - ", ">>", " ")),
         "{t} ({y})",
         '"{t}::{y}"',
@@ -52,6 +52,13 @@ def test_a_label_attached_in_a_sheet_of_one_column(tmp_path, table):
     with pytest.raises(CatError, match=r"at ';' with .*Text to Columns"):
         table(content, "a.xlsx")
     assert table(content, "a.xlsx", ["text"], separator="none")[0] == list(zip(cells))
+
+
+def test_a_label_attached_under_the_header_text(read):
+    content = "text\n" + "".join(f"{text}::{label}\n" for text, label in ROWS)
+    with pytest.raises(CatError, match="--separator :: "):
+        read(content)
+    assert read(content, separator="::").labels == [label for _, label in ROWS]
 
 
 def test_a_number_before_each_text(read):
