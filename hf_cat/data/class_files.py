@@ -15,6 +15,8 @@ from hf_cat.files.table import Cell, Record, is_blank, listing
 
 SUFFIXES = (".txt", ".yaml", ".yml", ".json", ".csv", ".tsv", *WORKBOOK_SUFFIXES)
 MAX_BYTES = 5_000_000
+_MAX_COLUMNS, _MAX_TITLE_ROWS = 50, 6
+_NOT_CLASSES = ("# ", "```")  # comments, and what Markdown puts round a list
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CODE = re.compile(r"-?\d{1,18}(\.0+)?")
 _FIELDS = {
@@ -84,7 +86,7 @@ def _from_yaml(text: str) -> Cell:
 def _from_lines(file: File) -> Cell:
     """A name a line, `name: description`, or a table such as `id TAB name`."""
     lines = [line.strip() for line in TextFile(file, None).read().splitlines()]
-    lines = [line for line in lines if line and not line.startswith("# ")]
+    lines = [line for line in lines if line and not line.startswith(_NOT_CLASSES)]
     if len(lines) < 2:
         return "".join(lines)
     if any("\t" in line for line in lines):
@@ -108,40 +110,56 @@ def _from_lines(file: File) -> Cell:
 def _from_table(file: File, separator: str | None = None) -> Cell:
     # No guess at the header, which in so short a table could take the first class.
     table = next(iter(file_tables(file, ReadOptions(header=False, separator=separator)).values()))
-    records = [x for _, x in table.rows() if not all(map(is_blank, x.values()))]
-    columns = [c for c in table.columns if not all(is_blank(x.get(c)) for x in records)]
-    rows = [["" if is_blank(x.get(c)) else str(x[c]).strip() for c in columns] for x in records]
-    if len(rows) < 2:
-        return [cell for row in rows for cell in row]
-    fields, body = _fields(rows)
+    filled = (
+        {c: str(x).strip() for c, x in row.items() if not is_blank(x)} for _, row in table.rows()
+    )
+    records = [x for x in filled if x and not next(iter(x.values())).startswith(_NOT_CLASSES)]
+    if len(records) < 2:
+        cells = [cell for record in records for cell in record.values()]
+        return [] if all(map(_field, cells)) else cells
+    used = {column for record in records for column in record}
+    if len(used) > _MAX_COLUMNS:
+        raise ValueError(f"it has over {_MAX_COLUMNS} columns. Give each class a row.")
+    columns = [column for column in table.columns if column in used]
+    rows = [[record.get(column, "") for column in columns] for record in records]
+    if len(columns) == 1:
+        return _under_heading([cell for [cell] in rows])
+    # A title above the table fills one cell.
+    first, *rest = rows[next((i for i, x in enumerate(records) if len(x) > 1), 0) :]
+    has_header = not any(map(is_code, first))
+    body = rest if has_header else [first, *rest]
+    fields = _fields(first if has_header else [""] * len(first), body)
+    if fields.count("name") != 1 or fields.count("code") > 1:
+        raise ValueError(
+            f"it starts with {listing(first)}. Give it a header row with one column called name, "
+            "and perhaps id, description and examples."
+        )
     return [_entry(fields, row) for row in body]
 
 
-def _fields(rows: list[list[str]]) -> tuple[list[str | None], list[list[str]]]:
-    """What each column holds, and the rows under the header, if there is one."""
-    # A title above the table fills one cell.
-    top = next((i for i, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
-    first, *rest = rows[top:]
-    are_codes = [all(map(is_code, column)) for column in zip(*rest, strict=True)]
-    has_codes_first = any(is_code(x) and coded for x, coded in zip(first, are_codes, strict=False))
-    fields = [None if has_codes_first else _field(cell) for cell in first]
-    if rest and len(first) > 1 and are_codes.count(True) == 1:
-        # A column of numbers is the codes if its header says so, or if there is no header.
-        place = are_codes.index(True)
-        if fields[place] == "name" or not any(fields):  # `label`, beside `label_text`
-            fields[place] = "code"
-        if "code" in fields and "name" not in fields:
-            others = [i for i, field in enumerate(fields) if field in (None, "description")]
-            for i, field in zip(others, ("name", "description"), strict=False):
-                fields[i] = field
-    if fields.count("name") == 1 and fields.count("code") < 2:
-        return fields, rows[top:] if has_codes_first else rest
-    if len(first) == 1:
-        return ["name"], rows
-    raise ValueError(
-        f"it starts with {listing(first)}. Give it a header row with one column called name, and "
-        "perhaps id, description and examples."
-    )
+def _under_heading(cells: list[str]) -> list[str]:
+    if _field(cells[0]) == "name":
+        return cells[1:]
+    if headings := [cell for cell in cells[:_MAX_TITLE_ROWS] if _field(cell) == "name"]:
+        raise ValueError(
+            f"{headings[0]!r} could be a class, or the header. Start the file with a header row "
+            "that says name, and keep only classes under it."
+        )
+    return cells
+
+
+def _fields(header: list[str], rows: list[list[str]]) -> list[str | None]:
+    """What each column holds."""
+    fields = list(map(_field, header))
+    numeric = [i for i, cells in enumerate(zip(*rows, strict=True)) if all(map(is_code, cells))]
+    # The numbers are the codes where there is no header, or in `label` beside `label_text`.
+    if len(numeric) == 1 and (not any(header) or fields[numeric[0]] == "name"):
+        fields[numeric[0]] = "code"
+    if "code" in fields and "name" not in fields:
+        others = [i for i, field in enumerate(fields) if field in (None, "description")]
+        for i, field in zip(others, ("name", "description"), strict=False):
+            fields[i] = field
+    return fields
 
 
 def _field(heading: str) -> str | None:

@@ -132,7 +132,8 @@ class LabelColumns:
 
     def _are_alone(self, candidate: Names) -> bool:
         """Whether the file was cut down to its texts and these, as a raw export is not."""
-        rest = [column for column in self._free if column.name not in candidate]
+        rest = [c for c in self._free if c.name not in candidate and not c.is_prose]
+        rest = [c for c in rest if c.cells or not c.is_unnamed]  # as a trailing comma makes
         # A form has the time of each answer in place of an id.
         are_keys = all(c.is_id for c in rest) or (len(rest) == 1 and rest[0].has_dates)
         return are_keys and not all(map(names.is_metadata, candidate))

@@ -20,7 +20,7 @@ from hf_cat.files.table import Cell, is_blank, listing, whole_characters
 
 ClassNames = str | PathLike[str] | Iterable[object] | None  # as the flag takes them, or parsed
 FIELDS = ("name", "description", "examples", "code", "id")
-_DOCCANO_KEYS = {"id", "text", "prefixkey", "suffixkey", "backgroundcolor", "textcolor"}
+_DOCCANO_KEYS = {"prefixkey", "suffixkey", "backgroundcolor", "textcolor"}
 _LIST_KEYS = ("labels", "classes", "categories", "names")
 
 
@@ -123,7 +123,8 @@ def _entry(entry: Cell) -> NamedClass:
     if "name" in entry or entry.keys() == {"id", "label"}:
         details = dict(entry)
         return _named(details.pop("name" if "name" in entry else "label"), details)
-    if "text" in entry and len(entry) > 1 and set(map(plain, entry)) <= _DOCCANO_KEYS:
+    is_doccanos = entry.keys() == {"id", "text"} or _DOCCANO_KEYS & set(map(plain, entry))
+    if is_doccanos and "text" in entry:
         return _named(entry["text"], None)  # its id is the database's, and no code
     if len(entry) != 1:
         raise CatError(f"In --labels, {listing([entry])} has no name.")
