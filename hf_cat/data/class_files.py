@@ -14,7 +14,7 @@ from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, is_blank, listing
 
 SUFFIXES = (".txt", ".yaml", ".yml", ".json", ".csv", ".tsv", *WORKBOOK_SUFFIXES)
-MAX_BYTES = 5_000_000
+MAX_BYTES = 2_000_000
 _MAX_COLUMNS, _MAX_TITLE_ROWS = 50, 6
 _NOT_CLASSES = ("# ", "```")  # comments, and what Markdown puts round a list
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -127,11 +127,11 @@ def _from_table(file: File, separator: str | None = None) -> Cell:
     # A title above the table fills one cell.
     first, *rest = rows[next((i for i, x in enumerate(records) if len(x) > 1), 0) :]
     has_header = not any(map(is_code, first))
-    body = rest if has_header else [first, *rest]
+    body = rest if has_header else rows
     fields = _fields(first if has_header else [""] * len(first), body)
     if fields.count("name") != 1 or fields.count("code") > 1:
         raise ValueError(
-            f"it starts with {listing(first)}. Give it a header row with one column called name, "
+            f"it starts with {listing(first if has_header else rows[0])}. Give it a header row with one column called name, "
             "and perhaps id, description and examples."
         )
     return [_entry(fields, row) for row in body]

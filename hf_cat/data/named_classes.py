@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from hf_cat.data.class_files import SUFFIXES, is_code, parse_class_file
-from hf_cat.data.label_cells import check_class_count
+from hf_cat.data.label_cells import MAX_CLASSES
 from hf_cat.data.labelled import Label
 from hf_cat.data.spelling import class_key
 from hf_cat.errors import CatError
@@ -52,7 +52,8 @@ def check_classes(classes: Sequence[NamedClass], min_count: int = 2) -> None:
             "--labels needs two names or more, with commas between or in a file that exists, and "
             f"has: {found}."
         )
-    check_class_count(len(classes), "--labels")
+    if len(classes) > MAX_CLASSES:
+        raise CatError(f"--labels has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}.")
     seen: dict[str, NamedClass] = {}
     for one in classes:
         key = class_key(re.sub(r"(?<=\w)[_-](?=[^\W\d])", " ", str(one.name)))
