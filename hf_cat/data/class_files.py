@@ -131,8 +131,8 @@ def _from_table(file: File, separator: str | None = None) -> Cell:
     fields = _fields(first if has_header else [""] * len(first), body)
     if fields.count("name") != 1 or fields.count("code") > 1:
         raise ValueError(
-            f"it starts with {listing(first if has_header else rows[0])}. Give it a header row with one column called name, "
-            "and perhaps id, description and examples."
+            f"it starts with {listing(first if has_header else rows[0])}. Give it a header row "
+            "with one column called name, and perhaps id, description and examples."
         )
     return [_entry(fields, row) for row in body]
 
