@@ -60,7 +60,8 @@ def reading(
     ] = None,
     task: Annotated[str | None, _reading("classification, multi_label or regression.")] = None,
     sheet: Annotated[
-        str | None, _reading("A workbook's sheet, or a JSON file's list of rows.")
+        str | None,
+        _reading("Which table: a sheet, a JSON file's list of rows, or a file in a zip."),
     ] = None,
     encoding: Annotated[str | None, _reading("Such as utf-8 or cp1252.")] = None,
     separator: Annotated[

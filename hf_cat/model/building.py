@@ -13,7 +13,7 @@ from .errors import CatError
 from .pooling import LEARNED_POOLINGS
 from .vocabulary import Vocabulary, WordVectors
 
-MAX_WINDOWS = 64
+DEFAULT_WINDOWS, MAX_WINDOWS = 4, 64
 
 
 @contextmanager
@@ -51,7 +51,7 @@ def new_config(
         found["layers"] = [-1]
     if halves and len(halves[0]) == 2:
         found["pair_encoding"] = "separate"
-    found |= _lengths(found | chosen, longest)
+    found |= _lengths(found | chosen, longest, pretrained.trained_length)
     if labels is not None:
         found |= _describe_labels(labels, chosen.get("problem_type"))
         if found.get("classes") == sorted(chosen.get("id2label") or [None]):
@@ -68,12 +68,14 @@ def new_config(
     return config, vocabulary
 
 
-def _lengths(given: dict[str, Any], longest: int) -> dict[str, int]:
-    """A length beyond the encoder's own limit is read in windows."""
-    window = min(BertWithDomainCNNConfig.max_tokens, longest)
-    is_beyond = given.get("max_tokens", 0) > longest
-    one_window = given.get("pair_encoding") or given["pooling"] in LEARNED_POOLINGS
-    return {"max_tokens": window, "window": window if is_beyond and not one_window else 0}
+def _lengths(given: dict[str, Any], longest: int, trained_length: int | None) -> dict[str, int]:
+    """By default, and beyond the encoder's own limit, a text is read in windows."""
+    usual = min(BertWithDomainCNNConfig.max_tokens, longest)
+    is_within = 0 < given.get("max_tokens", 0) <= longest
+    if is_within or given.get("pair_encoding") or given["pooling"] in LEARNED_POOLINGS:
+        return {"max_tokens": usual, "window": 0}
+    # An encoder reads best at the length that it was trained on.
+    return {"max_tokens": DEFAULT_WINDOWS * usual, "window": min(usual, trained_length or usual)}
 
 
 def _pooling(pretrained: Pretrained, asked: str | None) -> str:

@@ -42,6 +42,7 @@ class Pretrained(NamedTuple):
     tokenizer: PreTrainedTokenizerBase
     embedding: Embedding
     fields: dict[str, Any]  # of the config
+    trained_length: int | None  # in tokens, if its authors give it
 
 
 def empty_encoder(
@@ -100,7 +101,7 @@ def load_encoder(
             fields["pooling_start"] = len(ids) - (ids[-1] in tokenizer.all_special_ids)
         if prompt.endswith(" "):
             tokenizer = after_a_space(tokenizer)
-    return Pretrained(encoder, tokenizer, embedding, fields)
+    return Pretrained(encoder, tokenizer, embedding, fields, settings.get("max_seq_length"))
 
 
 def _load(

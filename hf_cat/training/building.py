@@ -22,7 +22,6 @@ from hf_cat.training.settings import ENCODER_OPTIONS, Settings
 
 FREQUENT_GLOVE_WORDS = 20_000  # kept beside the training words, for texts yet to come
 MAX_RIDGE_FEATURES = 3000
-WINDOWS = 4
 MIN_BUCKETS, MAX_BUCKETS, MAX_NGRAM_WEIGHTS = 2**10, 2**16, 2**21
 
 
@@ -70,17 +69,9 @@ def build_model(
     )
     check_finite(model, f"The encoder '{settings.encoder}' is damaged.")
     thin_layers(model, len(data), settings.seed)
-    if not (settings.max_length or data.has_pairs or settings.learns_pooling):
-        _read_in_windows(model)
     if model.cnn is not None and model.cnn.has_filters:
         model.cnn.words.requires_grad_(not settings.static_word_vectors)
     return model.to(state().device)
-
-
-def _read_in_windows(model: BertWithDomainCNN) -> None:
-    config = model.config
-    config.window, config.max_tokens = config.max_tokens, WINDOWS * config.max_tokens
-    model.tokenizer.model_max_length = config.max_tokens  # or `truncation=True` would cut sooner
 
 
 def cnn_shape(settings: Settings, outputs: int, has_pairs: bool) -> dict[str, object]:

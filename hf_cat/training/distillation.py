@@ -72,10 +72,8 @@ def distill(
     is_held = _held_back(groups)
     kept, held = ([x for x, y in zip(texts, is_held, strict=True) if y == side] for side in (0, 1))
 
-    (train, embeddings), (validation, _) = (
-        _answered(teacher, part, settings.cache and len(texts) <= MAX_CACHED_TEXTS)
-        for part in (kept, held)
-    )
+    cache = settings.cache and len(texts) <= MAX_CACHED_TEXTS
+    (train, embeddings), (validation, _) = (_answered(teacher, x, cache) for x in (kept, held))
     train.groups[train.of_row] = torch.from_numpy(groups[~is_held])
     with seeded(settings.seed):
         student = new_student(teacher, kept)

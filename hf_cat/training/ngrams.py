@@ -72,7 +72,8 @@ def _counts(
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
     """Each bucket's count in each sequence: of the shared n-grams, and of all of them."""
     batches = batches_by_length(list(map(len, sequences)), 2**18)
-    shared, every = [], []
+    shared: list[sparse.csr_array] = []
+    every: list[sparse.csr_array] = []
     for batch in batches:
         tokens = map(torch.from_numpy, pad([sequences[i] for i in batch], 0))
         buckets, is_real = (x.numpy() for x in ngrams.hashed(*tokens))

@@ -372,3 +372,11 @@ def test_the_card_names_the_encoders_licence(repository, card, wanted, tmp_path)
     written = ModelCard.load(tmp_path / "model/README.md")
     assert written.data.license == wanted
     assert (wanted or "Look it up") in written.text
+
+
+def test_a_window_is_as_long_as_the_texts_that_the_encoder_was_trained_on(repository):
+    folder = repository("cls")
+    edit(folder / "sentence_bert_config.json", max_seq_length=16)
+    config = build(folder).config
+    assert (config.window, config.max_tokens) == (16, 256)
+    assert build(folder, max_tokens=40).config.window == 0

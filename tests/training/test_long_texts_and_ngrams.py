@@ -94,4 +94,4 @@ def test_cat_trainer_adds_ngrams_and_keeps_what_its_user_built(encoder, tmp_path
     CatTrainer(model, CatTrainingArguments(tmp_path, mode=mode), train_dataset=rows).train()
     assert (model.extra, model.cnn.filters) == (extra, filters)
     assert model.cnn.ngrams.weight.any()
-    assert (model.config.window, model.config.max_tokens) == (0, 64)
+    assert (model.config.window, model.config.max_tokens) == (64, 256)
