@@ -9,6 +9,7 @@ from transformers import pipeline
 
 import hf_cat
 from hf_cat import CatClassifier, CatError
+from hf_cat.data.twins import twin_groups
 from hf_cat.hub.loading import load_predictor
 from hf_cat.training import distillation
 from recipes.tiny import toy_rows
@@ -110,5 +111,5 @@ def test_refusals(trained):
 
 def test_a_common_template_is_learnt_and_not_held_back():
     texts = [f"Where is my order number {i}?" for i in range(300)] + pool()
-    is_held = distillation._held_back(texts)
+    is_held = distillation._held_back(twin_groups(texts))
     assert not is_held[:300].any() and 50 < is_held.sum() <= 70

@@ -171,7 +171,7 @@ def _columns(reading: Reading) -> str:
 def _told(doing: str, splits: Splits) -> Splits:
     parts = {"": splits.train, "Validation: ": splits.validation, "Test: ": splits.test}
     for name, part in parts.items():
-        for line in part.reading.remarks if part else []:
+        for line in [] if part is None else part.reading.remarks:
             logger.warning("%s%s", name, line)
     rows = [describe(splits.train)] if splits.train else []
     if splits.unlabelled and "no label" not in splits.train.reading.dropped:

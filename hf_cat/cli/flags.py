@@ -20,7 +20,8 @@ SeveralData = Annotated[
     list[str], typer.Argument(help="Files, folders or Hub data set ids. A later one's labels win.")
 ]
 Labels = Annotated[
-    str | None, typer.Option(help="The classes: names with commas, or a file that lists them.")
+    str | None,
+    typer.Option(help="The classes: names with commas, or a text, CSV, YAML or JSON file."),
 ]
 Model = Annotated[str, typer.Argument(help="A model's folder or Hub id.")]
 Validation = Annotated[str | None, typer.Option(help="Rows to stop early on.")]

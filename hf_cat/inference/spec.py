@@ -23,6 +23,7 @@ class ModelSpec:
     thresholds: list[float] | None
     text_columns: list[str]
     label_columns: list[str]
+    label_codes: dict[str, Label]
     max_tokens: int
     prefix_ids: list[int]
     separator_ids: list[int]
@@ -42,6 +43,7 @@ class ModelSpec:
         names, classes = [named[key] for key in sorted(named, key=int)], config["classes"]
         values = {
             **{"label_columns": [], "min_confidence": 0, "cascade_threshold": 0},  # if it is older
+            "label_codes": {},
             **config,
             "has_familiarity": bool((config.get("cascade") or config).get("familiarity")),
             "has_encoder": config.get("encoder_config") is not None,
@@ -54,4 +56,5 @@ class ModelSpec:
     def columns(self) -> TrainedColumns:
         classes = () if self.task == "regression" else tuple(self.labels)
         names = tuple(self.text_columns), tuple(self.label_columns)
-        return TrainedColumns(*names, self.pair_encoding is not None, self.task, classes)
+        pairs = self.pair_encoding is not None
+        return TrainedColumns(*names, pairs, self.task, classes, codes=self.label_codes)

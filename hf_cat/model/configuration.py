@@ -86,6 +86,7 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     # Provenance: the columns that `predict` and `evaluate` read, and the facts for the model card.
     text_columns: list[str] = field(default_factory=list)
     label_columns: list[str] = field(default_factory=list)
+    label_codes: dict[str, Any] = field(default_factory=dict)  # what files write for each class
     training_summary: dict[str, Any] = field(default_factory=dict)
 
     # The encoder as its authors meant it.

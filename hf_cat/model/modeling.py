@@ -194,7 +194,7 @@ class BertWithDomainCNN(PreTrainedModel):
         head.weight.data.normal_(std=0.1 * head.in_features**-0.5)
         head.bias.data.zero_()
         config.thresholds, config.training_summary, config.label_columns = None, {}, []
-        config.target_mean, config.target_scale = 0.0, 1.0
+        config.target_mean, config.target_scale, config.label_codes = 0.0, 1.0, {}
         self.set_abstention(None)
         self.cascade, config.cascade = None, {}
         if config.task != "multi_label":

@@ -20,7 +20,7 @@ FITTED_FILE = "fitted_config.json"
 FITTED = (
     *("id2label", "classes", "matrix_columns", "class_label_names", "problem_type", "thresholds"),
     *("alpha", "target_mean", "target_scale", "max_tokens", "window", "vocabulary"),
-    *("text_columns", "label_columns", "training_summary"),
+    *("text_columns", "label_columns", "label_codes", "training_summary"),
 )
 
 

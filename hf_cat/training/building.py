@@ -37,6 +37,7 @@ def build_model(
         "problem_type": PROBLEM_TYPES[data.task],
         "text_columns": [*reading.text_columns, *filter(None, [reading.pair_column])],
         "label_columns": list(reading.label_columns),
+        "label_codes": reading.codes,
         "max_tokens": settings.max_length,
         "pooling": settings.pooling,
         "word_size": settings.word_size,

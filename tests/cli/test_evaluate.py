@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from scipy.stats import pearsonr
 from sklearn.metrics import accuracy_score, f1_score
@@ -5,6 +7,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from hf_cat import CatClassifier, CatRegressor
 from recipes.tiny import TOPICS, toy_rows
+
+INPUTS = Path(__file__).parents[1] / "inputs"
 
 
 @pytest.mark.parametrize(
@@ -54,3 +58,16 @@ def test_a_pair_model_finds_two_texts_under_any_names(cli, saved, tmp_path):
     lines = [",".join([*x, y]) for x, y in zip(data.inputs, data.labels, strict=True)]
     (tmp_path / "test.csv").write_text("\n".join(["left,right,label", *lines]))
     assert cli("evaluate", saved(pairs=True), tmp_path / "test.csv", "--json").json()["rows"] == 12
+
+
+def test_a_model_remembers_the_codes_of_its_classes(cli, encoder, tmp_path):
+    [coded], [classes] = (INPUTS.rglob(x) for x in ("coded.csv", "classes_id_tab_name.txt"))
+    options = "--encoder", encoder, "--method", "probe", "-o", tmp_path / "model"
+    cli("train", coded, "--labels", classes, *options)
+    printed = cli("evaluate", tmp_path / "model", coded, "--json").json()
+    assert (set(printed["classes"]), printed["rows"]) == ({"account", "billing", "delivery"}, 12)
+
+
+def test_a_column_that_is_passed_over_is_named_though_no_row_has_a_label(cli, encoder):
+    [inbox] = INPUTS.rglob("inbox_with_channel.csv")
+    assert "--label-column channel" in cli("suggest", inbox, "--encoder", encoder).err

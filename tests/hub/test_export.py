@@ -173,7 +173,7 @@ def test_mistakes_get_one_clear_message(saved, cli, tmp_path):
         return cli(*arguments, code=2).err
 
     model, served = saved / "model", saved / "served"
-    assert "folder of its own" in refusal("export", model, "-o", model, "--overwrite")
+    assert "is an input" in refusal("export", model, "-o", model, "--overwrite")
     assert "--overwrite" in refusal("export", model, "-o", served)
     assert "is an ONNX export" in refusal("export", served, "-o", tmp_path)
     for file in served.iterdir():

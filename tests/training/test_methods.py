@@ -21,7 +21,7 @@ from tests.helpers import train, untrained
 
 QUICK = {"word_size": 16, "epochs": 2}
 CNN, HEAD = r"cnn\.", r"classifier\."
-ENCODER = r"encoder\.(?!pooler)"
+ENCODER = r"encoder\.(?!pooler|embeddings\.word)"
 LINEAR_WEIGHTS = r"encoder\.encoder.*(query|key|value|dense)\.weight"
 # Attention ignores a bias on the keys, so its gradient is rounding error at most.
 EITHER_WAY = r".*key\.bias"
@@ -36,9 +36,10 @@ EITHER_WAY = r".*key\.bias"
         ("frozen", {"pooling": "bilstm"}, [CNN, HEAD, r"pooling\."]),
         ("joint", {}, [ENCODER, CNN, HEAD]),
         ("joint", {"lora_rank": 2}, [LINEAR_WEIGHTS, CNN, HEAD]),
-        ("contrastive", {}, [r"encoder\.(?!pooler|embeddings\.word)", CNN, HEAD]),
+        ("contrastive", {}, [ENCODER, CNN, HEAD]),
         ("probe", {}, [HEAD]),
         ("finetune", {}, [ENCODER, HEAD]),
+        ("finetune", {"redact": False}, [r"encoder\.(?!pooler)", HEAD]),
         (
             "finetune",
             {"gradual_unfreezing": True, "epochs": 1},
