@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Container
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from transformers.convert_slow_tokenizer import bytes_to_unicode
@@ -23,18 +23,17 @@ class Piece(NamedTuple):
     only_mid_character: bool = False  # and holds nothing else
 
 
-def describe_pieces(tokenizer: Any, only: Container[int] | None = None) -> list[Piece]:
-    """One `Piece` for each token id. Naming `only` those that are needed is quicker."""
-    spell = _spelling(tokenizer)
+def describe_pieces(tokenizer: Any, ids: Sequence[int]) -> list[Piece]:
+    """One `Piece` for each of these token ids."""
+    spell, unknown = _spelling(tokenizer), tokenizer.unk_token_id
     special = {i for i, token in tokenizer.added_tokens_decoder.items() if token.special}
-    vocabulary = tokenizer.get_vocab()
-    pieces = [Piece(b"", opens=True, closes=True)] * (max(vocabulary.values()) + 1)
-    for token, index in vocabulary.items():
-        if index == tokenizer.unk_token_id:
-            pieces[index] = Piece(UNKNOWN_WORD, opens=True, closes=True)
-        elif index not in special and (only is None or index in only):
-            pieces[index] = _describe(spell(token))
-    return pieces
+
+    def describe(index: int, token: str | None) -> Piece:
+        if index == unknown:
+            return Piece(UNKNOWN_WORD, opens=True, closes=True)
+        return _describe(b"" if token is None or index in special else spell(token))
+
+    return list(map(describe, ids, tokenizer.convert_ids_to_tokens(list(ids))))
 
 
 def _spelling(tokenizer: Any) -> Callable[[str], bytes]:

@@ -1,7 +1,7 @@
 """Give a new CNN its words and their first vectors."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -33,14 +33,19 @@ class SplitText(NamedTuple):
 class WordReader:
     """Finds the words in token ids as the CNN does, and spells them."""
 
-    def __init__(self, tokenizer: Any, only: Container[int] | None = None) -> None:
-        self.pieces = describe_pieces(tokenizer, only)
+    def __init__(self, tokenizer: Any, only: Collection[int] | None = None) -> None:
+        """Naming the `only` tokens that it will meet is quicker, but makes no splitter for a CNN."""
+        ids = range(max(tokenizer.get_vocab().values()) + 1) if only is None else sorted(only)
+        self.pieces, self._place = (
+            describe_pieces(tokenizer, ids),
+            {x: i for i, x in enumerate(ids)},
+        )
         self.splitter = WordSplitter(len(self.pieces))
         self.splitter.learn(self.pieces)
 
     def __call__(self, sequences: Sequence[Sequence[int]]) -> Iterator[SplitText]:
         for start in range(0, len(sequences), BATCH_SIZE):
-            batch = sequences[start : start + BATCH_SIZE]
+            batch = [[self._place[i] for i in ids] for ids in sequences[start : start + BATCH_SIZE]]
             rows = [torch.tensor([*ids, -1]) for ids in batch]
             padded = pad_sequence(rows, batch_first=True, padding_value=-1)
             found = self.splitter(padded.clamp(min=0), padded >= 0)
