@@ -34,7 +34,7 @@ class WordReader:
     """Finds the words in token ids as the CNN does, and spells them."""
 
     def __init__(self, tokenizer: Any, only: Collection[int] | None = None) -> None:
-        """Naming the `only` tokens that it will meet is quicker, but makes no splitter for a CNN."""
+        """Naming the `only` tokens that it will meet is quicker, but its splitter suits no CNN."""
         ids = range(max(tokenizer.get_vocab().values()) + 1) if only is None else sorted(only)
         self.pieces, self._place = (
             describe_pieces(tokenizer, ids),
