@@ -23,7 +23,6 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hf_cat.compute import processes
 from hf_cat.data.arrays import (
     as_inputs,
     class_label_names,
@@ -31,10 +30,13 @@ from hf_cat.data.arrays import (
     with_names,
     without_missing,
 )
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label, LabelledTexts
 from hf_cat.data.named_classes import ClassNames, check_covers, read_classes, spelt_like
-from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
+from hf_cat.estimation.baseline import with_warning_first
+from hf_cat.estimation.scored import score
+from hf_cat.features import processes
 from hf_cat.files.atomic import check_output
 from hf_cat.files.inputs import input_files, option_files
 from hf_cat.files.table import listing
@@ -43,8 +45,6 @@ from hf_cat.hub.loading import Export, is_export, load_predictor, locate
 from hf_cat.inference.explanation import Explanation, explain
 from hf_cat.inference.predictor import Predictor
 from hf_cat.inference.scores import Target, decide, to_labels
-from hf_cat.metrics.baseline import with_warning_first
-from hf_cat.metrics.scored import score
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
@@ -124,7 +124,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         holds_indices = data.task != "regression" and not data.declared_classes
         names = class_label_names(y) if holds_indices else []
         held = None if validation is None else with_names(self._labelled(*validation), names)
-        rows = TrainingData(with_names(data, names), held)
+        rows = Corpus(with_names(data, names), held)
         classes = spelt_like(classes, list(rows.labelled.class_counts))
         order: list[Any] = names or list(data.declared_classes)
         if order:  # new classes take the next indices

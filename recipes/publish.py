@@ -9,16 +9,16 @@ import typer
 import yaml
 
 from hf_cat.cli.printing import note, say, say_scores
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Splits
-from hf_cat.data.splits import hold_out, without_overlap
-from hf_cat.data.training_data import TrainingData
+from hf_cat.data.splitting import hold_out, without_overlap
 from hf_cat.errors import CatError
+from hf_cat.estimation.scored import score
 from hf_cat.files.atomic import atomic_file, check_output
 from hf_cat.hub.card import render_card
 from hf_cat.hub.checkpoint import save_checkpoint
 from hf_cat.hub.push import open_repository
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.scored import score
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
@@ -97,9 +97,7 @@ def train_and_test(config: HubConfig, splits: Splits) -> BertWithDomainCNN:
     if test is None:
         rows, test = hold_out(rows, TEST_SHARE, config.settings.seed)
         how = f"on a held-out {TEST_SHARE:.0%} of the rows"
-    model = train(
-        TrainingData(without_overlap(rows, test), splits.validation), config.settings
-    ).model
+    model = train(Corpus(without_overlap(rows, test), splits.validation), config.settings).model
     scored = score(torch_predictor(model), test, how)
     say_scores("Test", scored)
     model.config.training_summary |= summarise_scores(scored) | config.card_facts()

@@ -14,7 +14,12 @@ from hf_cat.training.settings import Settings
 from recipes.public_data import PUBLIC, load_public
 
 ROOT = Path(__file__).parent
-SETTINGS = {one.name for one in fields(Settings)} - {"method", "seed", "group_twins", "redact"}
+SETTINGS = {one.name for one in fields(Settings)} - {
+    "method",
+    "seed",
+    "group_near_duplicates",
+    "redact",
+}
 TOY_SETTINGS = {"max_length": 32, "word_size": 16, "epochs": 1}
 TOY_PAIRS = ("stsb", "sick", "quora", "mrpc")
 NOT_RECIPES = ("accelerate_configs", "public_data")

@@ -45,7 +45,7 @@ def main(
     if not toy:
         run(chosen.overridden(changes), results or RESULTS)
         return
-    from hf_cat.compute.processes import state
+    from hf_cat.features.processes import state
     from recipes.tiny import tiny_encoder
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -56,7 +56,7 @@ def main(
 
 
 def run(recipe: Recipe, results: Path) -> None:
-    from hf_cat.compute.processes import from_main, state
+    from hf_cat.features.processes import from_main, state
 
     path, measured, skipped = results / recipe.results, 0, 0
     for cell in recipe.each_cell():

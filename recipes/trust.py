@@ -11,9 +11,9 @@ from typing import Any, cast
 
 import numpy as np
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label, LabelledTexts
-from hf_cat.data.splits import hold_out
-from hf_cat.data.training_data import TrainingData
+from hf_cat.data.splitting import hold_out
 from hf_cat.evaluation.audit import audit_labels
 from hf_cat.inference.explanation import Word, delete, explain
 from hf_cat.inference.torch_backend import torch_predictor
@@ -49,7 +49,7 @@ def check_explanations(data: LabelledTexts, settings: Settings) -> dict[str, Any
     """The mean fall in the predicted label's probability, without its top words or random ones."""
     rest, test = hold_out(data, 0.2, settings.seed)
     predictor, rng = (
-        torch_predictor(train(TrainingData(rest), settings).model),
+        torch_predictor(train(Corpus(rest), settings).model),
         random.Random(settings.seed),
     )
     falls = []

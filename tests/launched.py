@@ -12,8 +12,8 @@ import torch
 import transformers
 from packaging.version import Version
 
-from hf_cat.compute.branches import encode, encode_cached
-from hf_cat.compute.processes import distributed_map, state
+from hf_cat.features.branches import encode, encode_cached
+from hf_cat.features.processes import distributed_map, state
 from hf_cat.hub.checkpoint import save_checkpoint
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.training.encoder.callbacks import KeepBest

@@ -9,9 +9,9 @@ from transformers import pipeline
 
 import hf_cat
 from hf_cat import CatClassifier, CatError
-from hf_cat.data.twins import twin_groups
+from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.hub.loading import load_predictor
-from hf_cat.training import distillation
+from hf_cat.training.distillation import distill as distillation
 from recipes.tiny import toy_rows
 
 pytestmark = pytest.mark.usefixtures("small_student")
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("small_student")
 @pytest.fixture
 def small_student(monkeypatch):
     monkeypatch.setattr(
-        "hf_cat.training.student.SHAPE",
+        "hf_cat.training.distillation.student.SHAPE",
         {"filter_sizes": [1, 2], "num_filters": 64, "word_size": 32},
     )
 
@@ -111,5 +111,5 @@ def test_refusals(trained):
 
 def test_a_common_template_is_learnt_and_not_held_back():
     texts = [f"Where is my order number {i}?" for i in range(300)] + pool()
-    is_held = distillation._held_back(twin_groups(texts))
+    is_held = distillation._held_back(near_duplicate_groups(texts))
     assert not is_held[:300].any() and 50 < is_held.sum() <= 70

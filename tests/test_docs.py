@@ -16,7 +16,7 @@ import pytest
 from accelerate.commands.launch import launch_command_parser
 
 from hf_cat import read_dataset
-from hf_cat.training import student
+from hf_cat.training.distillation import student
 from hf_cat.training.encoder_choice import LARGER_ENCODERS
 from hf_cat.training.settings import ENGLISH_ENCODER, PRESETS
 from recipes.commands import started

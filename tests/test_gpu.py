@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from hf_cat.compute.processes import has_bf16
 from hf_cat.data.labelled import Splits
 from hf_cat.evaluation.comparison import compare_methods
+from hf_cat.features.processes import has_bf16
 from hf_cat.hub.checkpoint import load_checkpoint, save_checkpoint
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.training.methods import METHODS

@@ -38,10 +38,10 @@ def test_near_twins_do_not_leak_across_folds(encoder, options):
     result = train(rows, settings).result
     assert result.estimate.interval()[0] < 0.5
     assert any(
-        note.startswith("200 of 240 rows are repeats or near-twins") for note in result.notes
+        note.startswith("200 of 240 rows are repeats or near-duplicates") for note in result.notes
     )
     if not options:
-        leaky = train(rows, replace(settings, group_twins=False)).result.estimate
+        leaky = train(rows, replace(settings, group_near_duplicates=False)).result.estimate
         assert leaky.metrics["accuracy"] > 0.9 > 0.7 > result.estimate.metrics["accuracy"]
 
 
@@ -58,7 +58,7 @@ def test_twins_are_kept_out_of_every_other_split(encoder, ending, max_length):
     notes = " ".join(
         hf_cat.train(first, validation=later, test=later, method="probe", **options).result.notes
     )
-    assert "Left out 40 validation rows" in notes and "40 test rows are near-twins" in notes
+    assert "Left out 40 validation rows" in notes and "40 test rows are near-duplicates" in notes
     assert hf_cat.compare(first, "bow", seeds=3, **options).results[0].mean < 0.8
 
 

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.metrics.scored import Scored, calibration_error
+from hf_cat.estimation.scored import Scored, calibration_error
 
 
 def scored(labels, scores, task="classification", classes="abc", thresholds=None):

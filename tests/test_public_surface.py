@@ -10,6 +10,7 @@ import hf_cat
 from hf_cat import legacy
 from hf_cat.api.options import READING, TRAINING
 from hf_cat.cli.main import app
+from hf_cat.estimation.scored import Scored
 from hf_cat.evaluation.against import Against
 from hf_cat.evaluation.audit import Audit, Repeat, Suspect
 from hf_cat.evaluation.baselines import BASELINES
@@ -20,11 +21,10 @@ from hf_cat.inference import explanation
 from hf_cat.inference.explanation import Explanation, Word
 from hf_cat.inference.predictions import Predictions
 from hf_cat.inference.spec import TASKS
-from hf_cat.metrics.scored import Scored
 from hf_cat.model import configuration, pieces
 from hf_cat.model.modeling import CatOutput
 from hf_cat.selection.sheet import Suggestion, Suggestions
-from hf_cat.training.distillation import Distilled
+from hf_cat.training.distillation.distill import Distilled
 from hf_cat.training.methods import METHODS
 from hf_cat.training.results import Trained, TrainingResult
 from hf_cat.training.settings import CHOICES
@@ -145,7 +145,7 @@ def fitted_attributes(encoder):
 
 
 def test_the_surface_is_the_pinned_one(cli, encoder, write_rows, tmp_path, monkeypatch):
-    monkeypatch.setattr("hf_cat.training.student.MIN_STEPS", 1)
+    monkeypatch.setattr("hf_cat.training.distillation.student.MIN_STEPS", 1)
     found = {*surface(), *json_keys(cli, encoder, write_rows(toy_rows(30)), tmp_path / "model")}
     found |= set(fitted_attributes(encoder))
     pinned = set(PINNED.read_text().splitlines())

@@ -8,7 +8,7 @@ from huggingface_hub import hf_hub_download
 
 import hf_cat
 from hf_cat.data.read import read_labelled
-from hf_cat.data.splits import hold_out
+from hf_cat.data.splitting import hold_out
 from hf_cat.training.methods import METHODS
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -13,9 +13,9 @@ import pytest
 import torch
 from accelerate.commands.config.config_args import load_config_from_file
 
-from hf_cat.compute import processes
+from hf_cat.estimation.scored import score
+from hf_cat.features import processes
 from hf_cat.hub.loading import load_predictor
-from hf_cat.metrics.scored import score
 from recipes.recipe import ROOT
 from recipes.tiny import toy_rows
 from tests import launched

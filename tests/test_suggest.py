@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 import hf_cat
-from hf_cat.metrics.fair_sample import on_fair_sample
+from hf_cat.estimation.fair_sample import on_fair_sample
 from recipes.tiny import TOPICS, toy_rows
 
 POOL = toy_rows(200, seed=1)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from hf_cat.api import reports
 from hf_cat.api.options import ENCODING, MODEL, TRAINING, Option, parse_options
-from hf_cat.compute.launch import is_main_process
 from hf_cat.data.collection import as_sources, read_collection, read_for_labelling
 from hf_cat.data.filled_sheets import with_sheets_read
 from hf_cat.data.labelled import LabelledTexts, Reading, Splits
@@ -21,6 +20,7 @@ from hf_cat.files.inputs import check_inputs_survive, input_files, option_files
 from hf_cat.files.python_objects import Source
 from hf_cat.files.table import listing
 from hf_cat.files.write import check_format, write_rows
+from hf_cat.launch import is_main_process
 
 if TYPE_CHECKING:
     from hf_cat.evaluation.audit import Audit
@@ -66,12 +66,12 @@ def train(
     collection = read_collection(
         data, reading, read_classes(labels), unlabelled=unlabelled, validation=validation, test=test
     )
-    splits = _told("Training on", collection.splits)
+    splits = _announce("Training on", collection.splits)
     from hf_cat.evaluation.testing import with_test_score
     from hf_cat.hub.checkpoint import save_checkpoint
     from hf_cat.training import pipeline
 
-    trained = pipeline.train(collection.training_data, settings)
+    trained = pipeline.train(collection.corpus, settings)
     if splits.test:
         trained = with_test_score(trained, splits.test)
     trained = trained._replace(result=trained.result.finished(inputs))
@@ -103,7 +103,7 @@ def suggest(
         check_format(Path(output))
         check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
     collection = read_for_labelling(with_sheets_read(data, reading), reading, read_classes(labels))
-    if not _told("Choosing from", collection.splits).unlabelled:
+    if not _announce("Choosing from", collection.splits).unlabelled:
         raise CatError(
             f"Every row has a label, in {listing(collection.splits.train.reading.label_columns)}. "
             "Add a file of unlabelled texts, or name the classes with --labels if that is no label."
@@ -130,7 +130,7 @@ def compare(
     given = methods.split(",") if isinstance(methods, str) else methods
     names = [name.strip() for name in given if name.strip()]
     splits = read_splits(data, reading, validation, test)
-    _told(f"Comparing {', '.join(names)} on", splits)
+    _announce(f"Comparing {', '.join(names)} on", splits)
     from hf_cat.evaluation.comparison import compare_methods
 
     inputs = input_files(data, validation, test) + option_files(options)
@@ -168,7 +168,7 @@ def _columns(reading: Reading) -> str:
     return f"with text from {texts}" + f" and labels from {labels}" * bool(labels)
 
 
-def _told(doing: str, splits: Splits) -> Splits:
+def _announce(doing: str, splits: Splits) -> Splits:
     parts = {"": splits.train, "Validation: ": splits.validation, "Test: ": splits.test}
     for name, part in parts.items():
         for line in [] if part is None else part.reading.remarks:

@@ -22,9 +22,9 @@ from hf_cat.inference.predictions import Predictions
 from hf_cat.inference.predictor import Predictor
 
 if TYPE_CHECKING:
+    from hf_cat.estimation.scored import Scored
     from hf_cat.exporting.export import Exported
-    from hf_cat.metrics.scored import Scored
-    from hf_cat.training.distillation import Distilled
+    from hf_cat.training.distillation.distill import Distilled
 
 MAX_LOSS = 0.005
 logger = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def evaluate(
     """Score a model on labelled texts. Given an older one, the result has an `against`."""
     reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
     rows = read_for_model(data, reading, predictor.spec.columns)
-    from hf_cat.metrics.scored import score
+    from hf_cat.estimation.scored import score
 
     inputs = input_files(data) + model_files(model) + model_files(against)
     if against is None:
@@ -110,7 +110,7 @@ def distill(
         inputs = input_files(data) + model_files(model)
         check_output(output, overwrite=overwrite, folder=True, inputs=inputs)
     from hf_cat.hub.checkpoint import save_checkpoint
-    from hf_cat.training import distillation
+    from hf_cat.training.distillation import distill as distillation
 
     teacher = load_model(model, trust_remote_code)
     distillation.check_distillable(teacher, cascade)

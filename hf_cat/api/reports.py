@@ -1,14 +1,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hf_cat.compute.launch import is_main_process
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file, check_output
 from hf_cat.files.inputs import Inputs, is_within
+from hf_cat.launch import is_main_process
 
 if TYPE_CHECKING:
+    from hf_cat.estimation.scored import Scored
     from hf_cat.evaluation.comparison import Comparison
-    from hf_cat.metrics.scored import Scored
     from hf_cat.training.results import Trained, TrainingResult
 
 

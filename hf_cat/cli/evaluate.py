@@ -11,7 +11,7 @@ from hf_cat.files.inputs import input_files
 from hf_cat.hub.loading import model_files
 
 if TYPE_CHECKING:
-    from hf_cat.metrics.scored import Scored
+    from hf_cat.estimation.scored import Scored
 
 
 @flags.including(flags.reading, without="task")

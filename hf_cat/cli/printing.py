@@ -13,11 +13,11 @@ from rich.table import Table
 from rich.text import Text
 
 from hf_cat.api.commands import arguments, command_line
-from hf_cat.compute.launch import is_main_process
-from hf_cat.metrics.wording import METRICS, difference, figure
+from hf_cat.estimation.wording import METRICS, difference, figure
+from hf_cat.launch import is_main_process
 
 if TYPE_CHECKING:
-    from hf_cat.metrics.scored import Scored
+    from hf_cat.estimation.scored import Scored
 
 ENDS_SHOWN = 8  # the classes that lost most, and those that gained most
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -82,7 +82,7 @@ def say_command(name: str, *paths: str | Path, **options: object) -> None:
 
 def say_baseline_warning(scored: "Scored | None", notes: list[str]) -> list[str]:
     """Say so if the model has learnt nothing, and give the notes that are left to say."""
-    from hf_cat.metrics.baseline import baseline_warning
+    from hf_cat.estimation.baseline import baseline_warning
 
     if warning := baseline_warning(scored):
         say(warning)
@@ -131,8 +131,8 @@ def scores_as_json(scored: "Scored | None") -> dict[str, object]:
             "unseen_labels": [],
             "classes": {},
         }
-    from hf_cat.metrics.classes import class_scores
-    from hf_cat.metrics.scored import HEADLINE
+    from hf_cat.estimation.classes import class_scores
+    from hf_cat.estimation.scored import HEADLINE
 
     classes = [] if scored.task == "regression" else class_scores(scored)
     figures = ("rows", "precision", "recall", "f1")

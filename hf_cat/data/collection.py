@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import LabelledTexts, SourceRow, Splits, TrainedColumns
 from hf_cat.data.named_classes import NamedClass, check_covers
 from hf_cat.data.read import training_table, with_other_splits
 from hf_cat.data.rows import open_splits, read_rows
-from hf_cat.data.splits import identity
-from hf_cat.data.training_data import TrainingData
+from hf_cat.data.splitting import identity
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
 from hf_cat.files import names
@@ -45,12 +45,12 @@ class Collection:
         return own, labels[0] if len(labels) == 1 else free_name("label", own)
 
     @property
-    def training_data(self) -> TrainingData:
+    def corpus(self) -> Corpus:
         splits = self.splits
         held = [*(splits.test.inputs if splits.test else ())]
         held += splits.validation.inputs if splits.validation else ()
         scored = set(map(identity, held))
-        return TrainingData(
+        return Corpus(
             splits.train,
             splits.validation,
             [x for x in splits.unlabelled if not scored or identity(x) not in scored],

@@ -67,7 +67,7 @@ def typo_notes(labels: list[tuple[Label, int]], known: Sequence[Label]) -> list[
 
 
 def _slips(label: str) -> list[str]:
-    """The name, and the name less one letter of a long word. Near-twins have one in common."""
+    """The name, and the name less one letter of a long word. Near-duplicates have one in common."""
     name = re.sub(r"(?<=[^\W\d_])[ _-]", " ", label.casefold())
     if len(name) > _MAX_TYPO_CHARACTERS:
         return []

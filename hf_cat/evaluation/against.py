@@ -8,11 +8,11 @@ import numpy as np
 from hf_cat.data.labelled import Input, Label
 from hf_cat.data.spelling import Spelling
 from hf_cat.errors import CatError
+from hf_cat.estimation.classes import class_scores
+from hf_cat.estimation.scored import Scored
 from hf_cat.evaluation.gaps import Gap, paired_gap
 from hf_cat.inference.scores import Target
 from hf_cat.inference.spec import ModelSpec
-from hf_cat.metrics.classes import class_scores
-from hf_cat.metrics.scored import Scored
 
 
 class ChangedRow(NamedTuple):

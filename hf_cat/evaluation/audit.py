@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input, LabelledTexts, as_record, halves
-from hf_cat.data.splits import identity
-from hf_cat.data.training_data import TrainingData
+from hf_cat.data.splitting import identity
+from hf_cat.estimation.scored import Scored
 from hf_cat.files.table import Cell, Record, free_name
 from hf_cat.inference.scores import Target
-from hf_cat.metrics.scored import Scored
 from hf_cat.tasks import Task
 from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
@@ -77,7 +77,7 @@ class Audit:
 
 def audit_labels(data: LabelledTexts, settings: Settings) -> Audit:
     """Judge every row by a model that did not train on it."""
-    result = train(TrainingData(data), replace(settings, method="frozen", redact=False)).result
+    result = train(Corpus(data), replace(settings, method="frozen", redact=False)).result
     suspects, repeated = mistakes(result.estimate) if result.estimate else [], repeats(data)
     if result.estimate and data.task == "regression":  # where every prediction is a little off
         usual = UNUSUAL_ERROR * result.estimate.metrics["rmse"]

@@ -14,8 +14,8 @@ from hf_cat.evaluation.cca import Candidates, Combine, cca_candidates, kcca_cand
 from hf_cat.model.head import compare
 from hf_cat.progress import track
 from hf_cat.training.examples import Examples
-from hf_cat.training.head.blend import choose_thresholds
-from hf_cat.training.head.on_dev import ALPHAS, DevFit, search_penalty
+from hf_cat.training.heads.blend import choose_thresholds
+from hf_cat.training.heads.on_dev import ALPHAS, DevFit, search_penalty
 from hf_cat.training.job import Job
 
 MAX_WORDS = 3000  # the head's features are dense, and fitting it is cubic in their number

@@ -6,10 +6,10 @@ from statistics import mean, median, stdev
 
 from hf_cat.data.labelled import Splits
 from hf_cat.errors import CatError
+from hf_cat.estimation.wording import METRICS
 from hf_cat.evaluation.gaps import Gap, paired_gap
 from hf_cat.evaluation.trial import MIN_GROUPS, Outcome, Trial
 from hf_cat.files.inputs import Inputs
-from hf_cat.metrics.wording import METRICS
 from hf_cat.progress import track
 from hf_cat.tasks import Task
 from hf_cat.training.pipeline import resolve_settings
@@ -70,10 +70,12 @@ def compare_methods(
     notes = []
     if (
         len(set(splits.train.inputs)) >= MIN_GROUPS
-        and settings.group_twins
+        and settings.group_near_duplicates
         and not trials[0].groups_twins
     ):
-        notes.append("The rows are too alike to keep near-twins apart, which flatters every score.")
+        notes.append(
+            "The rows are too alike to keep near-duplicates apart, which flatters every score."
+        )
     overlap = max(trial.overlap for trial in trials)
 
     outcomes: dict[str, list[Outcome]] = {method: [] for method in methods}
@@ -136,6 +138,6 @@ def _notes(found: Comparison, settings: Settings) -> list[str]:
     if found.test_overlap:
         notes.append(
             f"Left out {found.test_overlap:,} test rows that are training or validation rows, "
-            "or near-twins of them."
+            "or near-duplicates of them."
         )
     return notes

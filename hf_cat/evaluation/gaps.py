@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from hf_cat.data.splits import identity
-from hf_cat.metrics.scored import Scored
+from hf_cat.data.splitting import identity
+from hf_cat.estimation.scored import Scored
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 from dataclasses import replace
 
 from hf_cat.data.labelled import Input, LabelledTexts
-from hf_cat.data.splits import without_overlap
-from hf_cat.data.twins import has_twin_in
+from hf_cat.data.near_duplicates import has_near_duplicate_in
+from hf_cat.data.splitting import without_overlap
+from hf_cat.estimation.classes import remarks_on
+from hf_cat.estimation.scored import score
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.classes import remarks_on
-from hf_cat.metrics.scored import score
 from hf_cat.training.methods import uses_validation
 from hf_cat.training.results import Trained
 from hf_cat.training.summary import summarise
@@ -23,9 +23,9 @@ def with_test_score(trained: Trained, test: LabelledTexts) -> Trained:
             f"{overlap:,} test rows are also training rows, which flatters the test score."
         )
         how += f", {overlap:,} of which are also training rows"
-    if result.settings.group_twins and (twins := _near_twins(fresh, trained)):
+    if result.settings.group_near_duplicates and (twins := _near_twins(fresh, trained)):
         notes.append(
-            f"{twins:,} test rows are near-twins of training rows, which flatters the "
+            f"{twins:,} test rows are near-duplicates of training rows, which flatters the "
             "score unless new texts will be too."
         )
     scored = score(torch_predictor(model), test, how)
@@ -51,4 +51,4 @@ def _near_twins(test: LabelledTexts, trained: Trained) -> int:
         token_ids = tokenize(rows.inputs, tokenizer, model.config)
         return [tokenizer.decode(list(ids), skip_special_tokens=True) for ids in token_ids]
 
-    return int(has_twin_in(as_read(test), as_read(result.data.labelled)).sum())
+    return int(has_near_duplicate_in(as_read(test), as_read(result.data.labelled)).sum())

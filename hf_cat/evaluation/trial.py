@@ -12,22 +12,22 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from hf_cat.compute.batching import Ids
-from hf_cat.compute.branches import encode_cached, seconds_per_token
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Splits
-from hf_cat.data.splits import complete, identity, repeat_groups
-from hf_cat.data.training_data import TrainingData
-from hf_cat.data.twins import MAX_CHARACTERS, has_twin_in, twin_groups
+from hf_cat.data.near_duplicates import MAX_CHARACTERS, has_near_duplicate_in, near_duplicate_groups
+from hf_cat.data.splitting import complete, identity, repeat_groups
 from hf_cat.errors import CatError
+from hf_cat.estimation.scored import Scored, score
 from hf_cat.evaluation.baselines import BASELINES, Baseline, FittedBaseline
 from hf_cat.evaluation.cca import cca_candidates, check_installed, check_kcca_rows, kcca_candidates
+from hf_cat.features.batching import Ids
+from hf_cat.features.branches import encode_cached, seconds_per_token
 from hf_cat.inference.scores import Thresholds, to_scores
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.scored import Scored, score
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.checks import check_trainable
-from hf_cat.training.cnn import fit_cnn_on_dev
+from hf_cat.training.cnn.filters import fit_cnn_on_dev
 from hf_cat.training.examples import Examples
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
@@ -36,7 +36,7 @@ from hf_cat.training.preparing import prepare_job
 from hf_cat.training.results import Findings, Fit, FittedCNN
 from hf_cat.training.settings import CHOICES, Settings
 
-MIN_GROUPS = 20  # of near-twins, for a tenth to hold two
+MIN_GROUPS = 20  # of near-duplicates, for a tenth to hold two
 HOW = "on the test rows"
 
 
@@ -55,18 +55,20 @@ class Trial:
         self.settings = settings
         # No tokenizer is loaded yet, and a token is seldom shorter than three characters.
         characters = min(3 * (settings.max_length or 256), MAX_CHARACTERS)
-        twins = partial(twin_groups, max_characters=characters)
+        twins = partial(near_duplicate_groups, max_characters=characters)
         # Rows written from a few templates cannot be split by twins.
         self.groups_twins = (
-            settings.group_twins and len(set(twins(splits.train.inputs))) >= MIN_GROUPS
+            settings.group_near_duplicates and len(set(twins(splits.train.inputs))) >= MIN_GROUPS
         )
         group = twins if self.groups_twins else repeat_groups
         whole = complete(splits, settings.seed, group)
         assert whole.validation is not None and whole.test is not None
-        self.data = TrainingData(whole.train, whole.validation).with_usable_validation()
+        self.data = Corpus(whole.train, whole.validation).with_usable_validation()
         if self.data.validation is None:
             raise CatError("Every validation row has a training text or a new label.")
-        seen = has_twin_in(whole.test.inputs, whole.train.inputs + whole.validation.inputs, group)
+        seen = has_near_duplicate_in(
+            whole.test.inputs, whole.train.inputs + whole.validation.inputs, group
+        )
         self.test = whole.test.select(np.flatnonzero(~seen).tolist())
         self.overlap = len(whole.test) - len(self.test)
         if len(set(map(identity, self.test.inputs))) < 2:

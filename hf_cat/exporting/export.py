@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from hf_cat.compute.batching import pad
 from hf_cat.errors import CatError
+from hf_cat.features.batching import pad
 from hf_cat.files.atomic import atomic_folder, check_output
 from hf_cat.inference.onnx_backend import (
     CASCADE_GRAPH,

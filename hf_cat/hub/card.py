@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment
 
-from hf_cat.metrics.scored import HEADLINE, IMBALANCED
-from hf_cat.metrics.wording import METRICS
+from hf_cat.estimation.scored import HEADLINE, IMBALANCED
+from hf_cat.estimation.wording import METRICS
 
 if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNNConfig

@@ -12,9 +12,9 @@ from typing import Any
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
 from transformers.utils import find_adapter_config_file
 
-from hf_cat.compute.branches import check_finite
-from hf_cat.compute.processes import state
 from hf_cat.errors import CatError
+from hf_cat.features.branches import check_finite
+from hf_cat.features.processes import state
 from hf_cat.files.atomic import atomic_folder, check_output, set_aside
 from hf_cat.hub.card import CARD, has_own_card
 from hf_cat.hub.loading import is_export, locate

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from hf_cat.compute.batching import Ids, pad, tight_batches
 from hf_cat.errors import CatError
+from hf_cat.features.batching import Ids, pad, tight_batches
 from hf_cat.inference.predictor import Backend, Outputs, Predictor, cascaded
 from hf_cat.inference.spec import ModelSpec
 from hf_cat.inference.tokenization import Tokenizer

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from hf_cat.compute.launch import is_main_process
 from hf_cat.data.labelled import Input, halves
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
@@ -19,6 +18,7 @@ from hf_cat.files.write import NO_ORIGIN, Origin, write_rows
 from hf_cat.inference.predictor import CHUNK, Outputs, Predictor
 from hf_cat.inference.scores import confidence_of, to_labels, to_scores
 from hf_cat.inference.tokenization import Cut
+from hf_cat.launch import is_main_process
 from hf_cat.progress import track
 
 UNFAMILIAR = 0.05  # as that share of ordinary texts are

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_cat.compute.batching import Ids
 from hf_cat.data.labelled import Input
 from hf_cat.errors import CatError
+from hf_cat.features.batching import Ids
 from hf_cat.inference.scores import confidence_of, to_scores
 from hf_cat.inference.spec import ModelSpec
 from hf_cat.inference.tokenization import Cut, Tokenizer, encoded_length, tokenize

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import tokenizers
 
-from hf_cat.compute.batching import Ids
 from hf_cat.data.labelled import Input, halves
+from hf_cat.features.batching import Ids
 from hf_cat.inference.spec import ModelSpec
 
 if TYPE_CHECKING:

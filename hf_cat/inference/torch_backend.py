@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
-from hf_cat.compute.batching import Ids
-from hf_cat.compute.branches import model_outputs
-from hf_cat.compute.sequences import Sequences
+from hf_cat.features.batching import Ids
+from hf_cat.features.branches import model_outputs
+from hf_cat.features.sequences import Sequences
 from hf_cat.inference.predictor import Backend, Outputs, Predictor, cascaded
 from hf_cat.inference.spec import ModelSpec
 from hf_cat.model import BertWithDomainCNN

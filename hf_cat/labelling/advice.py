@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from hf_cat.data.training_data import TrainingData
+from hf_cat.data.corpus import Corpus
+from hf_cat.estimation.fair_sample import on_fair_sample
+from hf_cat.estimation.scored import HEADLINE
 from hf_cat.evaluation.audit import mistakes
 from hf_cat.inference.scores import Target, confidence_of, decide
 from hf_cat.labelling.store import Estimate
-from hf_cat.metrics.fair_sample import on_fair_sample
-from hf_cat.metrics.scored import HEADLINE
 from hf_cat.reporting.learning import LearningCurve
-from hf_cat.selection.guide import CHUNK, Guesser, Guide
+from hf_cat.selection.active_learner import CHUNK, ActiveLearner, FittedLearner
 
 TOP = 9  # guesses kept for a row: one for each number key
 MAX_CONFUSIONS = 8
@@ -30,7 +30,7 @@ class Guess:
 
 @dataclass(frozen=True)
 class Advice:
-    guesser: Guesser
+    fitted: FittedLearner
     numbers: Sequence[int]  # of the model's classes, in the store
     estimate: Estimate | None = None
     doubts: dict[int, Guess] = field(default_factory=dict)  # by row, the most doubted first
@@ -38,10 +38,10 @@ class Advice:
     verdict: str = "unknown"  # on whether more labels would help
 
     @classmethod
-    def of(cls, guide: Guide, data: TrainingData, numbers: Sequence[int]) -> Self | None:
-        if not (guesser := guide.fit(replace(data, picked=frozenset()))):
+    def of(cls, learner: ActiveLearner, data: Corpus, numbers: Sequence[int]) -> Self | None:
+        if not (fitted := learner.fit(replace(data, picked=frozenset()))):
             return None
-        result, advice = guesser.result, cls(guesser, numbers)
+        result, advice = fitted.result, cls(fitted, numbers)
         if not (scored := result.estimate) or len(scored.data) < MIN_LABELS_TO_ESTIMATE:
             return advice
         fair, caveats = on_fair_sample(scored, data.picked)
@@ -62,20 +62,20 @@ class Advice:
             else "unknown",
         )
 
-    def guesses(self, guide: Guide, texts: Sequence[str]) -> list[Guess]:
-        return list(map(self._guess, guide.scores(self.guesser, texts))) if texts else []
+    def guesses(self, learner: ActiveLearner, texts: Sequence[str]) -> list[Guess]:
+        return list(map(self._guess, learner.scores(self.fitted, texts))) if texts else []
 
-    def surest(self, guide: Guide, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def surest(self, learner: ActiveLearner, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """For many texts: the likeliest class of each, and the confidence in its answer."""
         chunks = (
-            guide.scores(self.guesser, texts[i : i + CHUNK]) for i in range(0, len(texts), CHUNK)
+            learner.scores(self.fitted, texts[i : i + CHUNK]) for i in range(0, len(texts), CHUNK)
         )
         parts = [(np.array(self.numbers)[x.argmax(1)], self._confidence(x)) for x in chunks]
         classes, confidences = zip(*parts or [(np.zeros(0), np.zeros(0))], strict=True)
         return np.concatenate(classes), np.concatenate(confidences)
 
     def _guess(self, scores: np.ndarray) -> Guess:
-        config = self.guesser.model.config
+        config = self.fitted.model.config
         chosen = np.flatnonzero(decide(scores[None], config.task, config.thresholds)).tolist()
         ranked = [(self.numbers[i], float(scores[i])) for i in (-scores).argsort()[:TOP]]
         return Guess(
@@ -83,5 +83,5 @@ class Advice:
         )
 
     def _confidence(self, scores: np.ndarray) -> np.ndarray:
-        config = self.guesser.model.config
+        config = self.fitted.model.config
         return confidence_of(scores, config.task, config.thresholds)

@@ -21,9 +21,9 @@ from hf_cat.labelling.finishing import Finishing
 from hf_cat.labelling.guard import Guard
 from hf_cat.labelling.output import LabelledFile
 from hf_cat.labelling.project import Project
+from hf_cat.labelling.questions import QuestionPicker
 from hf_cat.labelling.routes import make_app
 from hf_cat.labelling.store import Store
-from hf_cat.labelling.tutor import Tutor
 from hf_cat.training.settings import Settings
 
 MAX_ROWS = 100_000  # their vectors stay in memory
@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 class Labelling(NamedTuple):
     app: ASGIApp
     token: str
-    tutor: Tutor
+    picker: QuestionPicker
 
 
 @contextmanager
@@ -68,21 +68,24 @@ def labelling(
 
     with closing(Store(folder / "answers.sqlite")) as store:
         project = Project(collection, store, reading.task, inputs)
-        file, tutor = LabelledFile(project, output, overwrite=overwrite), Tutor(project, settings)
+        file, picker = (
+            LabelledFile(project, output, overwrite=overwrite),
+            QuestionPicker(project, settings),
+        )
         suffix = "".join(output.suffixes[-2:]) if output.suffix == ".gz" else output.suffix
         finishing, token, stop = (
             Finishing(project, settings, folder, suffix),
             token_urlsafe(24),
             Event(),
         )
-        app = Guard(make_app(tutor, file, finishing, Path(data).name), token, host)
+        app = Guard(make_app(picker, file, finishing, Path(data).name), token, host)
         writer, model = (
-            Thread(target=x, args=(stop,), daemon=True) for x in (file.keep_written, tutor.run)
+            Thread(target=x, args=(stop,), daemon=True) for x in (file.keep_written, picker.run)
         )
         writer.start()
         model.start()
         try:
-            yield Labelling(app, token, tutor)
+            yield Labelling(app, token, picker)
         finally:
             stop.set()
             finishing.cancel()

@@ -8,10 +8,10 @@ from pathlib import Path
 from threading import RLock
 
 from hf_cat.data.collection import Collection, was_picked
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label, LabelledTexts, SourceRow
 from hf_cat.data.named_classes import NamedClass, check_classes
 from hf_cat.data.spelling import class_key
-from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.inputs import Inputs
@@ -113,12 +113,12 @@ class Project:
         answer = self.answers.get(row)
         return answer is None or (answer.classes is None and answer.picked != SKIPPED)
 
-    def training_data(self, unlabelled: Sequence[str]) -> TrainingData:
+    def corpus(self, unlabelled: Sequence[str]) -> Corpus:
         with self.lock:
             labelled = self.labelled()
             texts, labels = [self.texts[i] for i in labelled], map(self._label, labelled.values())
             picked = (i for i in labelled if self.answers[i].picked in names.ON_PURPOSE)
-            return TrainingData(
+            return Corpus(
                 LabelledTexts(list(texts), list(labels), self.task, list(labelled)),
                 unlabelled=[text for text in unlabelled if self.place[text] not in labelled],
                 classes=list(self.classes.values()),

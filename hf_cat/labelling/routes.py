@@ -18,8 +18,8 @@ from hf_cat.inference.predictions import Predictions
 from hf_cat.labelling import views
 from hf_cat.labelling.finishing import Finishing, Step
 from hf_cat.labelling.output import LabelledFile
+from hf_cat.labelling.questions import QuestionPicker
 from hf_cat.labelling.store import Answer, NotSaved
-from hf_cat.labelling.tutor import Tutor
 from hf_cat.labelling.views import Json
 
 STATIC = Path(__file__).with_name("static")
@@ -38,8 +38,10 @@ class GivenClass(BaseModel):
     description: str = Field("", max_length=2000)
 
 
-def make_app(tutor: Tutor, output: LabelledFile, finishing: Finishing, title: str) -> FastAPI:
-    app, project = FastAPI(openapi_url=None), tutor.project
+def make_app(
+    picker: QuestionPicker, output: LabelledFile, finishing: Finishing, title: str
+) -> FastAPI:
+    app, project = FastAPI(openapi_url=None), picker.project
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.exception_handler(CatError)
@@ -52,12 +54,16 @@ def make_app(tutor: Tutor, output: LabelledFile, finishing: Finishing, title: st
 
     @app.get("/api/state")
     def state() -> Json:
-        problem = output.problem or tutor.problem
-        return views.state(tutor) | {"title": title, "output": str(output.path), "problem": problem}
+        problem = output.problem or picker.problem
+        return views.state(picker) | {
+            "title": title,
+            "output": str(output.path),
+            "problem": problem,
+        }
 
     @app.get("/api/question")
     def question() -> Json:
-        return {"question": views.question(tutor, tutor.next_question()), "state": state()}
+        return {"question": views.question(picker, picker.next_question()), "state": state()}
 
     @app.post("/api/answers")
     def answer(answers: list[GivenAnswer]) -> Json:
@@ -69,16 +75,16 @@ def make_app(tutor: Tutor, output: LabelledFile, finishing: Finishing, title: st
     def undo(action: str, picked: str = IN_REVIEW) -> Json:
         """Ask again as it was asked, unless it has been undone already."""
         undone = project.undo(action)
-        asked = (undone[0], picked) if undone else tutor.next_question()
-        return {"question": views.question(tutor, asked), "state": state()}
+        asked = (undone[0], picked) if undone else picker.next_question()
+        return {"question": views.question(picker, asked), "state": state()}
 
     @app.get("/api/rows")
     def rows(view: views.View, search: str = "", label: int | None = None, page: int = 0) -> Json:
-        return views.review(tutor, view, search, label, page)
+        return views.review(picker, view, search, label, page)
 
     @app.get("/api/rows/{row}/words")
     def words(row: int) -> list[Json]:
-        return views.words(tutor, row)
+        return views.words(picker, row)
 
     @app.post("/api/classes")
     def add_class(given: GivenClass) -> Json:
@@ -95,7 +101,7 @@ def make_app(tutor: Tutor, output: LabelledFile, finishing: Finishing, title: st
 
     @app.get("/api/progress")
     def progress() -> Json:
-        return views.progress(tutor)
+        return views.progress(picker)
 
     @app.get("/api/finish")
     def finish() -> Json:

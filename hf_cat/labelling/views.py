@@ -8,7 +8,7 @@ from hf_cat.errors import CatError
 from hf_cat.files.names import AT_RANDOM
 from hf_cat.inference.explanation import explain
 from hf_cat.labelling.project import SKIPPED
-from hf_cat.labelling.tutor import Tutor
+from hf_cat.labelling.questions import QuestionPicker
 
 if TYPE_CHECKING:
     from hf_cat.labelling.advice import Guess
@@ -21,8 +21,8 @@ MAX_CELL_CHARACTERS = 600
 MIN_SURE = 0.8
 
 
-def state(tutor: Tutor) -> Json:
-    project = tutor.project
+def state(picker: QuestionPicker) -> Json:
+    project = picker.project
     with project.lock:
         counts, classes, answered = project.counts(), project.classes, len(project.labelled())
     return {
@@ -33,36 +33,36 @@ def state(tutor: Tutor) -> Json:
         ],
         "answered": answered,
         "total": len(project.texts),
-        "read": len(tutor.read),
-        "activity": tutor.activity,
-        "fitted": tutor.fitted_version,
+        "read": len(picker.read),
+        "activity": picker.activity,
+        "fitted": picker.fitted_version,
     }
 
 
-def question(tutor: Tutor, asked: tuple[int, str] | None) -> Json | None:
+def question(picker: QuestionPicker, asked: tuple[int, str] | None) -> Json | None:
     """A row to label. A random one has no guess, which might sway the answer."""
     if asked is None:
         return None
-    (row, picked), project = asked, tutor.project
-    [guess] = [None] if picked == AT_RANDOM else _guesses(tutor, [row])
+    (row, picked), project = asked, picker.project
+    [guess] = [None] if picked == AT_RANDOM else _guesses(picker, [row])
     record = project.rows[row].record
     others = (name for name in project.columns if name not in project.text_columns)
     cells = [(x, str(record[x])[:MAX_CELL_CHARACTERS]) for x in others if record.get(x) is not None]
-    return _row(tutor, row, guess) | {"picked": picked, "cells": cells}
+    return _row(picker, row, guess) | {"picked": picked, "cells": cells}
 
 
-def words(tutor: Tutor, row: int) -> list[Json]:
+def words(picker: QuestionPicker, row: int) -> list[Json]:
     """How much each word speaks for the model's guess."""
-    if not (advice := tutor.advice) or not 0 <= row < len(tutor.project.texts):
+    if not (advice := picker.advice) or not 0 <= row < len(picker.project.texts):
         raise CatError("The model has no guess yet.")
     from hf_cat.inference.torch_backend import torch_predictor
 
-    found = explain(torch_predictor(advice.guesser.model), tutor.project.texts[row])
+    found = explain(torch_predictor(advice.fitted.model), picker.project.texts[row])
     return [{"start": x.start, "end": x.end, "weight": x.weight} for x in found.words]
 
 
-def review(tutor: Tutor, view: View, search: str, number: int | None, page: int) -> Json:
-    project, advice, guide = tutor.project, tutor.advice, tutor.guide
+def review(picker: QuestionPicker, view: View, search: str, number: int | None, page: int) -> Json:
+    project, advice, learner = picker.project, picker.advice, picker.learner
     answers, labelled = project.answers, project.labelled()
     doubts, classes_of = advice.doubts if advice else {}, dict(labelled)
     rows: Sequence[int] = range(len(project.texts))
@@ -75,9 +75,9 @@ def review(tutor: Tutor, view: View, search: str, number: int | None, page: int)
     elif view == "doubted":
         rows = [x for x in doubts if x in labelled and set(labelled[x]) != set(doubts[x].chosen)]
     if view == "sure" or (number is not None and view in ("all", "unanswered")):
-        others = [text for text in tutor.read if project.place[text] not in labelled]
+        others = [text for text in picker.read if project.place[text] not in labelled]
         guessed = (
-            zip(others, *advice.surest(guide, others), strict=True) if advice and guide else ()
+            zip(others, *advice.surest(learner, others), strict=True) if advice and learner else ()
         )
         sure = {project.place[text]: (score, best) for text, best, score in guessed}
         classes_of |= {row: (best,) for row, (_, best) in sure.items()}
@@ -90,15 +90,15 @@ def review(tutor: Tutor, view: View, search: str, number: int | None, page: int)
 
     page = max(0, min(page, (len(rows) - 1) // PAGE))
     shown = rows[page * PAGE : (page + 1) * PAGE]
-    fresh = iter(_guesses(tutor, [row for row in shown if row not in labelled]))
+    fresh = iter(_guesses(picker, [row for row in shown if row not in labelled]))
     # The model has trained on a labelled row, so only a guess made without it is worth showing.
     guesses = [doubts.get(row) if row in labelled else next(fresh) for row in shown]
-    listed = [_row(tutor, *one) for one in zip(shown, guesses, strict=True)]
+    listed = [_row(picker, *one) for one in zip(shown, guesses, strict=True)]
     return {"rows": listed, "total": len(rows), "page": page, "pageSize": PAGE}
 
 
-def progress(tutor: Tutor) -> Json:
-    project, advice = tutor.project, tutor.advice
+def progress(picker: QuestionPicker) -> Json:
+    project, advice = picker.project, picker.advice
     with project.lock:
         estimates = project.store.estimates()
     return {
@@ -110,18 +110,22 @@ def progress(tutor: Tutor) -> Json:
     }
 
 
-def _guesses(tutor: Tutor, rows: Sequence[int]) -> list["Guess | None"]:
+def _guesses(picker: QuestionPicker, rows: Sequence[int]) -> list["Guess | None"]:
     """None for a row that the encoder has yet to read."""
-    advice, guide, texts = tutor.advice, tutor.guide, [tutor.project.texts[row] for row in rows]
-    if not (advice and guide):
+    advice, learner, texts = (
+        picker.advice,
+        picker.learner,
+        [picker.project.texts[row] for row in rows],
+    )
+    if not (advice and learner):
         return [None] * len(rows)
-    ready = [text for text in texts if guide.has_read(text)]
-    guesses = dict(zip(ready, advice.guesses(guide, ready), strict=True))
+    ready = [text for text in texts if learner.has_read(text)]
+    guesses = dict(zip(ready, advice.guesses(learner, ready), strict=True))
     return [guesses.get(text) for text in texts]
 
 
-def _row(tutor: Tutor, row: int, guess: "Guess | None") -> Json:
-    project = tutor.project
+def _row(picker: QuestionPicker, row: int, guess: "Guess | None") -> Json:
+    project = picker.project
     text, answer = project.texts[row], project.answers.get(row)
     return {
         "id": row,

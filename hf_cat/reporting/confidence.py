@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_cat.metrics.scored import Scored, claims, confidence_bins
+from hf_cat.estimation.scored import Scored, claims, confidence_bins
 
 MIN_CONFIDENCES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 MIN_ON_CURVE = 10  # rows; the accuracy of fewer is noise

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from hf_cat.data.labelled import Label
-from hf_cat.metrics.scored import Scored
+from hf_cat.estimation.scored import Scored
 
 MAX_IN_MATRIX = 80
 MAX_MIX_UPS = 10

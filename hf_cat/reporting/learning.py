@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hf_cat.estimation.scored import Scored, measure, to_truth
 from hf_cat.inference.scores import to_scores
-from hf_cat.metrics.scored import Scored, measure, to_truth
-from hf_cat.training.head.diagnostics import Diagnostics
-from hf_cat.training.linear import ridge
+from hf_cat.training.heads.diagnostics import Diagnostics
+from hf_cat.training.heads.linear import ridge
 from hf_cat.training.results import TrainingResult
 
 DRAWS = {8: 4, 4: 3, 2: 2}  # a part of the rows, such as an eighth -> how many such parts to fit

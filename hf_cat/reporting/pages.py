@@ -8,12 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hf_cat.data.labelled import Label, halves
 from hf_cat.errors import CatError
+from hf_cat.estimation.baseline import baseline_warning
+from hf_cat.estimation.classes import class_scores, remarks_on
+from hf_cat.estimation.scored import Scored
+from hf_cat.estimation.wording import METRICS, difference, figure, in_units
 from hf_cat.evaluation.audit import mistakes
 from hf_cat.evaluation.comparison import Comparison
-from hf_cat.metrics.baseline import baseline_warning
-from hf_cat.metrics.classes import class_scores, remarks_on
-from hf_cat.metrics.scored import Scored
-from hf_cat.metrics.wording import METRICS, difference, figure, in_units
 from hf_cat.reporting import confidence
 from hf_cat.reporting.confusion import Confusion
 from hf_cat.reporting.learning import LearningCurve, branch_scores

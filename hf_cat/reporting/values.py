@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hf_cat.metrics.scored import Scored
+from hf_cat.estimation.scored import Scored
 
 MAX_POINTS = 1500
 BANDS = 5

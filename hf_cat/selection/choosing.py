@@ -9,15 +9,15 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize, scale
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input
-from hf_cat.data.training_data import TrainingData
-from hf_cat.data.twins import twin_groups
+from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.model import BertWithDomainCNNConfig
-from hf_cat.selection.guide import Guesser, Guide
+from hf_cat.selection.active_learner import ActiveLearner, FittedLearner
 
 RANDOM_SHARE = 0.2  # these rows give an estimate that the choosing cannot bias
 SHORTLIST = 5  # uncertain rows that are clustered for each one that is picked
-MAX_SPARES = 20  # rows looked at for each one picked, where many are near-twins
+MAX_SPARES = 20  # rows looked at for each one picked, where many are near-duplicates
 
 
 class Pick(NamedTuple):
@@ -26,20 +26,20 @@ class Pick(NamedTuple):
 
 
 def choose_rows(
-    guide: Guide,
-    guesser: Guesser | None,
-    data: TrainingData,
+    learner: ActiveLearner,
+    fitted: FittedLearner | None,
+    data: Corpus,
     count: int,
     seed: int,
     random_share: float = RANDOM_SHARE,
 ) -> list[Pick]:
-    """From `data.unlabelled`, the random rows spread among the others. No two are near-twins."""
+    """From `data.unlabelled`, the random rows spread among the others. No two are near-duplicates."""
     candidates, labelled = data.unlabelled, data.labelled
     rng = np.random.default_rng([seed, len(labelled)])
     shuffled, wanted_random = rng.permutation(len(candidates)).tolist(), int(random_share * count)
-    points = normalize(scale(guide.features(candidates)[:, -1].double().numpy()))
-    if guesser and labelled:
-        scores, config = guide.scores(guesser, candidates), guesser.model.config
+    points = normalize(scale(learner.features(candidates)[:, -1].double().numpy()))
+    if fitted and labelled:
+        scores, config = learner.scores(fitted, candidates), fitted.model.config
         counts = np.array([labelled.class_counts.get(x, 0) for x in config.labels])
         ranked = _by_worth(points, scores, counts, config, count - wanted_random, seed)
     else:
@@ -48,7 +48,7 @@ def choose_rows(
     ranked = ranked[: MAX_SPARES * count]
 
     looked_at = list(dict.fromkeys(random_rows + ranked))
-    groups = twin_groups([*labelled.inputs, *(candidates[i] for i in looked_at)]).tolist()
+    groups = near_duplicate_groups([*labelled.inputs, *(candidates[i] for i in looked_at)]).tolist()
     group_of, taken = (
         dict(zip(looked_at, groups[len(labelled) :], strict=True)),
         set(groups[: len(labelled)]),

@@ -11,10 +11,10 @@ from hf_cat.files.inputs import Inputs
 from hf_cat.files.table import Record, free_name
 from hf_cat.files.write import Origin, write_rows
 from hf_cat.inference.scores import Target, confidence_of, to_labels
+from hf_cat.selection.active_learner import ActiveLearner
 from hf_cat.selection.choosing import choose_rows
-from hf_cat.selection.guide import Guide
+from hf_cat.training.self_training.pool import sample
 from hf_cat.training.settings import Settings
-from hf_cat.training.unlabelled.pool import sample
 
 
 @dataclass(frozen=True)
@@ -56,16 +56,16 @@ class Suggestions:
 
 
 def suggest_rows(collection: Collection, settings: Settings, count: int) -> Suggestions:
-    data = collection.training_data
+    data = collection.corpus
     data = replace(data, unlabelled=sample(data.unlabelled), validation=None)
-    guide = Guide(settings, data.labelled.texts + [halves(x)[0] for x in data.unlabelled])
-    guesser = guide.fit(data)
-    data = replace(data, unlabelled=guide.within_budget(data.unlabelled))
-    picks = choose_rows(guide, guesser, data, count, settings.seed)
+    learner = ActiveLearner(settings, data.labelled.texts + [halves(x)[0] for x in data.unlabelled])
+    fitted = learner.fit(data)
+    data = replace(data, unlabelled=learner.within_budget(data.unlabelled))
+    picks = choose_rows(learner, fitted, data, count, settings.seed)
 
     guesses: list[tuple[Target | None, float | None]] = [(None, None)] * len(picks)
-    if guesser and picks:
-        config, scores = guesser.model.config, guide.scores(guesser, [x.input for x in picks])
+    if fitted and picks:
+        config, scores = fitted.model.config, learner.scores(fitted, [x.input for x in picks])
         sure = confidence_of(scores, config.task, config.thresholds)
         labels = to_labels(scores, config.task, config.labels, config.thresholds)
         guesses = list(zip(labels, sure.round(3).tolist(), strict=True))
@@ -81,7 +81,7 @@ def suggest_rows(collection: Collection, settings: Settings, count: int) -> Sugg
     ]
     notes = []
     if len(picks) < count:
-        notes.append(f"Only {len(picks):,} rows are unlabelled and no near-twin of another.")
+        notes.append(f"Only {len(picks):,} rows are unlabelled and no near-duplicate of another.")
     if data.labelled.task == "multi_label":
         notes.append("Put commas between a row's labels, and [] where it has none.")
     return Suggestions(suggestions, data.class_names, notes, collection)

@@ -22,9 +22,9 @@ from transformers import (
 )
 from transformers.trainer_utils import EvalLoopOutput, IntervalStrategy, TrainOutput
 
-from hf_cat.compute.arithmetic import fast_linear_layers
-from hf_cat.data.training_data import TrainingData
+from hf_cat.data.corpus import Corpus
 from hf_cat.errors import CatError
+from hf_cat.features.arithmetic import fast_linear_layers
 from hf_cat.inference.scores import to_scores
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
@@ -53,8 +53,8 @@ from hf_cat.training.examples import Examples
 from hf_cat.training.pipeline import run_job
 from hf_cat.training.redaction import Redact, Redactor
 from hf_cat.training.results import FineTuning, TrainingResult
+from hf_cat.training.self_training.pool import sample
 from hf_cat.training.settings import Settings
-from hf_cat.training.unlabelled.pool import sample
 
 LATER_PARAMETERS = list(signature(Trainer).parameters)[2:]
 SAMPLING = ("get_train_dataloader", "_get_train_sampler")  # a subclass's may count on every row
@@ -76,7 +76,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
     _loop_optimizer: Optimizer | None = None  # which the last loop made, unlike one of the user's
     _start: Snapshot | None = None  # goes into each checkpoint of the run
     _validation_rows: list[int] | None = None  # of the `eval_dataset`, while they pick an epoch
-    _trained_on: TrainingData | None = None  # once a run has ended
+    _trained_on: Corpus | None = None  # once a run has ended
 
     def __init__(
         self,
@@ -246,9 +246,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
         return plan
 
     @contextmanager
-    def _looping_over(
-        self, train: Examples, validation: Examples, data: TrainingData
-    ) -> Iterator[None]:
+    def _looping_over(self, train: Examples, validation: Examples, data: Corpus) -> Iterator[None]:
         """Give `Trainer`'s loop the stage's rows, and keep it from building another model."""
         rows, held, strategy = self.train_dataset, self.eval_dataset, self.args.eval_strategy
         picked = validation.rows.tolist()

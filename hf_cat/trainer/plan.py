@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input, Label, LabelledTexts
-from hf_cat.data.training_data import TrainingData
 from hf_cat.errors import CatError
 from hf_cat.files.table import listing
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
@@ -15,8 +15,8 @@ from hf_cat.trainer.rows import ReadRows, Rows
 from hf_cat.trainer.uploads import CARD_FACTS
 from hf_cat.training.building import cnn_shape, target_scaling, thin_layers
 from hf_cat.training.checks import notes_on
+from hf_cat.training.continuing import further, is_trained
 from hf_cat.training.encoder.arguments import CatTrainingArguments
-from hf_cat.training.further import further, is_trained
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
 from hf_cat.training.preparing import make_job, with_names_and_pool
@@ -39,7 +39,7 @@ class Usage:
 @dataclass(frozen=True)
 class Plan:
     job: Job
-    data: TrainingData
+    data: Corpus
     method: Callable[[Job], Fit]
     start: Snapshot | None  # if the run saves checkpoints
     summary: dict[str, object]  # for the card: what is known before the run
@@ -137,15 +137,15 @@ def _give_shape(
 
 def _job(
     model: BertWithDomainCNN, settings: Settings, train: ReadRows, eval_rows: Rows
-) -> tuple[Job, TrainingData]:
+) -> tuple[Job, Corpus]:
     evaluation = ReadRows.if_readable(eval_rows, model.tokenizer, model.config)
-    data = TrainingData(train.texts, evaluation.texts if evaluation else None)
+    data = Corpus(train.texts, evaluation.texts if evaluation else None)
     data = data.with_usable_validation()
     validation = evaluation.tokens_of(data.validation) if evaluation and data.validation else None
     job = make_job(model, settings, train.tokens, validation)
     if evaluation and job.validation and (lost := len(evaluation.texts) - len(job.validation.rows)):
         note = (
-            f"{lost:,} evaluation rows have a new label, or the text or a near-twin of a training "
+            f"{lost:,} evaluation rows have a new label, or the text or a near-duplicate of a training "
             "row, so they are left out of the calibration."
         )
         job = replace(job, notes=(*job.notes, note))

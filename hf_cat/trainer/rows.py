@@ -12,13 +12,13 @@ import torch
 from numpy.typing import ArrayLike
 from transformers import PreTrainedTokenizerBase
 
-from hf_cat.compute.sequences import Sequences
 from hf_cat.data.arrays import as_inputs, from_python
 from hf_cat.data.labelled import Input, LabelledTexts
 from hf_cat.errors import CatError
+from hf_cat.estimation.scored import to_truth
+from hf_cat.features.sequences import Sequences
 from hf_cat.inference.scores import to_labels
 from hf_cat.inference.tokenization import tokenize
-from hf_cat.metrics.scored import to_truth
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.training.checks import tokenizer_trouble
 from hf_cat.training.examples import Tokenized

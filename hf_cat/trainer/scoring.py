@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from transformers.trainer_utils import EvalLoopOutput
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.data.splits import without_overlap
-from hf_cat.data.training_data import TrainingData
+from hf_cat.data.splitting import without_overlap
+from hf_cat.estimation.scored import Scored
 from hf_cat.inference.scores import to_scores
-from hf_cat.metrics.scored import Scored
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.trainer.rows import truth_of
 from hf_cat.training.encoder.finishing import calibrated_losses
@@ -38,7 +38,7 @@ def record_scores(
     config: BertWithDomainCNNConfig,
     logits: np.ndarray,
     rows: LabelledTexts,
-    trained_on: TrainingData,
+    trained_on: Corpus,
 ) -> None:
     """Put the score of the new rows on the card, unless it would pass over some of the labels."""
     new, how = without_overlap(rows, trained_on.labelled), "on the evaluation rows"

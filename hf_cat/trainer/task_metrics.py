@@ -5,8 +5,8 @@ import datasets
 import evaluate
 import numpy as np
 
+from hf_cat.estimation.scored import measure
 from hf_cat.inference.scores import Thresholds
-from hf_cat.metrics.scored import measure
 from hf_cat.tasks import Task
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hf_cat.compute.branches import check_finite
-from hf_cat.compute.processes import state
 from hf_cat.data.labelled import Input, Label, LabelledTexts
+from hf_cat.features.branches import check_finite
+from hf_cat.features.processes import state
 from hf_cat.files.glove import read_glove
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from transformers import PreTrainedTokenizerBase
 
-from hf_cat.compute.limits import check_size
 from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.limits import check_size
 from hf_cat.errors import CatError
-from hf_cat.metrics.precision import MIN_ANSWERED_ROWS
+from hf_cat.estimation.precision import MIN_ANSWERED_ROWS
 from hf_cat.model.pieces import UNSPACED
 from hf_cat.tasks import Task
 from hf_cat.training.examples import Examples
@@ -62,7 +62,7 @@ def notes_on(data: LabelledTexts, examples: Examples, max_tokens: int) -> Iterat
         )
     if twins := len(data) - len(examples.groups[examples.of_row].unique()):
         yield (
-            f"{twins:,} of {len(data):,} rows are repeats or near-twins of another, as far as the "
+            f"{twins:,} of {len(data):,} rows are repeats or near-duplicates of another, as far as the "
             "model reads. No estimate scores a row with a model that trained on its twin."
         )
     if lone := [label for label, count in data.class_counts.items() if count == 1]:

@@ -8,10 +8,10 @@ from statistics import fmean
 
 import numpy as np
 
-from hf_cat.compute.branches import seconds_per_token
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input, halves
-from hf_cat.data.training_data import TrainingData
-from hf_cat.metrics.scored import Scored
+from hf_cat.estimation.scored import Scored
+from hf_cat.features.branches import seconds_per_token
 from hf_cat.training.estimate import FOLDS, estimate_of
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS, frozen
@@ -29,7 +29,7 @@ MAX_ROWS, MAX_CHARACTERS, MAX_TEXT_CHARACTERS = 1000, 200_000, 500
 logger = logging.getLogger(__name__)
 
 
-def choose_encoder(data: TrainingData, settings: Settings) -> EncoderChoice | None:
+def choose_encoder(data: Corpus, settings: Settings) -> EncoderChoice | None:
     """`settings` are resolved, with the default encoder. None if no row can be held out."""
     if len(data.labelled.inputs) < 2:
         return None
@@ -62,14 +62,14 @@ def _choice(trials: dict[str, Scored], inputs: list[Input], folds: np.ndarray) -
     return EncoderChoice(encoders[winner], trials, other_scores)
 
 
-def _sample(data: TrainingData, seed: int) -> tuple[list[Input], TrainingData]:
+def _sample(data: Corpus, seed: int) -> tuple[list[Input], Corpus]:
     """Some of the inputs, and their rows with each text cut to its opening."""
     labelled = data.labelled
     length = fmean(sum(map(len, halves(_opening(item)))) for item in labelled.inputs)
     count = min(len(labelled), MAX_ROWS, int(MAX_CHARACTERS / max(length, 1)))
     some = data.select(sorted(random.Random(seed).sample(range(len(labelled)), count)))
     cut = replace(some.labelled, inputs=list(map(_opening, some.labelled.inputs)))
-    return some.labelled.inputs, TrainingData(cut, weights=some.weights)
+    return some.labelled.inputs, Corpus(cut, weights=some.weights)
 
 
 def _opening(item: Input) -> Input:

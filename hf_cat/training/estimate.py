@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label, LabelledTexts
-from hf_cat.data.training_data import TrainingData
+from hf_cat.estimation.scored import Scored
 from hf_cat.inference.scores import to_scores
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.scored import Scored
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
 from hf_cat.training.preparing import prepare_job
@@ -17,7 +17,7 @@ from hf_cat.training.results import Fit, HeldOut
 FOLDS = 5
 
 
-def estimate_of(job: Job, data: TrainingData, fit: Fit) -> Scored | None:
+def estimate_of(job: Job, data: Corpus, fit: Fit) -> Scored | None:
     held_out, config, train = fit.estimate, job.model.config, job.train
     if config.task == "classification" and len(data.labelled.class_counts) < 2:
         return None  # a model that always gave that one class would score 100%
@@ -50,7 +50,7 @@ def _scored(held_out: HeldOut, source: LabelledTexts, classes: list[Label]) -> S
     )
 
 
-def _cross_validate(job: Job, data: TrainingData) -> Scored:
+def _cross_validate(job: Job, data: Corpus) -> Scored:
     """Score each row with a model for which every stage ran again without it."""
     config, rows = job.model.config, data.labelled
     settings = replace(job.settings, checkpoints=None)

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
-from hf_cat.compute.batching import Ids
-from hf_cat.compute.sequences import Sequences
 from hf_cat.data.labelled import Input
+from hf_cat.features.batching import Ids
+from hf_cat.features.sequences import Sequences
 from hf_cat.model import BertWithDomainCNNConfig
 
 
@@ -37,7 +37,7 @@ class Examples:
     rows: Tensor  # the source's rows that are in these examples
     of_row: Tensor  # and the example of each
     rows_cut: int
-    groups: Tensor  # near-twins have the same number here, and never straddle a fold either
+    groups: Tensor  # near-duplicates have the same number here, and never straddle a fold either
     class_weights: Tensor | None = None
     target_mean: float = 0.0  # with which values were standardised
     target_scale: float = 1.0

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hf_cat.compute.branches import model_outputs
-from hf_cat.compute.processes import from_main
+from hf_cat.features.branches import model_outputs
+from hf_cat.features.processes import from_main
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.familiarity import QUANTILES, Familiarity
 from hf_cat.model.shared_words import MIN_TEXTS
@@ -20,7 +20,7 @@ MIN_ORDINARY_ROWS = 4
 def from_layer(features: Tensor, examples: Examples, layer: int, task: str) -> Familiarity | None:
     """From one layer of [examples, layers, size], which the examples have hardly changed.
 
-    Each row is judged by the means that it and its near-twins are left out of.
+    Each row is judged by the means that it and its near-duplicates are left out of.
     """
     vectors, size = features[:, layer], features.shape[2]
     members = _members(vectors, examples.targets, examples.groups, examples.has_row(), task)

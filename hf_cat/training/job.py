@@ -7,18 +7,18 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from hf_cat.compute.batching import Ids
-from hf_cat.compute.branches import convolve, encode
+from hf_cat.features.batching import Ids
+from hf_cat.features.branches import convolve, encode
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.head import compare
 from hf_cat.training.encoder.fine_tuning import fine_tune
 from hf_cat.training.examples import Examples
-from hf_cat.training.head.on_dev import Features
+from hf_cat.training.heads.on_dev import Features
 from hf_cat.training.results import EncoderChoice, FineTuning, FittedCNN
+from hf_cat.training.self_training.names import ClassTexts
+from hf_cat.training.self_training.pool import Pool
+from hf_cat.training.self_training.stages import Vectors
 from hf_cat.training.settings import Settings
-from hf_cat.training.unlabelled.names import ClassTexts
-from hf_cat.training.unlabelled.pool import Pool
-from hf_cat.training.unlabelled.self_training import Vectors
 
 NO_POOL = Pool()
 Encode = Callable[[BertWithDomainCNN, Sequence[Ids]], Tensor]

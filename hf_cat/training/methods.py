@@ -8,26 +8,26 @@ from typing import Literal
 import torch
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.data.twins import twin_groups
+from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.errors import CatError
 from hf_cat.model.pooling import LEARNED_POOLINGS
-from hf_cat.training.cnn import fit_cnn_on_dev, fit_cnn_out_of_fold
+from hf_cat.training.cnn.filters import fit_cnn_on_dev, fit_cnn_out_of_fold
 from hf_cat.training.encoder.contrastive import scale_temperature, train_contrastive
 from hf_cat.training.encoder.finishing import average_with_start, fit_temperature, weights_of
 from hf_cat.training.familiarity import from_layer, from_pool
-from hf_cat.training.head.learned_pooling import train_pooling
-from hf_cat.training.head.on_dev import fit_head_on_dev
-from hf_cat.training.head.out_of_fold import fit_head_out_of_fold
+from hf_cat.training.heads.learned_pooling import train_pooling
+from hf_cat.training.heads.on_dev import fit_head_on_dev
+from hf_cat.training.heads.out_of_fold import fit_head_out_of_fold
 from hf_cat.training.job import NO_POOL, Job
 from hf_cat.training.results import Fit
-from hf_cat.training.settings import Settings
-from hf_cat.training.unlabelled.names import with_class_texts
-from hf_cat.training.unlabelled.self_training import (
+from hf_cat.training.self_training.names import with_class_texts
+from hf_cat.training.self_training.stages import (
     first_rows,
     fit_head_to_names,
     self_train,
     self_train_again,
 )
+from hf_cat.training.settings import Settings
 
 MAX_CONTRASTIVE_ROWS = 400
 MAX_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on two cores
@@ -57,7 +57,9 @@ def _from_names(job: Job) -> Fit:
     model, vectors = job.model, job.vectors(job.train)
     head, self_training = fit_head_to_names(model, job.train, vectors)
     head.load_into(model)
-    familiarity = from_pool(model, vectors.pool, torch.from_numpy(twin_groups(job.pool.inputs)))
+    familiarity = from_pool(
+        model, vectors.pool, torch.from_numpy(near_duplicate_groups(job.pool.inputs))
+    )
     return Fit(head.held_out, head=head, self_training=self_training, familiarity=familiarity)
 
 

@@ -5,13 +5,13 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from hf_cat.compute.branches import check_finite
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label, LabelledTexts, halves
 from hf_cat.data.language import is_english
-from hf_cat.data.training_data import TrainingData
-from hf_cat.metrics.classes import remarks_on
-from hf_cat.metrics.fair_sample import on_fair_sample
-from hf_cat.metrics.precision import abstention_for, note_on_abstention
+from hf_cat.estimation.classes import remarks_on
+from hf_cat.estimation.fair_sample import on_fair_sample
+from hf_cat.estimation.precision import abstention_for, note_on_abstention
+from hf_cat.features.branches import check_finite
 from hf_cat.training.checks import check_trainable, notes_on, notes_on_unused, tokenizer_trouble
 from hf_cat.training.encoder_choice import choose_encoder
 from hf_cat.training.estimate import estimate_of
@@ -19,17 +19,17 @@ from hf_cat.training.familiarity import from_validation
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS, choose_method, needs_filters, uses_validation
 from hf_cat.training.preparing import prepare_job, without_twin_examples
-from hf_cat.training.results import Caught, Fit, Trained, TrainingResult
-from hf_cat.training.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, PRESETS, Settings
-from hf_cat.training.summary import summarise
-from hf_cat.training.unlabelled.checks import (
+from hf_cat.training.results import ClassSummary, Fit, Trained, TrainingResult
+from hf_cat.training.self_training.checks import (
     check_classes_without_rows,
     notes_on_self_training,
 )
-from hf_cat.training.unlabelled.pool import sample
+from hf_cat.training.self_training.pool import sample
+from hf_cat.training.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, PRESETS, Settings
+from hf_cat.training.summary import summarise
 
 
-def train(data: TrainingData, settings: Settings) -> Trained:
+def train(data: Corpus, settings: Settings) -> Trained:
     started, labelled = time.perf_counter(), data.labelled
     texts = labelled.texts + [text for item in sample(data.unlabelled) for text in halves(item)]
     resolved = resolve_settings(settings, labelled, texts)
@@ -48,7 +48,7 @@ def train(data: TrainingData, settings: Settings) -> Trained:
 
     if left_out := len(data.validation or ()) - (len(job.validation.rows) if job.validation else 0):
         notes.append(
-            f"Left out {left_out:,} validation rows with a new label, or the text or a near-twin "
+            f"Left out {left_out:,} validation rows with a new label, or the text or a near-duplicate "
             "of a training row."
         )
     notes += notes_on_unused(resolved, labelled.has_pairs, job.validation is not None)
@@ -59,7 +59,7 @@ def train(data: TrainingData, settings: Settings) -> Trained:
     return Trained(job.model, job.model.tokenizer, result)
 
 
-def check_data(data: TrainingData, settings: Settings) -> None:
+def check_data(data: Corpus, settings: Settings) -> None:
     check_classes_without_rows(data, settings)
     check_trainable(data.labelled, settings, len(data.classes))
 
@@ -80,9 +80,7 @@ def resolve_settings(
     return settings.filled(METHODS[settings.method].defaults)
 
 
-def run_job(
-    job: Job, data: TrainingData, method: Callable[[Job], Fit] | None = None
-) -> TrainingResult:
+def run_job(job: Job, data: Corpus, method: Callable[[Job], Fit] | None = None) -> TrainingResult:
     """Train the job's model, estimate how good it is, and note that in its config.
 
     :param method: Replaces the one that the settings name.
@@ -136,8 +134,10 @@ def run_job(
     return result
 
 
-def _caught(job: Job, fit: Fit) -> dict[Label, Caught]:
+def _caught(job: Job, fit: Fit) -> dict[Label, ClassSummary]:
     if not (found := fit.self_training):
         return {}
     classes = zip(job.model.config.labels, found.shares, found.typical, strict=False)
-    return {x: Caught(share, [job.pool.inputs[i] for i in rows]) for x, share, rows in classes}
+    return {
+        x: ClassSummary(share, [job.pool.inputs[i] for i in rows]) for x, share, rows in classes
+    }

@@ -6,45 +6,45 @@ from itertools import compress
 
 import torch
 
-from hf_cat.compute.branches import encode, encode_cached
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label, LabelledTexts
 from hf_cat.data.named_classes import NamedClass
-from hf_cat.data.training_data import TrainingData
-from hf_cat.data.twins import has_twin_in, twin_groups
+from hf_cat.data.near_duplicates import has_near_duplicate_in, near_duplicate_groups
+from hf_cat.estimation.scored import to_truth
+from hf_cat.features.branches import encode, encode_cached
 from hf_cat.inference.tokenization import tokenize
-from hf_cat.metrics.scored import to_truth
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.building import build_model, target_scaling
 from hf_cat.training.examples import Examples, Tokenized, balancing_weights
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
 from hf_cat.training.redaction import Redact, Redactor
+from hf_cat.training.self_training.checks import why_no_self_training
+from hf_cat.training.self_training.names import as_sequences, describing_texts, with_class_texts
+from hf_cat.training.self_training.pool import Pool, sample
 from hf_cat.training.settings import Settings
-from hf_cat.training.unlabelled.checks import why_no_self_training
-from hf_cat.training.unlabelled.names import as_sequences, describing_texts, with_class_texts
-from hf_cat.training.unlabelled.pool import Pool, sample
 
 
-def without_twin_examples(data: TrainingData) -> TrainingData:
+def without_twin_examples(data: Corpus) -> Corpus:
     """A class's example that is also a labelled row would give that row's label away."""
     examples = [text for one in data.classes for text in one.examples]
     if not (examples and data.labelled):
         return data
-    twins = set(compress(examples, has_twin_in(examples, data.labelled.inputs)))
+    twins = set(compress(examples, has_near_duplicate_in(examples, data.labelled.inputs)))
     kept = (tuple(x for x in one.examples if x not in twins) for one in data.classes)
     return replace(
         data, classes=[replace(x, examples=y) for x, y in zip(data.classes, kept, strict=True)]
     )
 
 
-def prepare_job(data: TrainingData, settings: Settings, classes: list[Label] | None = None) -> Job:
+def prepare_job(data: Corpus, settings: Settings, classes: list[Label] | None = None) -> Job:
     """Build an untrained model, and tokenize the rows for it."""
     unlabelled = [] if why_no_self_training(data, settings) else sample(data.unlabelled)
     model = build_model(data.labelled, settings, classes or data.class_names, unlabelled)
     return job_for(model, data, settings)
 
 
-def job_for(model: BertWithDomainCNN, data: TrainingData, settings: Settings) -> Job:
+def job_for(model: BertWithDomainCNN, data: Corpus, settings: Settings) -> Job:
     redact: Redact = list
     notes: Iterable[str] = ()
     if settings.redacts:
@@ -65,7 +65,7 @@ def job_for(model: BertWithDomainCNN, data: TrainingData, settings: Settings) ->
     return with_names_and_pool(replace(job, notes=(*job.notes, *notes)), data, redact)
 
 
-def with_names_and_pool(job: Job, data: TrainingData, redact: Redact) -> Job:
+def with_names_and_pool(job: Job, data: Corpus, redact: Redact) -> Job:
     """Add what the classes' names say, their examples, and the unlabelled texts."""
     tokenizer, config, train = job.model.tokenizer, job.model.config, job.train
     if not METHODS[job.settings.method].self_trains or job.settings.head_needs_validation:
@@ -94,21 +94,21 @@ def make_job(
     examples = Examples.of(train.ids, train.truth, model.config, weights, train.weights)
     held = Examples.of(*validation[:2], model.config, weights) if validation else None
     job = Job(model, settings, examples, held, encode=encode_cached if settings.cache else encode)
-    return _with_twins_grouped(job) if settings.group_twins and examples else job
+    return _with_twins_grouped(job) if settings.group_near_duplicates and examples else job
 
 
 def _with_twins_grouped(job: Job) -> Job:
     """Group the training examples, and drop each validation example with a twin among them."""
     tokenizer, task, validation = job.model.tokenizer, job.model.config.task, job.validation
     texts = job.train.texts(tokenizer)
-    train = replace(job.train, groups=torch.from_numpy(twin_groups(texts)))
+    train = replace(job.train, groups=torch.from_numpy(near_duplicate_groups(texts)))
     if job.train.can_be_held_out(task) and not train.can_be_held_out(task):
         note = (
-            "The rows are too alike to keep near-twins apart, so the estimate holds only for more "
-            "near-twins of them, and flatters the model on anything else. Add more varied rows."
+            "The rows are too alike to keep near-duplicates apart, so the estimate holds only for more "
+            "near-duplicates of them, and flatters the model on anything else. Add more varied rows."
         )
         return replace(job, notes=(note,))
     if validation:
-        twinned = has_twin_in(validation.texts(tokenizer), texts)
+        twinned = has_near_duplicate_in(validation.texts(tokenizer), texts)
         validation = validation.select(torch.from_numpy(~twinned))
     return replace(job, train=train, validation=validation or None)

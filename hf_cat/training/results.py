@@ -8,17 +8,17 @@ import numpy as np
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input, Label
-from hf_cat.data.training_data import TrainingData
+from hf_cat.estimation.baseline import with_warning_first
+from hf_cat.estimation.precision import Abstention
+from hf_cat.estimation.scored import Scored
 from hf_cat.files.inputs import Inputs
-from hf_cat.metrics.baseline import with_warning_first
-from hf_cat.metrics.precision import Abstention
-from hf_cat.metrics.scored import Scored
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.familiarity import Familiarity
 from hf_cat.training.examples import Examples
-from hf_cat.training.head.diagnostics import Diagnostics
-from hf_cat.training.linear import Candidate
+from hf_cat.training.heads.diagnostics import Diagnostics
+from hf_cat.training.heads.linear import Candidate
 from hf_cat.training.settings import Settings
 
 Weights = dict[str, Tensor]  # a module's state dict
@@ -96,7 +96,7 @@ class SelfTraining:
     alike: Sequence[tuple[int, int]] = ()  # pairs of classes, the most alike first
 
 
-class Caught(NamedTuple):
+class ClassSummary(NamedTuple):
     """The model-labelled rows of one class."""
 
     share: float
@@ -164,13 +164,15 @@ class TrainingResult:
     notes: list[str]
     timings: dict[str, float]  # seconds to "prepare" the model and rows, to "fit" and to "estimate"
     settings: Settings = field(repr=False)  # resolved
-    data: TrainingData = field(repr=False)
+    data: Corpus = field(repr=False)
     config: BertWithDomainCNNConfig = field(repr=False)
     fit: Fit = field(repr=False)
     test: Scored | None = None
     test_overlap: int = 0  # test rows that training saw too
     abstention: Abstention | None = None  # that reaches the target precision
-    caught: dict[Label, Caught] = field(default_factory=dict, repr=False)  # if no row has a label
+    caught: dict[Label, ClassSummary] = field(
+        default_factory=dict, repr=False
+    )  # if no row has a label
     choice: EncoderChoice | None = field(default=None, repr=False)
     input_files: Inputs = field(default=(), repr=False)  # which a report must not replace
 

@@ -60,7 +60,7 @@ class Settings:
     cache: bool = True
     cross_validate: bool = False
     # The papers' recipes keep only exact repeats together. Out of `repr`, which stamps checkpoints.
-    group_twins: bool = field(default=True, repr=False)
+    group_near_duplicates: bool = field(default=True, repr=False)
     target_precision: float | None = field(default=None, repr=False)
     self_training: bool = field(default=True, repr=False)
     redact: bool = field(default=True, repr=False)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.metrics.scored import HEADLINE, Scored
+from hf_cat.estimation.scored import HEADLINE, Scored
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.training.checks import unused_settings
 from hf_cat.training.results import TrainingResult
@@ -21,7 +21,15 @@ def summarise_training(
     rows: LabelledTexts, resolved: Settings, config: BertWithDomainCNNConfig
 ) -> dict[str, Any]:
     settings, unused = resolved.changed(), unused_settings(resolved, rows.has_pairs)
-    for name in ("method", "encoder", "cache", "checkpoints", "group_twins", "filters", *unused):
+    for name in (
+        "method",
+        "encoder",
+        "cache",
+        "checkpoints",
+        "group_near_duplicates",
+        "filters",
+        *unused,
+    ):
         settings.pop(name, None)
     if settings.get("word_vectors", "random") != "random":
         settings["word_vectors"] = "glove"

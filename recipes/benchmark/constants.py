@@ -15,24 +15,24 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from hf_cat.data.arrays import from_python
-from hf_cat.data.training_data import TrainingData
+from hf_cat.data.corpus import Corpus
+from hf_cat.estimation.scored import to_truth
 from hf_cat.inference.tokenization import tokenize
-from hf_cat.metrics.scored import to_truth
-from hf_cat.training.cnn import fit_cnn_out_of_fold
+from hf_cat.training.cnn.filters import fit_cnn_out_of_fold
 from hf_cat.training.encoder.contrastive import TEMPERING, tempering_factor
 from hf_cat.training.examples import Examples
-from hf_cat.training.head.out_of_fold import (
+from hf_cat.training.heads.linear import LOGISTIC_PENALTY, Candidate, logistic, minimise
+from hf_cat.training.heads.out_of_fold import (
     PRIOR,
     encoder_candidates,
     logit_scales,
     standardisation,
 )
-from hf_cat.training.linear import LOGISTIC_PENALTY, Candidate, logistic, minimise
 from hf_cat.training.methods import contrastive
 from hf_cat.training.pipeline import resolve_settings
 from hf_cat.training.preparing import prepare_job
+from hf_cat.training.self_training.names import with_class_texts
 from hf_cat.training.settings import Settings
-from hf_cat.training.unlabelled.names import with_class_texts
 from recipes.benchmark.contenders import encoder_for
 from recipes.benchmark.samples import SIZES, draw
 from recipes.cells import RESULTS, Cells
@@ -58,7 +58,7 @@ def unseen(data: str, seed: int, encoder: str) -> Unseen:
     sample = draw(data, "few", seed, tuning=True)
     rows = from_python(sample.texts, sample.labels)
     settings = resolve_settings(Settings(encoder=encoder, seed=seed, cache=False), rows)
-    job = prepare_job(TrainingData(rows), settings)
+    job = prepare_job(Corpus(rows), settings)
     model, config, train = job.model, job.model.config, with_class_texts(job.train, job.names)
     ids = tokenize(sample.test_texts[:SCORED_ROWS], model.tokenizer, config)
     truth = to_truth(sample.test_labels[:SCORED_ROWS], config.task, config.labels)

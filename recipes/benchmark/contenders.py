@@ -27,14 +27,14 @@ def encoder_for(data: str) -> str:
 
 def ours(rows: Training, **settings: Any) -> Fitted:
     from hf_cat.data.arrays import from_python
-    from hf_cat.data.training_data import TrainingData
+    from hf_cat.data.corpus import Corpus
+    from hf_cat.estimation.scored import HEADLINE
     from hf_cat.inference.scores import to_scores
     from hf_cat.inference.torch_backend import torch_predictor
-    from hf_cat.metrics.scored import HEADLINE
     from hf_cat.training.pipeline import train
     from hf_cat.training.settings import Settings
 
-    data = TrainingData(from_python(rows.texts, rows.labels))
+    data = Corpus(from_python(rows.texts, rows.labels))
     chosen = replace(Settings(encoder=rows.encoder, seed=rows.seed), **settings)
     model, _, result = train(data, chosen)
     assert result.estimate is not None

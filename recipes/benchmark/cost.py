@@ -38,8 +38,8 @@ def rows(count: int, data: str, encoder: str) -> dict[str, Any]:
 
 def pairs(data: str, count: int, encoder: str) -> dict[str, Any]:
     """One default fit on a sample of pairs, scored on the whole validation split."""
+    from hf_cat.estimation.scored import score
     from hf_cat.inference.torch_backend import torch_predictor
-    from hf_cat.metrics.scored import score
     from recipes.public_data import load_public
 
     splits = load_public(data)

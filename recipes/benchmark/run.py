@@ -46,7 +46,7 @@ def tested(fitted: Fitted, sample: Sample, with_ece: bool = False) -> dict[str, 
     right = np.array(fitted.classes)[probabilities.argmax(1)] == sample.test_labels
     result = {"score": right.mean()}
     if with_ece:  # hf_cat cannot be imported where SetFit runs
-        from hf_cat.metrics.scored import calibration_error
+        from hf_cat.estimation.scored import calibration_error
 
         result["ece"] = calibration_error(probabilities.max(1), right)
     return result

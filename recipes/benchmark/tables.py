@@ -82,7 +82,7 @@ def branch(results: Path) -> list[str]:
 
 def agrees(cell: Cell) -> bool:
     """Whether Newcombe's 95% interval for the estimate less the test score includes zero."""
-    from hf_cat.metrics.scored import wilson_interval
+    from hf_cat.estimation.scored import wilson_interval
 
     estimate, test = cell["estimate"], cell["score"]
     towards = int(test > estimate)

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from hf_cat.data.labelled import Splits
-from hf_cat.data.splits import complete
+from hf_cat.data.splitting import complete
 from hf_cat.errors import CatError
 from hf_cat.evaluation.baselines import BASELINES, Baseline
 from hf_cat.evaluation.cca import Candidates
 from hf_cat.evaluation.trial import Outcome, Trial
-from hf_cat.training.head.on_dev import ALPHAS
+from hf_cat.training.heads.on_dev import ALPHAS
 from hf_cat.training.methods import end_to_end
 from hf_cat.training.settings import Settings
 from recipes.beyond_fine_tuning.methods import DOMAINS, KNOWN, identity_of
@@ -84,7 +84,7 @@ def _trials(recipe: Recipe) -> Iterator[tuple[dict[str, Any], Trial]]:
     for name in recipe.data:
         splits = recipe.load(name)
         with tempfile.TemporaryDirectory() as scratch:
-            settings = Settings(**recipe.settings, group_twins=False, redact=False)
+            settings = Settings(**recipe.settings, group_near_duplicates=False, redact=False)
             if any(domain not in (None, "cnn-r") for _, domain in cells):
                 vectors = excerpt(settings.word_vectors, splits, Path(scratch))
                 settings = replace(settings, word_vectors=vectors)

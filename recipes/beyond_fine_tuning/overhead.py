@@ -12,9 +12,9 @@ from typing import Any
 
 import torch
 
-from hf_cat.compute.processes import state
 from hf_cat.errors import CatError
 from hf_cat.evaluation.trial import Trial
+from hf_cat.features.processes import state
 from hf_cat.training.settings import Settings
 from recipes.beyond_fine_tuning.experiments import measured, methods_and_domains, outcome_of
 from recipes.beyond_fine_tuning.methods import identity_of
@@ -41,7 +41,9 @@ def _cost(recipe: Recipe, name: str, seed: int, method: str, domain: str | None)
     trial = Trial(
         recipe.load(name),
         replace(
-            Settings(**recipe.settings, group_twins=False, redact=False), seed=seed, cache=False
+            Settings(**recipe.settings, group_near_duplicates=False, redact=False),
+            seed=seed,
+            cache=False,
         ),
     )
     return measured(outcome_of(trial, method, domain)) | {"peak_bytes": _peak_bytes()}

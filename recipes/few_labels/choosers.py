@@ -7,39 +7,41 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from hf_cat.data.arrays import from_python
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.data.named_classes import read_classes
-from hf_cat.data.training_data import TrainingData
+from hf_cat.selection.active_learner import ActiveLearner
 from hf_cat.selection.choosing import choose_rows
-from hf_cat.selection.guide import Guide
 from recipes.benchmark.samples import Row, columns
 from recipes.few_labels.rows import ROUNDS, Pool
 
 STRATEGIES = ("BreakingTies", "LeastConfidence", "PredictionEntropy")
 
 
-def training_data(pool: Pool, rows: list[Row], *, with_pool: bool) -> TrainingData:
+def corpus(pool: Pool, rows: list[Row], *, with_pool: bool) -> Corpus:
     labelled = from_python(*columns(rows)) if rows else LabelledTexts([], [], "classification", [])
     others = pool.others(rows) if with_pool else []
-    return TrainingData(labelled, unlabelled=others, classes=read_classes(pool.classes))
+    return Corpus(labelled, unlabelled=others, classes=read_classes(pool.classes))
 
 
-def suggested(pool: Pool, guide: Guide, seed: int) -> Iterator[list[Row]]:
+def suggested(pool: Pool, learner: ActiveLearner, seed: int) -> Iterator[list[Row]]:
     """The labelled rows after each round of `suggest`."""
     rows, label_of = list[Row](), dict(pool.rows)
     for _ in range(ROUNDS):
         data = training_data(pool, rows, with_pool=True)
-        picks = choose_rows(guide, guide.fit(data) if rows else None, data, pool.batch, seed)
+        picks = choose_rows(learner, learner.fit(data) if rows else None, data, pool.batch, seed)
         rows = rows + [(str(pick.input), label_of[str(pick.input)]) for pick in picks]
         yield rows
 
 
-def by_small_text(pool: Pool, guide: Guide, seed: int, strategy: str) -> tuple[list[Row], float]:
+def by_small_text(
+    pool: Pool, learner: ActiveLearner, seed: int, strategy: str
+) -> tuple[list[Row], float]:
     """Its rows, and the accuracy of its own classifier. It starts from a stratified sample."""
     import small_text
 
     np.random.seed(seed)
-    x, test = (guide.features(texts)[:, -1].numpy() for texts in (pool.texts, pool.test_texts))
+    x, test = (learner.features(texts)[:, -1].numpy() for texts in (pool.texts, pool.test_texts))
     scaler, classes = StandardScaler().fit(x), pool.classes
     y, indices = np.array([classes.index(label) for _, label in pool.rows]), np.arange(len(classes))
     head = LogisticRegression(C=0.1, max_iter=1000)
@@ -65,9 +67,11 @@ def _with_every_class(y: np.ndarray, count: int) -> np.ndarray:
     return np.array(list(dict.fromkeys([*firsts, *order]))[: max(count, len(firsts))])
 
 
-def guide_accuracy(pool: Pool, guide: Guide, rows: list[Row], *, with_pool: bool) -> float:
+def guide_accuracy(
+    pool: Pool, learner: ActiveLearner, rows: list[Row], *, with_pool: bool
+) -> float:
     data = training_data(pool, rows, with_pool=with_pool)
-    guesser = guide.fit(data)
-    assert guesser is not None
-    answers = guide.scores(guesser, pool.test_texts).argmax(1)
+    fitted = learner.fit(data)
+    assert fitted is not None
+    answers = learner.scores(fitted, pool.test_texts).argmax(1)
     return float(np.mean(np.array(pool.classes)[answers] == pool.test_labels))

@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 import torch
 
-from hf_cat.compute.branches import convolve, encode_cached
-from hf_cat.compute.sequences import Sequences
+from hf_cat.estimation.scored import calibration_error
+from hf_cat.features.branches import convolve, encode_cached
+from hf_cat.features.sequences import Sequences
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.scored import calibration_error
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.selection.guide import Guide
+from hf_cat.selection.active_learner import ActiveLearner
 from hf_cat.training.pipeline import train
+from hf_cat.training.self_training.names import as_words
 from hf_cat.training.settings import Settings
-from hf_cat.training.unlabelled.names import as_words
 from recipes.benchmark.contenders import ENCODER
 from recipes.benchmark.samples import Row
 from recipes.cells import RESULTS, Cells, stopwatch
@@ -61,9 +61,9 @@ def auto(pool: Pool, rows: list[Row], settings: Settings, *, with_pool: bool) ->
 
 
 def names(pool: Pool, settings: Settings) -> Measured:
-    guide = Guide(settings, pool.texts)
-    vectors = guide.features([as_words(name) for name in pool.classes])[:, -1]
-    nearest = (guide.features(pool.test_texts)[:, -1] @ vectors.T).argmax(1)
+    learner = ActiveLearner(settings, pool.texts)
+    vectors = learner.features([as_words(name) for name in pool.classes])[:, -1]
+    nearest = (learner.features(pool.test_texts)[:, -1] @ vectors.T).argmax(1)
     cosine = np.mean(np.array(pool.classes)[nearest.numpy()] == pool.test_labels)
     return auto(pool, [], settings, with_pool=True) | {"cosine": cosine}
 
@@ -75,7 +75,7 @@ def few(pool: Pool, settings: Settings, count: int) -> Measured:
 
 
 def chosen(pool: Pool, settings: Settings) -> Measured:
-    *_, rows = choosers.suggested(pool, Guide(settings, pool.texts), settings.seed)
+    *_, rows = choosers.suggested(pool, ActiveLearner(settings, pool.texts), settings.seed)
     at_random = pool.shuffled(settings.seed)[: 2 * len(rows)]
     return {
         "chosen": auto(pool, rows, settings, with_pool=True),
@@ -85,11 +85,11 @@ def chosen(pool: Pool, settings: Settings) -> Measured:
 
 def curve(pool: Pool, settings: Settings) -> Measured:
     """With the frozen head that `suggest` itself fits, which makes many points affordable."""
-    guide, seed = Guide(settings, pool.texts), settings.seed
-    accuracy = partial(guide_accuracy, pool, guide)
-    rounds = [[], *choosers.suggested(pool, guide, seed)]
+    learner, seed = ActiveLearner(settings, pool.texts), settings.seed
+    accuracy = partial(guide_accuracy, pool, learner)
+    rounds = [[], *choosers.suggested(pool, learner, seed)]
     steps = (1, 2, 3, ROUNDS, 2 * ROUNDS)
-    peer = {name: choosers.by_small_text(pool, guide, seed, name) for name in choosers.STRATEGIES}
+    peer = {name: choosers.by_small_text(pool, learner, seed, name) for name in choosers.STRATEGIES}
     return {
         "suggest": [accuracy(rows, with_pool=True) for rows in rounds],
         "random": {
@@ -104,7 +104,7 @@ def curve(pool: Pool, settings: Settings) -> Measured:
 
 def awkward(pool: Pool, settings: Settings) -> Measured:
     """A pool and test rows where the rarest class is cut to an eighth, and a pool of strangers."""
-    guide, rng = Guide(settings, pool.texts), random.Random(settings.seed)
+    learner, rng = ActiveLearner(settings, pool.texts), random.Random(settings.seed)
     order = rng.sample(pool.classes, len(pool.classes))
     kept = {label: 8 ** (-place / (len(order) - 1)) for place, label in enumerate(order)}
     rows, test = (
@@ -120,7 +120,7 @@ def awkward(pool: Pool, settings: Settings) -> Measured:
         "strangers": (mixed, pool.of_each_class(4, settings.seed)),
     }
     return {
-        name: [guide_accuracy(case, guide, labelled, with_pool=x) for x in (False, True)]
+        name: [guide_accuracy(case, learner, labelled, with_pool=x) for x in (False, True)]
         for name, (case, labelled) in cases.items()
     }
 

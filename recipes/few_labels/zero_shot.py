@@ -21,7 +21,7 @@ Classify = Callable[[list[str]], list[str]]
 
 
 def setfit(names: list[str]) -> Classify:
-    """SetFit's zero-shot guide: eight templated sentences for each name, and at most 200 steps."""
+    """SetFit's zero-shot learner: eight templated sentences for each name, and at most 200 steps."""
     from setfit import SetFitModel, Trainer, TrainingArguments, get_templated_dataset
 
     rows = get_templated_dataset(candidate_labels=names, sample_size=8)
@@ -38,7 +38,7 @@ def nli(names: list[str]) -> Classify:
     """The stock zero-shot pipeline, with the same token limit and CPU kernels as hf_cat."""
     from transformers import pipeline
 
-    from hf_cat.compute.arithmetic import fast_linear_layers
+    from hf_cat.features.arithmetic import fast_linear_layers
 
     model = pipeline("zero-shot-classification", NLI_MODEL, batch_size=2 * len(names))
     model.tokenizer.model_max_length = peers.MAX_LENGTH

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hf_cat.data.training_data import TrainingData
+from hf_cat.data.corpus import Corpus
 from hf_cat.files.atomic import check_output
 from hf_cat.hub.checkpoint import save_checkpoint
 from hf_cat.training.pipeline import train
@@ -33,7 +33,7 @@ def cells(recipe: Recipe) -> Iterator[Cell]:
                 if output is not None:  # or a saved score would stand in for the checkpoint
                     cell["output"], folder = output, Path(str(output), f"{task}-{method}-{seed}")
                 settings = Settings(
-                    method, seed=seed, group_twins=False, redact=False, **recipe.settings
+                    method, seed=seed, group_near_duplicates=False, redact=False, **recipe.settings
                 )
                 yield Cell(cell, partial(_measure, recipe, task, settings, folder))
 
@@ -51,7 +51,7 @@ def _measure(recipe: Recipe, task: str, settings: Settings, folder: Path | None)
         check_output(folder, overwrite=True, folder=True)
     splits = task_splits(recipe, task)
     with stopwatch() as times:
-        model, _, result = train(TrainingData(splits.train, splits.validation), settings)
+        model, _, result = train(Corpus(splits.train, splits.validation), settings)
     if folder:
         save_checkpoint(model, folder)
     return {"scores": {task: scores_of(Fitted.of(model, result.fit), splits)}, **times}

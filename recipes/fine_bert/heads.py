@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from hf_cat.model.building import seeded
 from hf_cat.model.head import Head
 from hf_cat.training.examples import Examples
-from hf_cat.training.head.learned_pooling import head_loop, train_pooling
+from hf_cat.training.heads.learned_pooling import head_loop, train_pooling
 from hf_cat.training.job import Job
 from recipes.fine_bert.clusters import CLUSTERS, ClusterFeatures
 

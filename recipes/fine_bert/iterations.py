@@ -5,9 +5,9 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Splits
-from hf_cat.data.splits import without_overlap
-from hf_cat.data.training_data import TrainingData
+from hf_cat.data.splitting import without_overlap
 from hf_cat.errors import CatError
 from hf_cat.training.job import Job
 from hf_cat.training.pipeline import train
@@ -31,7 +31,10 @@ def cells(recipe: Recipe) -> Iterator[Cell]:
                 cell = {"system": name, "data": tasks, "rows": recipe.options["rows"]}
                 cell |= {"seed": seed, "settings": recipe.settings, "definition": asdict(system)}
                 settings = Settings(
-                    seed=seed, group_twins=False, redact=False, **system.settings | recipe.settings
+                    seed=seed,
+                    group_near_duplicates=False,
+                    redact=False,
+                    **system.settings | recipe.settings,
                 )
                 yield Cell(cell, partial(_measure, recipe, system, tasks, settings))
 
@@ -49,7 +52,7 @@ def fit(system: System, tasks: Sequence[Splits], settings: Settings) -> list[Fit
     if settings.method == "frozen" and not settings.learns_pooling:
         job = _untrained(splits, settings)
         return [Fitted(job.model, fit_linear_head(job, system.clusters, system.rank))]
-    model, _, result = train(TrainingData(splits.train, splits.validation), settings)
+    model, _, result = train(Corpus(splits.train, splits.validation), settings)
     return [Fitted.of(model, result.fit)]
 
 
@@ -67,7 +70,7 @@ def _untrained(splits: Splits, settings: Settings) -> Job:
     """In the shape that `finetune` gives a model: the last layer's vector as it is, and no CNN."""
     assert splits.validation
     validation = without_overlap(splits.validation, splits.train)
-    return prepare_job(TrainingData(splits.train, validation), replace(settings, method="finetune"))
+    return prepare_job(Corpus(splits.train, validation), replace(settings, method="finetune"))
 
 
 def _check(recipe: Recipe) -> None:

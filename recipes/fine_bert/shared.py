@@ -7,15 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hf_cat.compute.arithmetic import fast_linear_layers
-from hf_cat.compute.sequences import to_tokens
 from hf_cat.errors import CatError
+from hf_cat.features.arithmetic import fast_linear_layers
+from hf_cat.features.sequences import to_tokens
 from hf_cat.model.building import seeded
 from hf_cat.model.head import row_losses
 from hf_cat.progress import track
-from hf_cat.training.adam import similar_length_batches
 from hf_cat.training.examples import Examples
 from hf_cat.training.job import Job
+from hf_cat.training.steps import similar_length_batches
 
 
 def tune_shared(jobs: Sequence[Job]) -> int:

@@ -145,7 +145,7 @@ def test_hundreds_of_classes(train):
     texts = [" ".join([name] * times) for name in names for times in (2, 3, 4)]
     result = train(rows(texts, [name for name in names for _ in range(3)]), "--json").json()
     assert result["metrics"]["accuracy"] > 0.5
-    assert any("too alike to keep near-twins apart" in note for note in result["notes"])
+    assert any("too alike to keep near-duplicates apart" in note for note in result["notes"])
 
 
 def test_rows_sorted_by_label(train):

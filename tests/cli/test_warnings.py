@@ -8,10 +8,10 @@ import pytest
 
 import hf_cat
 from hf_cat import CatClassifier
-from hf_cat.compute.sequences import Sequences
+from hf_cat.estimation.scored import Scored
+from hf_cat.features.sequences import Sequences
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.scored import Scored
 from recipes.tiny import TOPICS, toy_rows
 
 LONG = Path(__file__).parents[1] / "inputs/long_to_score.csv"

@@ -29,7 +29,7 @@ def collect(save):
 
 
 def test_with_named_classes_another_column_is_no_label(collect):
-    data = collect(POOL, labels="up,down").training_data
+    data = collect(POOL, labels="up,down").corpus
     assert (len(data.labelled), data.unlabelled) == (0, TEXTS)
     assert "None of the named classes is in 'channel'" in data.labelled.reading.notes[0]
 
@@ -37,7 +37,7 @@ def test_with_named_classes_another_column_is_no_label(collect):
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("labels", [None, "up,Down"])
 def test_a_filled_sheet_joins_its_pool(collect, order, labels):
-    data = collect(*[POOL, SHEET][::order], labels=labels).training_data
+    data = collect(*[POOL, SHEET][::order], labels=labels).corpus
     assert data.labelled.labels == ["up", "Down"]
     assert sorted(data.unlabelled) == sorted(TEXTS[2:])
     assert data.picked == {TEXTS[0].upper()}
@@ -80,7 +80,7 @@ def test_in_a_multi_label_sheet_a_blank_is_not_none(collect):
 def test_an_unlabelled_file_gives_no_label_and_no_test_text(collect, save):
     pool, test = save(SHEET, "pool.csv"), save(f"text,label\n{TEXTS[1]},up\n", "test.csv")
     first = f"text,label\n{TEXTS[0]},up\n{TEXTS[5]},down\n"
-    data = collect(first, unlabelled=pool, test=test).training_data
+    data = collect(first, unlabelled=pool, test=test).corpus
     assert (len(data.labelled), data.unlabelled) == (2, [TEXTS[2]])
 
 

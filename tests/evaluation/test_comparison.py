@@ -6,12 +6,12 @@ import pytest
 
 from hf_cat.data.labelled import LabelledTexts, Splits
 from hf_cat.errors import CatError
+from hf_cat.estimation.scored import Scored
 from hf_cat.evaluation import trial as trial_module
 from hf_cat.evaluation.comparison import compare_methods
 from hf_cat.evaluation.gaps import paired_gap
 from hf_cat.evaluation.trial import Trial
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.scored import Scored
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows
@@ -25,7 +25,7 @@ def settings(encoder):
 
 @pytest.fixture(autouse=True)
 def short_grids(monkeypatch):
-    monkeypatch.setattr("hf_cat.training.head.on_dev.PENALTIES", (0.1,))
+    monkeypatch.setattr("hf_cat.training.heads.on_dev.PENALTIES", (0.1,))
 
 
 def answers(texts, right):

@@ -6,9 +6,9 @@ from huggingface_hub import ModelCard
 
 from hf_cat import CatError
 from hf_cat.data.labelled import Splits
-from hf_cat.data.splits import hold_out
+from hf_cat.data.splitting import hold_out
+from hf_cat.estimation.scored import score
 from hf_cat.hub.loading import load_predictor
-from hf_cat.metrics.scored import score
 from recipes import publish
 from recipes.public_data import PUBLIC
 from recipes.tiny import toy_rows

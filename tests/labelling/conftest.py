@@ -45,15 +45,15 @@ def serving(data, output, labels, reading, settings):
         thread.start()
 
         def wait_for_model():
-            while app.tutor.fitted_version != app.tutor.project.version:
-                assert not app.tutor.problem
+            while app.picker.fitted_version != app.picker.project.version:
+                assert not app.picker.problem
                 time.sleep(0.02)
 
         try:
             yield SimpleNamespace(
                 address=address,
                 url=f"{address}/?token={app.token}",
-                project=app.tutor.project,
+                project=app.picker.project,
                 output=output,
                 wait_for_model=wait_for_model,
             )

@@ -157,7 +157,7 @@ def test_several_labels_toggle(page, serve):
         given[text_of(page)] = labels
         answer(page, labels, multi_label=True)
         expect_answered(page, done)
-    data = app.project.training_data([]).labelled
+    data = app.project.corpus([]).labelled
     assert dict(zip(data.inputs, data.labels, strict=True)) == given
 
 
@@ -179,7 +179,7 @@ def test_review_and_progress(page, serve):
     page.get_by_role("checkbox").first.uncheck()
     page.get_by_role("button", name="Confirm 19 rows").click()
     expect_answered(page, 79)
-    assert len(app.project.training_data([]).picked) == 19
+    assert len(app.project.corpus([]).picked) == 19
     page.get_by_role("button", name="Undo").click()
     expect_answered(page, 60)
 
@@ -250,7 +250,7 @@ def test_two_tabs_keep_each_others_answers_and_do_without_a_model(page, serve, t
     expect(other.locator(".last")).to_contain_text("Another tab had answered")
     other.keyboard.press("2")
     expect_answered(page, 2)
-    assert app.project.training_data([]).labelled.labels == ["food", "sport"]
+    assert app.project.corpus([]).labelled.labels == ["food", "sport"]
 
 
 def test_a_kill_loses_nothing_and_the_same_command_goes_on(page, cli, encoder, save, tmp_path):

@@ -122,7 +122,7 @@ def test_scatters_no_int64_which_mps_lacks(model, batch):
 
 def test_predicts_in_float32_where_training_uses_bf16(model, batch, monkeypatch):
     in_bf16 = lambda device: torch.autocast("cpu", torch.bfloat16)  # noqa: E731
-    monkeypatch.setattr("hf_cat.compute.branches.fast_arithmetic", in_bf16)
+    monkeypatch.setattr("hf_cat.features.branches.fast_arithmetic", in_bf16)
     wanted = model(**batch).sentence_embedding.detach()
     np.testing.assert_allclose(torch_predictor(model).embeddings(TEXTS), wanted, atol=1e-6)
 

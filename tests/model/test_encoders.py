@@ -19,7 +19,7 @@ from transformers import pipeline
 
 import hf_cat
 from hf_cat import BertWithDomainCNN, CatClassifier, CatError
-from hf_cat.compute.cache import fingerprint
+from hf_cat.features.cache import fingerprint
 from hf_cat.hub.loading import load_predictor
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.model.building import seeded

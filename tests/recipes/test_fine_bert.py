@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from hf_cat import CatError, CatRegressor
-from hf_cat.compute.branches import encode
 from hf_cat.data.labelled import LabelledTexts, Splits
+from hf_cat.features.branches import encode
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.training.settings import Settings
 from recipes.cells import Cells

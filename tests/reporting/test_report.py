@@ -11,16 +11,16 @@ from sklearn.metrics import confusion_matrix, f1_score, precision_recall_fscore_
 import hf_cat
 from hf_cat import predict, report
 from hf_cat.data.labelled import LabelledTexts, Reading
+from hf_cat.estimation.classes import class_scores
+from hf_cat.estimation.scored import Scored, score
 from hf_cat.evaluation.comparison import Comparison, MethodScores
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.classes import class_scores
-from hf_cat.metrics.scored import Scored, score
 from hf_cat.reporting import charts
 from hf_cat.reporting.confidence import cuts, reliability
 from hf_cat.reporting.confusion import MAX_IN_MATRIX, Confusion
 from hf_cat.reporting.learning import LearningCurve, branch_scores
 from hf_cat.reporting.pages import render_saved_report
-from hf_cat.training.head import diagnostics
+from hf_cat.training.heads import diagnostics
 from hf_cat.training.settings import Settings
 from recipes.tiny import FILLER, TOPICS, toy_rows
 from tests.helpers import train

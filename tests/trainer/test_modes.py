@@ -10,8 +10,8 @@ from peft import get_peft_model
 from transformers import AutoModel
 
 from hf_cat import CatError, CatTrainer
+from hf_cat.estimation.scored import HEADLINE
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.scored import HEADLINE
 from hf_cat.training.methods import METHODS, Method, end_to_end
 from hf_cat.training.settings import CHOICES
 from recipes.tiny import toy_rows

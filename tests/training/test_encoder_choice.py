@@ -7,7 +7,7 @@ from transformers import AutoModel
 
 import hf_cat
 from hf_cat import CatClassifier, CatError
-from hf_cat.metrics.scored import Scored
+from hf_cat.estimation.scored import Scored
 from hf_cat.training.encoder_choice import LARGER_ENCODERS, _choice
 from hf_cat.training.methods import choose_method
 from hf_cat.training.settings import ENGLISH_ENCODER, Settings

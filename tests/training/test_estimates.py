@@ -9,8 +9,8 @@ import pytest
 import torch
 
 import hf_cat
+from hf_cat.estimation.scored import score
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.scored import score
 from hf_cat.training import building
 from hf_cat.training.encoder import contrastive
 from hf_cat.training.settings import Settings

@@ -7,14 +7,14 @@ import pytest
 import torch
 
 from hf_cat import BertWithDomainCNN, CatError
-from hf_cat.compute.sequences import to_tokens
+from hf_cat.estimation.scored import score
+from hf_cat.features.sequences import to_tokens
 from hf_cat.inference.scores import to_scores
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.scored import score
 from hf_cat.model.pooling import LEARNED_POOLINGS
-from hf_cat.training.head import learned_pooling
-from hf_cat.training.head.learned_pooling import TokenStates, head_loop
+from hf_cat.training.heads import learned_pooling
+from hf_cat.training.heads.learned_pooling import TokenStates, head_loop
 from hf_cat.training.settings import CHOICES, Settings
 from recipes.tiny import toy_rows
 from tests.helpers import train

@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import euclidean_distances
 
 from hf_cat.model import BertWithDomainCNNConfig
-from hf_cat.training import linear
 from hf_cat.training.examples import Examples
-from hf_cat.training.head.blend import choose_thresholds, fit_blend
+from hf_cat.training.heads import linear
+from hf_cat.training.heads.blend import choose_thresholds, fit_blend
 
 
 def examples_of(targets, weights=None):

@@ -10,7 +10,7 @@ from transformers import pipeline
 
 import hf_cat
 from hf_cat import BertWithDomainCNN, CatClassifier, CatError, CatTrainer, CatTrainingArguments
-from hf_cat.training.ngrams import PENALTY, _ridge
+from hf_cat.training.cnn.ngrams import PENALTY, _ridge
 from recipes.tiny import toy_rows
 
 FILLER = "the " * 150  # more than two of the tiny encoder's windows

@@ -9,11 +9,11 @@ import pytest
 import torch
 
 from hf_cat import CatError
+from hf_cat.estimation.scored import score
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.metrics.scored import score
-from hf_cat.training.cnn import fit_cnn_out_of_fold
+from hf_cat.training.cnn.filters import fit_cnn_out_of_fold
 from hf_cat.training.encoder import contrastive
-from hf_cat.training.head.out_of_fold import fit_head_out_of_fold
+from hf_cat.training.heads.out_of_fold import fit_head_out_of_fold
 from hf_cat.training.methods import METHODS, choose_method
 from hf_cat.training.settings import Settings
 from recipes.tiny import TOPICS, toy_rows

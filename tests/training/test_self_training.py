@@ -12,11 +12,11 @@ from transformers import pipeline
 
 import hf_cat
 from hf_cat import BertWithDomainCNN, CatClassifier, CatError, CatTrainer, CatTrainingArguments
-from hf_cat.data.training_data import TrainingData
+from hf_cat.data.corpus import Corpus
 from hf_cat.training.pipeline import train
+from hf_cat.training.self_training import pool
+from hf_cat.training.self_training.checks import notes_on_self_training
 from hf_cat.training.settings import Settings
-from hf_cat.training.unlabelled import pool
-from hf_cat.training.unlabelled.checks import notes_on_self_training
 from recipes.tiny import FILLER, TOPICS, toy_rows
 
 
@@ -59,17 +59,17 @@ def test_names_alone_give_a_checkpoint_that_claims_no_score(cli, encoder, save, 
 def test_the_pool_helps_a_few_labels_and_enters_no_score(encoder, method):
     few = clustered_rows(6, seed=3)
     settings = Settings(method, encoder, word_size=16)
-    alone = train(TrainingData(few), settings)
-    taught = train(TrainingData(few, unlabelled=POOL.inputs), settings)
+    alone = train(Corpus(few), settings)
+    taught = train(Corpus(few, unlabelled=POOL.inputs), settings)
     assert accuracy(taught) > accuracy(alone) + 0.03
     assert taught.result.estimate.data.inputs == few.inputs
     assert taught.model.config.num_words > alone.model.config.num_words
-    off = train(TrainingData(few, unlabelled=POOL.inputs), replace(settings, self_training=False))
+    off = train(Corpus(few, unlabelled=POOL.inputs), replace(settings, self_training=False))
     torch.testing.assert_close(off.model.state_dict(), alone.model.state_dict())
 
 
 def test_tuning_leaves_the_model_as_sure_of_the_pool_as_calibration_made_it(encoder):
-    data = TrainingData(clustered_rows(18, seed=3), unlabelled=POOL.inputs)
+    data = Corpus(clustered_rows(18, seed=3), unlabelled=POOL.inputs)
     trained = train(data, Settings("contrastive", encoder, use_cnn=False))
     sure = np.mean([x["score"] for x in hf_cat.predict(trained, POOL.inputs)])
     assert sure == pytest.approx(trained.result.fit.self_training.confidence, abs=0.02)
@@ -78,10 +78,10 @@ def test_tuning_leaves_the_model_as_sure_of_the_pool_as_calibration_made_it(enco
 def test_random_labels_get_no_flattering_estimate(encoder):
     rows = toy_rows(120, seed=4)
     rows = replace(rows, labels=np.random.default_rng(1).permutation(rows.labels).tolist())
-    result = train(TrainingData(rows, unlabelled=POOL.inputs), Settings("probe", encoder)).result
+    result = train(Corpus(rows, unlabelled=POOL.inputs), Settings("probe", encoder)).result
     assert "only the auto, frozen and contrastive methods" in " ".join(result.notes)
     settings = Settings("frozen", encoder, use_cnn=False)
-    result = train(TrainingData(rows, unlabelled=POOL.inputs), settings).result
+    result = train(Corpus(rows, unlabelled=POOL.inputs), settings).result
     assert result.estimate.metrics["accuracy"] < 0.45
 
 
@@ -90,7 +90,7 @@ def test_self_training_is_dropped_where_classes_cut_across_the_pool(encoder):
     rows = replace(rows, labels=["with" if "today" in x else "without" for x in rows.inputs])
     other = [x for x in toy_rows(900, seed=4).inputs if "today" not in x]
     settings = Settings("frozen", encoder, use_cnn=False)
-    result = train(TrainingData(rows, unlabelled=other), settings).result
+    result = train(Corpus(rows, unlabelled=other), settings).result
     assert result.fit.self_training.trust == 0
     assert "did not help out of fold" in " ".join(result.notes)
 
@@ -99,9 +99,7 @@ def test_self_training_is_dropped_where_classes_cut_across_the_pool(encoder):
     ("task", "pairs"), [("regression", False), ("multi_label", False), ("classification", True)]
 )
 def test_other_tasks_say_that_they_skip_it(encoder, task, pairs):
-    data = TrainingData(
-        toy_rows(20, task, pairs=pairs), unlabelled=toy_rows(60, pairs=pairs).inputs
-    )
+    data = Corpus(toy_rows(20, task, pairs=pairs), unlabelled=toy_rows(60, pairs=pairs).inputs)
     result = train(data, Settings(encoder=encoder, use_cnn=False)).result
     assert "Unlabelled rows not used: 60, as self-training skips" in " ".join(result.notes)
 

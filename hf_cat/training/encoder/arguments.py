@@ -2,8 +2,8 @@ from dataclasses import dataclass, field
 
 from transformers import TrainingArguments
 
-from hf_cat.compute.processes import has_accelerator
 from hf_cat.errors import CatError
+from hf_cat.features.processes import has_accelerator
 from hf_cat.training.settings import CHOICES
 
 

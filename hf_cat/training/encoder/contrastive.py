@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from hf_cat.compute.arithmetic import fast_arithmetic
-from hf_cat.compute.batching import batches_by_length
-from hf_cat.compute.processes import from_main
-from hf_cat.compute.sequences import to_tokens
+from hf_cat.features.arithmetic import fast_arithmetic
+from hf_cat.features.batching import batches_by_length
+from hf_cat.features.processes import from_main
+from hf_cat.features.sequences import to_tokens
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.progress import track

@@ -15,10 +15,10 @@ import torch
 from torch import Tensor, nn
 from transformers import EvalPrediction, PrinterCallback
 
-from hf_cat.compute.arithmetic import fast_linear_layers
-from hf_cat.compute.batching import Ids, pad
-from hf_cat.compute.processes import has_bf16, state
 from hf_cat.errors import CatError
+from hf_cat.features.arithmetic import fast_linear_layers
+from hf_cat.features.batching import Ids, pad
+from hf_cat.features.processes import has_bf16, state
 from hf_cat.files.atomic import atomic_file
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.building import seeded

@@ -8,12 +8,12 @@ With no validation examples, both stages leave the model as it is.
 import torch
 from torch import Tensor
 
-from hf_cat.compute.branches import model_outputs
-from hf_cat.compute.processes import from_main
+from hf_cat.features.branches import model_outputs
+from hf_cat.features.processes import from_main
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.head import row_losses
 from hf_cat.training.examples import Examples
-from hf_cat.training.head.blend import Blend, choose_thresholds, fit_blend
+from hf_cat.training.heads.blend import Blend, choose_thresholds, fit_blend
 from hf_cat.training.results import FittedHead, HeldOut, Weights
 
 

@@ -1,0 +1,231 @@
+"""A model's scores beside the true labels, and the metrics that follow from them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import stats
+
+from hf_cat.data.labelled import Label, LabelledTexts
+from hf_cat.data.limits import check_size
+from hf_cat.data.near_duplicates import near_duplicate_groups
+from hf_cat.files.inputs import Inputs
+from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.scores import Target, Thresholds, confidence_of, decide, to_labels
+from hf_cat.inference.tokenization import Cut
+from hf_cat.tasks import Task
+
+HEADLINE = {"classification": "accuracy", "multi_label": "f1_micro", "regression": "pearson"}
+IMBALANCED = 0.85  # of the rows, in one class
+MAX_SCORED_CELLS = 50_000_000  # rows times classes
+CALIBRATION_BINS = 10
+Z_95 = 1.959964
+BOUNDS = {"pearson": (-1, 1), "spearman": (-1, 1), "mae": (0, np.inf), "rmse": (0, np.inf)}
+
+
+def measure(
+    scores: np.ndarray, truth: np.ndarray, task: Task, thresholds: Thresholds
+) -> dict[str, float]:
+    """`truth` has a column for each score, then one for each label that the model lacks."""
+    if task == "regression":
+        return _regression_metrics(scores[:, 0], truth[:, 0])
+    chosen = np.zeros_like(truth, dtype=bool)
+    chosen[:, : scores.shape[1]] = decide(scores, task, thresholds)
+    right = (chosen == truth).all(1)
+    error = calibration_error(*claims(scores, truth, right, task))
+    return {"accuracy": float(right.mean()), **_f1(chosen, truth > 0), "ece": error}
+
+
+def _f1(chosen: np.ndarray, true: np.ndarray) -> dict[str, float]:
+    """Over the labels that occur. scikit-learn's input checks would take seconds in a bootstrap."""
+    hits, totals = (chosen & true).sum(0), chosen.sum(0) + true.sum(0)
+    if not totals.any():
+        return {"f1_macro": 1.0, "f1_micro": 1.0}
+    each = 2 * hits[totals > 0] / totals[totals > 0]
+    return {"f1_macro": float(each.mean()), "f1_micro": float(2 * hits.sum() / totals.sum())}
+
+
+def claims(
+    scores: np.ndarray, truth: np.ndarray, right: np.ndarray, task: Task
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each probability that the model states, and whether it came true."""
+    if task == "classification":
+        return scores.max(1), right
+    return scores.ravel(), truth[:, : scores.shape[1]].ravel()
+
+
+def confidence_bins(confidence: np.ndarray) -> np.ndarray:
+    return np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over equally wide bins of confidence."""
+    gaps = np.bincount(confidence_bins(confidence), weights=confidence - right)
+    return float(np.abs(gaps).sum() / len(confidence))
+
+
+def wilson_interval(rate: float, rows: int) -> tuple[float, float]:
+    """The 95% interval of a rate. SciPy's takes only whole counts."""
+    pull = Z_95**2 / rows
+    middle, half = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    return max(0.0, (middle - half) / (1 + pull)), min(1.0, (middle + half) / (1 + pull))
+
+
+def allow_for_tuning(high: float) -> float:
+    """Raise an interval's upper end, since tuning the encoder can remove a third of the errors."""
+    return high + (1 - high) / 3
+
+
+def to_truth(labels: Sequence, task: Task, classes: Sequence[Label]) -> np.ndarray:
+    """A row of indicators, or one value, for each label."""
+    if task == "regression":
+        return np.array(labels, dtype=np.float64).reshape(-1, 1)
+    column = {label: index for index, label in enumerate(classes)}
+    truth = np.zeros((len(labels), len(classes)), dtype=np.float32)
+    for row, label in enumerate(labels):
+        truth[row, [column[one] for one in (label if task == "multi_label" else [label])]] = 1
+    return truth
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Labelled rows, each with the scores of a model that did not train on it."""
+
+    data: LabelledTexts
+    scores: np.ndarray
+    classes: Sequence[Label]
+    thresholds: Sequence[float] | None = None
+    how: str = ""  # where the scores came from, in words
+    out_of_fold: bool = False  # whether each row's model trained on the other rows
+    groups: np.ndarray | None = None  # a number for each row, the same for near-duplicates
+    before_tuning: bool = False  # whether the scored model's encoder went on to train
+    cut: Cut | None = None  # the rows that the model read only the start of
+    input_files: Inputs = ()  # which a report must not replace
+
+    def __repr__(self) -> str:
+        return f"Scored({len(self.data):,} rows, metrics={self.metrics})"
+
+    @property
+    def task(self) -> Task:
+        return self.data.task
+
+    @property
+    def headline(self) -> str:
+        """The metric to lead with."""
+        return "f1_macro" if self.is_imbalanced else HEADLINE[self.task]
+
+    @cached_property
+    def is_imbalanced(self) -> bool:
+        """Whether one class is so common that accuracy says little."""
+        counts = self.data.class_counts.values()
+        is_single_label = self.task == "classification" and len(counts) > 1
+        return is_single_label and max(counts) >= IMBALANCED * len(self.data)
+
+    @cached_property
+    def unseen(self) -> list[Label]:
+        """Labels that the model lacks. Their rows count as errors."""
+        known = set(self.classes)
+        return [label for label in self.data.class_counts if label not in known]
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        return to_truth(self.data.labels, self.task, [*self.classes, *self.unseen])
+
+    @cached_property
+    def predicted(self) -> list[Target]:
+        return to_labels(self.scores, self.task, self.classes, self.thresholds)
+
+    @cached_property
+    def chosen(self) -> np.ndarray:
+        """The predicted classes, in the shape of `truth`."""
+        chosen = decide(self.scores, self.task, self.thresholds)
+        return np.pad(chosen, ((0, 0), (0, len(self.unseen))))
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        """Each row's `score`, as `predict` gives it."""
+        return confidence_of(self.scores, self.task, self.thresholds)
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        """Whether each row has all its labels and no other."""
+        return (self.chosen == self.truth).all(1)
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        return measure(self.scores, self.truth, self.task, self.thresholds)
+
+    def interval(self, metric: str | None = None) -> tuple[float, float]:
+        """A 95% interval, for the headline metric by default."""
+        metric = metric or self.headline
+        if metric == "accuracy":
+            low, high = wilson_interval(float(self.right.mean()), self._independent_rows)
+        else:
+            low, high = self._bootstrap_intervals[metric]
+        can_rise = self.before_tuning and metric not in ("ece", "mae", "rmse")
+        return low, allow_for_tuning(high) if can_rise else high
+
+    @cached_property
+    def _independent_rows(self) -> int:
+        """Kish's effective size, since twins err together. So do folds, which share their rows."""
+        _, sizes = np.unique(self._groups, return_counts=True)
+        return math.ceil(sizes.sum() ** 2 / np.square(sizes).sum() / (2 if self.out_of_fold else 1))
+
+    @cached_property
+    def _groups(self) -> np.ndarray:
+        return near_duplicate_groups(self.data.inputs) if self.groups is None else self.groups
+
+    @cached_property
+    def _bootstrap_intervals(self) -> dict[str, tuple[float, float]]:
+        """Resample at most 2,000 rows, and scale the spread to that of all the independent rows."""
+        size = min(len(self.data), 2000)
+        draws = np.random.default_rng(0).integers(len(self.data), size=(100, size))
+        samples = [
+            measure(self.scores[i], self.truth[i], self.task, self.thresholds) for i in draws
+        ]
+        intervals = {}
+        for name, value in self.metrics.items():
+            spread = float(np.std([sample[name] for sample in samples]))
+            variance = spread**2 * size / self._independent_rows
+            if name == "f1_macro":  # resampling cannot show that a class never found might be
+                rows = np.array(list(self.data.class_counts.values()))
+                variance += np.square(1 / (rows + 1)).sum() / max(1, len(rows)) ** 2
+            half = Z_95 * float(variance) ** 0.5
+            low, high = BOUNDS.get(name, (0.0, 1.0))
+            intervals[name] = max(value - half, float(low)), min(value + half, float(high))
+        return intervals
+
+    @property
+    def notes(self) -> list[str]:
+        """How the rows were read, and what to know of the scores."""
+        from hf_cat.estimation.baseline import with_warning_first
+        from hf_cat.estimation.classes import remarks_on
+
+        cut = self.cut.notes if self.cut else []
+        return with_warning_first([*self.data.reading.remarks, *cut, *remarks_on(self)], self)
+
+    def select(self, indices: Sequence[int]) -> Self:
+        kept = list(indices)
+        return replace(
+            self, data=self.data.select(kept), scores=self.scores[kept], groups=self._groups[kept]
+        )
+
+
+def score(predictor: Predictor, data: LabelledTexts, how: str = "") -> Scored:
+    spec = predictor.spec
+    check_size(len(data), len(spec.labels), MAX_SCORED_CELLS)
+    scores, cut = predictor.scores_and_cut(data.inputs)
+    return Scored(data, scores, spec.labels, spec.thresholds, how, cut=cut)
+
+
+def _regression_metrics(predicted: np.ndarray, true: np.ndarray) -> dict[str, float]:
+    varies = np.ptp(predicted) > 0 and np.ptp(true) > 0
+    return {
+        "pearson": float(np.corrcoef(predicted, true)[0, 1]) if varies else 0.0,
+        "spearman": float(stats.spearmanr(predicted, true).statistic) if varies else 0.0,
+        "mae": float(np.abs(predicted - true).mean()),
+        "rmse": float(np.sqrt(np.square(predicted - true).mean())),
+    }

@@ -1,0 +1,1 @@
+"""Teach a lone CNN the answers of a trained model."""
