@@ -77,19 +77,27 @@ class BertWithDomainCNN(PreTrainedModel):
             attach_adapters(encoder, config.adapter_size) if config.adapter_size else None
         )
         self.pooling = build_pooling(config)
-        self.projection, pooled_size = build_projection(config)
+        self.projection, self._pooled_size = build_projection(config)
         self.cnn = TextCNN(config) if config.has_cnn else None
 
-        layers = 0 if encoder is None else len(config.layers)
-        self.encoder_width = layers * compared_size(pooled_size, config)
-        cnn_width = 0 if self.cnn is None else compared_size(self.cnn.size, config)
-        self.classifier = Head(self.encoder_width + cnn_width, config)
+        self.classifier = self.new_head()
         self.familiarity = Familiarity(**config.familiarity) if config.familiarity else None
         self.cascade = type(self)(type(config)(**config.cascade)) if config.cascade else None
 
         self.tokenizer: Any = None  # saved with the model when it is known
         config.auto_map = AUTO_MAP
         self.post_init()
+
+    @property
+    def encoder_width(self) -> int:
+        """How many of the head's features are the encoder's."""
+        layers = 0 if self.encoder is None else len(self.config.layers)
+        return layers * compared_size(self._pooled_size, self.config)
+
+    def new_head(self) -> Head:
+        """An untrained one, for the branches as they are now."""
+        cnn_width = 0 if self.cnn is None else compared_size(self.cnn.size, self.config)
+        return Head(self.encoder_width + cnn_width, self.config)
 
     def _init_weights(self, module: nn.Module) -> None:
         """Leave each layer as its own constructor drew it."""

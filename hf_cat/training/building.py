@@ -112,9 +112,7 @@ def thin_layers(model: BertWithDomainCNN, rows: int, seed: int) -> None:
     has_all_layers = len(config.layers) > getattr(config.encoder_config, "num_hidden_layers", 0)
     if not has_all_layers or min(rows, model.encoder_width) <= MAX_RIDGE_FEATURES:
         return
-    per_layer = model.encoder_width // len(config.layers)
     cnn_width = len(model.classifier.mean) - model.encoder_width
     config.layers = config.layers[:: -math.ceil(model.encoder_width / MAX_RIDGE_FEATURES)][::-1]
-    model.encoder_width = per_layer * len(config.layers)
     with seeded(seed):
         model.classifier = Head(model.encoder_width + cnn_width, config).to(model.device)

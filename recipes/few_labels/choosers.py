@@ -28,7 +28,7 @@ def suggested(pool: Pool, learner: ActiveLearner, seed: int) -> Iterator[list[Ro
     """The labelled rows after each round of `suggest`."""
     rows, label_of = list[Row](), dict(pool.rows)
     for _ in range(ROUNDS):
-        data = training_data(pool, rows, with_pool=True)
+        data = corpus(pool, rows, with_pool=True)
         picks = choose_rows(learner, learner.fit(data) if rows else None, data, pool.batch, seed)
         rows = rows + [(str(pick.input), label_of[str(pick.input)]) for pick in picks]
         yield rows
@@ -45,19 +45,19 @@ def by_small_text(
     scaler, classes = StandardScaler().fit(x), pool.classes
     y, indices = np.array([classes.index(label) for _, label in pool.rows]), np.arange(len(classes))
     head = LogisticRegression(C=0.1, max_iter=1000)
-    learner = small_text.PoolBasedActiveLearner(
+    peer = small_text.PoolBasedActiveLearner(
         small_text.SklearnClassifierFactory(head, len(classes)),
         getattr(small_text, strategy)(),
         small_text.SklearnDataset(scaler.transform(x), y, target_labels=indices),
     )
     first = _with_every_class(y, pool.batch)
-    learner.initialize_data(first, y[first])
+    peer.initialize_data(first, y[first])
     budget = ROUNDS * pool.batch
-    while spare := min(pool.batch, budget - len(learner.indices_labeled)):
-        learner.update(y[learner.query(spare)])
-    answers = learner.classifier.model.predict(scaler.transform(test))
+    while spare := min(pool.batch, budget - len(peer.indices_labeled)):
+        peer.update(y[peer.query(spare)])
+    answers = peer.classifier.model.predict(scaler.transform(test))
     accuracy = np.mean(np.array(classes)[answers] == pool.test_labels)
-    return [pool.rows[i] for i in learner.indices_labeled], float(accuracy)
+    return [pool.rows[i] for i in peer.indices_labeled], float(accuracy)
 
 
 def _with_every_class(y: np.ndarray, count: int) -> np.ndarray:
@@ -70,7 +70,7 @@ def _with_every_class(y: np.ndarray, count: int) -> np.ndarray:
 def guide_accuracy(
     pool: Pool, learner: ActiveLearner, rows: list[Row], *, with_pool: bool
 ) -> float:
-    data = training_data(pool, rows, with_pool=with_pool)
+    data = corpus(pool, rows, with_pool=with_pool)
     fitted = learner.fit(data)
     assert fitted is not None
     answers = learner.scores(fitted, pool.test_texts).argmax(1)
