@@ -72,7 +72,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     pair_encoding: str = "separate"
     pair_features: str | tuple[str, ...] = Settings.pair_features
     use_cnn: bool = True
-    word_vectors: str = "encoder"
+    word_vectors: str | None = None
     static_word_vectors: bool = False
     epochs: int | None = None
     batch_size: int | None = None
@@ -137,9 +137,9 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         rows = replace(rows, unlabelled=list(compress(inputs, ~labelled & (weights > 0))))
         if data and (sample_weight is not None or by_class):
             weights = _row_weights(data, weights[labelled], by_class)
-            rows = replace(rows, weights=weights.tolist()).select(np.flatnonzero(weights))
+            rows = replace(rows, labelled=rows.labelled.weighted(weights.tolist()))
         model, _, result = train(rows, settings)
-        if rows.weights:  # or the card's counts of rows would mislead
+        if rows.labelled.weights:  # or the card's counts of rows would mislead
             model.config.training_summary["settings"]["row_weights"] = "given"
         self.model_: BertWithDomainCNN = model
         self.notes_ = with_warning_first(result.notes, result.estimate)
@@ -187,9 +187,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if config.task not in cls._tasks:
             other = "CatRegressor" if config.task == "regression" else "CatClassifier"
             raise CatError(f"'{name}' is a {config.task} model. Open it with {other}.")
-        was_auto = config.ngram_size and not config.filter_sizes  # no other method builds that
-        method = "auto" if was_auto else summary.get("method", "auto")
-        settings = summary.get("settings", {}) | {"method": method}
+        settings = summary.get("settings", {}) | {"method": summary.get("method", "auto")}
         known = {key: value for key, value in settings.items() if key in cls._get_param_names()}
         # Only the caller can consent to remote code, whatever the checkpoint says.
         known["trust_remote_code"] = bool(hub_options.get("trust_remote_code"))

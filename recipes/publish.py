@@ -10,8 +10,8 @@ import yaml
 
 from hf_cat.cli.printing import note, say, say_scores
 from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import Splits
-from hf_cat.data.splitting import hold_out, without_overlap
+from hf_cat.data.labelled import Splits, without_overlap
+from hf_cat.data.splitting import hold_out
 from hf_cat.errors import CatError
 from hf_cat.estimation.scored import score
 from hf_cat.files.atomic import atomic_file, check_output

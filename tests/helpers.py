@@ -9,5 +9,5 @@ def train(rows, settings, validation=None):
 
 
 def untrained(rows, settings, validation=None):
-    resolved = pipeline.resolve_settings(settings, rows)
+    resolved = pipeline.resolve_settings(settings, Corpus(rows))
     return pipeline.prepare_job(Corpus(rows, validation), resolved)

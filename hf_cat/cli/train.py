@@ -97,22 +97,22 @@ def _as_json(result: "TrainingResult") -> dict[str, object]:
 def _self_training_as_json(result: "TrainingResult") -> dict[str, object] | None:
     if not (found := result.fit.self_training):
         return None
-    classes = {str(label): one._asdict() for label, one in result.caught.items()}
-    return {"rows": found.rows, "trust": found.trust, "model_labelled": classes}
+    classes = {str(label): one._asdict() for label, one in result.class_summaries.items()}
+    return {"rows": found.rows, "weight": found.mixing_weight, "model_labelled": classes}
 
 
 def show(result: "TrainingResult", output: Path | None, report: Path | None = None) -> None:
     notes = printing.say_baseline_warning(result.test or result.estimate, result.notes)
     seconds = sum(result.timings.values())
     say(f"Trained in {seconds:.0f} s with the {result.method} method on {result.encoder}.")
-    if result.caught:
+    if result.class_summaries:
         cells = [
             (
                 label,
                 f"{one.share:.0%}",
                 "\n".join(printing.shorten(str(x), 50) for x in one.typical[:2]),
             )
-            for label, one in result.caught.items()
+            for label, one in result.class_summaries.items()
         ]
         printing.say_table(
             ["Class", "Share", "Typical texts, model-labelled"], cells[:MAX_CLASSES_SHOWN]

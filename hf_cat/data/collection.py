@@ -6,18 +6,17 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import LabelledTexts, SourceRow, Splits, TrainedColumns
+from hf_cat.data.labelled import LabelledTexts, SourceRow, Splits, TrainedColumns, identity
 from hf_cat.data.named_classes import NamedClass, check_covers
 from hf_cat.data.read import training_table, with_other_splits
 from hf_cat.data.rows import open_splits, read_rows
-from hf_cat.data.splitting import identity
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.formats import SUFFIXES
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
-from hf_cat.files.table import Table, free_name, is_blank, listing
+from hf_cat.files.table import Table, free_name, listing
 
 if TYPE_CHECKING:
     import pyarrow
@@ -55,16 +54,7 @@ class Collection:
             splits.validation,
             [x for x in splits.unlabelled if not scored or identity(x) not in scored],
             classes=self.classes,
-            picked=frozenset(
-                row.input for row in splits.rows if row.label is not None and was_picked(row)
-            ),
         )
-
-
-def was_picked(row: SourceRow) -> bool:
-    """Whether a row was put before a person on purpose, and so is no fair sample of the rest."""
-    mark = row.record.get(names.PICKED)
-    return not is_blank(mark) and str(mark).strip().casefold() in names.ON_PURPOSE
 
 
 def as_sources(data: Source) -> Sources:
@@ -89,7 +79,7 @@ def read_collection(
     test: Source = None,
     require_labels: bool = True,
 ) -> Collection:
-    """A labelled row replaces its unlabelled twins, and a later file's label an earlier one's."""
+    """A labelled row replaces its unlabelled repeats, and a later file's label an earlier one's."""
     codes = {one.code: one.name for one in classes if one.code is not None}
     named = tuple(one.name for one in classes)
     known = TrainedColumns(classes=named, are_named=bool(classes), codes=codes)
@@ -175,9 +165,9 @@ def _merged(parts: Sequence[Splits], tables: Sequence[Table]) -> Splits:
     notes: list[str] = []
     for part, table in zip(parts, tables, strict=True):
         newer = {identity(row.input): row for row in part.rows if row.label is not None}
-        twins = [(row, newer.get(identity(row.input))) for row in rows]
-        changed = [new.number for old, new in twins if new and _conflict(old, new)]
-        rows, earlier = [old for old, new in twins if not new], {row.input for row in rows}
+        repeats = [(row, newer.get(identity(row.input))) for row in rows]
+        changed = [new.number for old, new in repeats if new and _conflict(old, new)]
+        rows, earlier = [old for old, new in repeats if not new], {row.input for row in rows}
         rows += [row for row in part.rows if row.label is not None or row.input not in earlier]
         reading = replace(part.train.reading, dropped=dict(part.train.reading.dropped))
         reading.dropped.pop("no label", None)
@@ -201,6 +191,7 @@ def _merged(parts: Sequence[Splits], tables: Sequence[Table]) -> Splits:
         [row.number for row in labelled],
         reading,
         lead.declared_classes,
+        [row.provenance for row in labelled],
     )
     return Splits(train, rows=rows)
 

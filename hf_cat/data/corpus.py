@@ -1,23 +1,34 @@
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+"""All that training may see. Test rows are not here, so they can choose nothing."""
+
+import heapq
+import zlib
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
-from hf_cat.data.labelled import Input, Label, LabelledTexts
+import numpy as np
+
+from hf_cat.data.class_names import describing_texts
+from hf_cat.data.labelled import Input, Label, LabelledTexts, halves
 from hf_cat.data.named_classes import NamedClass
-from hf_cat.data.splitting import without_overlap
+from hf_cat.data.near_duplicates import has_near_duplicate_in, near_duplicate_groups, repeat_groups
+from hf_cat.data.provenance import LabelSource, Provenance, Selection
 from hf_cat.errors import CatError
+
+MAX_POOL = 5000
+
+Redact = Callable[[Sequence[Input]], list[Input]]
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """All that training may see. Test rows are not here, so they can choose nothing."""
-
-    labelled: LabelledTexts
+    labelled: LabelledTexts  # each with its provenance
     validation: LabelledTexts | None = None
     unlabelled: Sequence[Input] = ()
-    weights: Sequence[float] | None = None  # a positive one for each labelled row
     classes: Sequence[NamedClass] = ()  # if the user named them; some may have no row
-    picked: frozenset[Input] = frozenset()  # chosen on purpose for labelling, so no fair sample
+    redact: Redact = field(default=list, repr=False)  # gives texts as training reads them
+    compared_characters: int = 0  # of each text, to find near-duplicates. 0 finds only repeats
 
     @property
     def has_pairs(self) -> bool:
@@ -27,24 +38,78 @@ class Corpus:
     def class_names(self) -> list[Label]:
         return [one.name for one in self.classes] or list(self.labelled.class_counts)
 
+    @cached_property
+    def pool(self) -> list[Input]:
+        """The sample of the unlabelled texts that is read. Its cap bounds time and memory."""
+        return in_stable_order(self.unlabelled, MAX_POOL)
+
+    @property
+    def texts(self) -> list[str]:
+        """Those of the labelled rows and of the pool."""
+        return self.labelled.texts + [text for item in self.pool for text in halves(item)]
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """A number for each labelled row, the same for near-duplicates."""
+        return self.groups_of(self.labelled.inputs)
+
+    def groups_of(self, inputs: Sequence[Input]) -> np.ndarray:
+        if not self.compared_characters:
+            return repeat_groups(inputs)
+        return near_duplicate_groups(self.redact(inputs), self.compared_characters)
+
+    def has_seen(self, inputs: Sequence[Input]) -> np.ndarray:
+        """Which of these repeat a labelled row, or are near-duplicates of one."""
+        return has_near_duplicate_in(inputs, self.labelled.inputs, self.groups_of)
+
+    def name_rows(self, labels: Sequence[Label]) -> LabelledTexts:
+        """The names and descriptions of these classes, unless any has only a code."""
+        texts = describing_texts(self.classes or list(map(NamedClass, labels)))
+        return _class_rows(zip(labels, texts, strict=False), Provenance(LabelSource.CLASS_NAME))
+
+    def example_rows(self) -> LabelledTexts:
+        """The classes' examples, but for those that would give away a labelled row's label."""
+        examples = ((one.name, one.examples) for one in self.classes)
+        rows = _class_rows(examples, Provenance(selection=Selection.AS_EXAMPLE))
+        return rows.where(~self.has_seen(rows.inputs)) if rows else rows
+
     def select(self, indices: Collection[int]) -> Self:
         """With only these labelled rows."""
-        weights = None if self.weights is None else [self.weights[i] for i in indices]
-        return replace(self, labelled=self.labelled.select(indices), weights=weights)
+        return replace(self, labelled=self.labelled.select(indices))
 
-    def with_usable_validation(self) -> Self:
-        """Without the validation rows that have a training text or a new label."""
-        labelled, validation = self.labelled, self.validation
-        if validation is None:
-            return self
-        if (validation.task, validation.has_pairs) != (labelled.task, labelled.has_pairs):
+    def check_validation(self) -> None:
+        rows, other = self.labelled, self.validation
+        if other and (other.task, other.has_pairs) != (rows.task, rows.has_pairs):
             raise CatError(
                 "The validation rows must have the same kind of text and label as the training "
                 "rows."
             )
-        usable = without_overlap(validation, labelled)
+
+    def with_usable_validation(self) -> Self:
+        """Without the validation rows that training has seen, or that have a new label."""
+        labelled, validation = self.labelled, self.validation
+        if not validation:
+            return self
+        usable = validation
         if labelled.task != "regression":
             known = set(self.class_names)
-            lists = (x if isinstance(x, list) else [x] for x in usable.labels)
-            usable = usable.select(i for i, labels in enumerate(lists) if known >= set(labels))
-        return replace(self, validation=usable or None)
+            usable = usable.where([known >= set(labels) for labels in usable.label_lists])
+        return replace(self, validation=usable.where(~self.has_seen(usable.inputs)) or None)
+
+
+def in_stable_order(inputs: Iterable[Input], count: int) -> list[Input]:
+    """A random sample that depends on the texts alone, so that a later run finds it cached."""
+    return heapq.nsmallest(count, dict.fromkeys(inputs), key=lambda x: zlib.crc32(repr(x).encode()))
+
+
+def _class_rows(
+    texts: Iterable[tuple[Label, Sequence[str]]], provenance: Provenance
+) -> LabelledTexts:
+    rows = [(text, label) for label, own in texts for text in own]
+    return LabelledTexts(
+        [text for text, _ in rows],
+        [label for _, label in rows],
+        "classification",
+        rows=[0] * len(rows),
+        provenance=[provenance] * len(rows),
+    )

@@ -1,10 +1,14 @@
 """Labelled texts: what every reader gives, and what training and evaluation take."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
+from hf_cat.data.provenance import Provenance
 from hf_cat.files.table import Cell, Record
 from hf_cat.tasks import Task
 
@@ -55,6 +59,11 @@ class LabelledTexts:
     rows: list[int]  # where a person finds each one in their file, counting from 1
     reading: Reading = Reading()
     declared_classes: tuple[Label, ...] = ()  # the source's own order, as in a ClassLabel
+    provenance: Sequence[Provenance] = ()  # of each label. By default, a person's own file
+
+    def __post_init__(self) -> None:
+        if not self.provenance:
+            object.__setattr__(self, "provenance", [Provenance()] * len(self.inputs))
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -67,6 +76,16 @@ class LabelledTexts:
     def texts(self) -> list[str]:
         """Every text, both halves of a pair included."""
         return [text for item in self.inputs for text in halves(item)]
+
+    @property
+    def label_lists(self) -> list[list[Label]]:
+        return self.labels if self.task == "multi_label" else [[label] for label in self.labels]
+
+    @property
+    def weights(self) -> list[float] | None:
+        """None if every row counts once."""
+        weights = [label.weight for label in self.provenance]
+        return weights if set(weights) - {1} else None
 
     @property
     def class_counts(self) -> dict[Label, int]:
@@ -86,7 +105,16 @@ class LabelledTexts:
             inputs=[self.inputs[i] for i in kept],
             labels=[self.labels[i] for i in kept],
             rows=[self.rows[i] for i in kept],
+            provenance=[self.provenance[i] for i in kept],
         )
+
+    def where(self, is_kept: Iterable[object]) -> Self:
+        return self.select(compress(range(len(self)), is_kept))
+
+    def weighted(self, weights: Iterable[float]) -> Self:
+        """Without the rows of weight 0."""
+        labels = [x._replace(weight=w) for x, w in zip(self.provenance, weights, strict=True)]
+        return replace(self, provenance=labels).where(label.weight for label in labels)
 
 
 class SourceRow(NamedTuple):
@@ -94,6 +122,7 @@ class SourceRow(NamedTuple):
     record: Record  # every cell, as it came
     input: Input
     label: Any  # None if it has none yet
+    provenance: Provenance = Provenance()
 
 
 @dataclass(frozen=True)
@@ -131,6 +160,27 @@ class TrainedColumns:
 
 def halves(item: Input) -> tuple[str, ...]:
     return (item,) if isinstance(item, str) else item
+
+
+def identity(item: Input) -> tuple[str, ...]:
+    """Equal for inputs that differ only in case, spacing or the order of a pair."""
+    return tuple(sorted(" ".join(text.casefold().split()) for text in halves(item)))
+
+
+def without_overlap(rows: LabelledTexts, other: LabelledTexts) -> LabelledTexts:
+    seen = set(map(identity, other.inputs))
+    return rows.where(identity(item) not in seen for item in rows.inputs)
+
+
+def to_truth(labels: Sequence, task: Task, classes: Sequence[Label]) -> np.ndarray:
+    """A row of indicators, or one value, for each label."""
+    if task == "regression":
+        return np.array(labels, dtype=np.float64).reshape(-1, 1)
+    column = {label: index for index, label in enumerate(classes)}
+    truth = np.zeros((len(labels), len(classes)), dtype=np.float32)
+    for row, label in enumerate(labels):
+        truth[row, [column[one] for one in (label if task == "multi_label" else [label])]] = 1
+    return truth
 
 
 def as_record(item: Input) -> dict[str, str]:

@@ -9,6 +9,7 @@ from hf_cat.data.label_columns import LabelColumns
 from hf_cat.data.labelled import Input, LabelledTexts, Reading, SourceRow, TrainedColumns, halves
 from hf_cat.data.labels import LabelReader
 from hf_cat.data.paths import path_advice, with_paths
+from hf_cat.data.provenance import Provenance, source_of
 from hf_cat.errors import CatError
 from hf_cat.files.decoding import MAX_CELL_CHARACTERS, too_long
 from hf_cat.files.options import ReadOptions
@@ -103,10 +104,15 @@ def read_rows(
     reading = Reading(
         texts, pair, label_columns, counts, notes, len(unlabelled), ids, trained.codes
     )
-    data = LabelledTexts(items, labels, task, numbers, reading, tuple(reader.declared))
+    source = source_of(label_columns, table.columns)
+    provenance = [
+        Provenance.read(record, source, f"{table.name}, row {row}")
+        for record, row in zip(records, numbers, strict=True)
+    ]
+    data = LabelledTexts(items, labels, task, numbers, reading, tuple(reader.declared), provenance)
     usable = sorted(kept + unlabelled)
     return data.select(kept), [
-        SourceRow(numbers[i], records[i], items[i], labels[i]) for i in usable
+        SourceRow(numbers[i], records[i], items[i], labels[i], provenance[i]) for i in usable
     ]
 
 

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy import stats
 
-from hf_cat.data.labelled import Label, LabelledTexts
+from hf_cat.data.labelled import Label, LabelledTexts, to_truth
 from hf_cat.data.limits import check_size
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.files.inputs import Inputs
@@ -77,17 +77,6 @@ def wilson_interval(rate: float, rows: int) -> tuple[float, float]:
 def allow_for_tuning(high: float) -> float:
     """Raise an interval's upper end, since tuning the encoder can remove a third of the errors."""
     return high + (1 - high) / 3
-
-
-def to_truth(labels: Sequence, task: Task, classes: Sequence[Label]) -> np.ndarray:
-    """A row of indicators, or one value, for each label."""
-    if task == "regression":
-        return np.array(labels, dtype=np.float64).reshape(-1, 1)
-    column = {label: index for index, label in enumerate(classes)}
-    truth = np.zeros((len(labels), len(classes)), dtype=np.float32)
-    for row, label in enumerate(labels):
-        truth[row, [column[one] for one in (label if task == "multi_label" else [label])]] = 1
-    return truth
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import Input, LabelledTexts, as_record, halves
-from hf_cat.data.splitting import identity
+from hf_cat.data.labelled import Input, LabelledTexts, as_record, halves, identity
+from hf_cat.data.provenance import Provenance, provenance_columns
 from hf_cat.estimation.scored import Scored
 from hf_cat.files.table import Cell, Record, free_name
 from hf_cat.inference.scores import Target
@@ -57,7 +57,7 @@ class Audit:
     conflicts: list[Repeat]
     notes: list[str]
     columns: list[str]  # of `records`
-    ids: dict[str, dict[int, Cell]]  # the file's id columns, by row
+    ids: dict[str, dict[int, Cell]]  # the file's id columns, and where its labels came from, by row
 
     def ids_of(self, row: int) -> Record:
         return {name: by_row.get(row) for name, by_row in self.ids.items()}
@@ -78,9 +78,9 @@ class Audit:
 def audit_labels(data: LabelledTexts, settings: Settings) -> Audit:
     """Judge every row by a model that did not train on it."""
     result = train(Corpus(data), replace(settings, method="frozen", redact=False)).result
-    suspects, repeated = mistakes(result.estimate) if result.estimate else [], repeats(data)
-    if result.estimate and data.task == "regression":  # where every prediction is a little off
-        usual = UNUSUAL_ERROR * result.estimate.metrics["rmse"]
+    suspects, repeated = mistakes(result.held_out) if result.held_out else [], repeats(data)
+    if result.held_out and data.task == "regression":  # where every prediction is a little off
+        usual = UNUSUAL_ERROR * result.held_out.metrics["rmse"]
         suspects = [suspect for suspect in suspects if suspect.doubt > usual]
     columns = [
         "problem",
@@ -92,6 +92,10 @@ def audit_labels(data: LabelledTexts, settings: Settings) -> Audit:
         "first_row",
     ]
     ids = {free_name(name, columns): by_row for name, by_row in data.reading.ids.items()}
+    if set(data.provenance) != {Provenance()}:
+        cells = dict(zip(data.rows, (label.cells for label in data.provenance), strict=True))
+        for name in provenance_columns(data.provenance):
+            ids[name] = {row: own[name] for row, own in cells.items()}
     return Audit(
         len(data),
         data.task,

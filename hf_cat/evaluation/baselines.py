@@ -14,9 +14,9 @@ from hf_cat.evaluation.cca import Candidates, Combine, cca_candidates, kcca_cand
 from hf_cat.model.head import compare
 from hf_cat.progress import track
 from hf_cat.training.examples import Examples
-from hf_cat.training.heads.blend import choose_thresholds
-from hf_cat.training.heads.on_dev import ALPHAS, DevFit, search_penalty
+from hf_cat.training.heads.on_dev import ALPHAS, HOW, DevFit, search_penalty
 from hf_cat.training.job import Job
+from hf_cat.training.results import HeldOut
 
 MAX_WORDS = 3000  # the head's features are dense, and fitting it is cubic in their number
 
@@ -56,7 +56,7 @@ class FittedBaseline:
 
     def __init__(self, baseline: Baseline, job: Job) -> None:
         self.baseline, self.job = baseline, job
-        (train, dev), task = job.split(), job.model.config.task
+        train, dev = job.split()
         if baseline.domain == "bow":
             # The words are the tokenizer's, which also serves scripts that have no spaces.
             words = TfidfVectorizer(analyzer=list, max_features=MAX_WORDS, dtype=np.float32)
@@ -65,12 +65,12 @@ class FittedBaseline:
 
         def fit(chosen: dict[str, float], combine: Combine) -> tuple[DevFit, dict, Combine]:
             x, dev_x = _tensor(combine(*train_views)), _tensor(combine(*dev_views))
-            return search_penalty(x, dev_x, train, dev, task), chosen, combine
+            return search_penalty(x, dev_x, train, dev), chosen, combine
 
         fits = (fit(*one) for one in track(baseline.candidates(*train_views), "Searching the grid"))
         self.head, chosen, self.combine = min(fits, key=lambda found: found[0].cost)
         self.findings = chosen | {"penalty": self.head.penalty}
-        self.thresholds = choose_thresholds(self.head.dev_logits, dev, task)
+        self.thresholds = HeldOut.of(dev, self.head.dev_logits, HOW).thresholds
 
         # For each of the head's features, CCA learns a weight a feature, and KCCA one a row.
         sizes: dict[Callable, int] = {

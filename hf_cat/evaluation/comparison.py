@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import mean, median, stdev
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Splits
 from hf_cat.errors import CatError
 from hf_cat.estimation.wording import METRICS
@@ -60,7 +61,7 @@ def compare_methods(
             "A comparison has one encoder. Train with --preset best, and give its choice "
             "as --encoder."
         )
-    encoder = str(resolve_settings(settings, splits.train).encoder)
+    encoder = str(resolve_settings(settings, Corpus(splits.train)).encoder)
     seeds_run = list(range(settings.seed, settings.seed + seeds))
     trials = [Trial(splits, replace(settings, encoder=encoder, seed=seed)) for seed in seeds_run]
     for trial in trials:
@@ -71,7 +72,7 @@ def compare_methods(
     if (
         len(set(splits.train.inputs)) >= MIN_GROUPS
         and settings.group_near_duplicates
-        and not trials[0].groups_twins
+        and not trials[0].groups_near_duplicates
     ):
         notes.append(
             "The rows are too alike to keep near-duplicates apart, which flatters every score."

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from hf_cat.data.splitting import identity
+from hf_cat.data.labelled import identity
 from hf_cat.estimation.scored import Scored
 
 

@@ -1,11 +1,9 @@
 from dataclasses import replace
 
-from hf_cat.data.labelled import Input, LabelledTexts
-from hf_cat.data.near_duplicates import has_near_duplicate_in
-from hf_cat.data.splitting import without_overlap
+from hf_cat.data.labelled import LabelledTexts, without_overlap
+from hf_cat.data.near_duplicates import characters_within
 from hf_cat.estimation.classes import remarks_on
 from hf_cat.estimation.scored import score
-from hf_cat.inference.tokenization import tokenize
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.training.methods import uses_validation
 from hf_cat.training.results import Trained
@@ -23,9 +21,10 @@ def with_test_score(trained: Trained, test: LabelledTexts) -> Trained:
             f"{overlap:,} test rows are also training rows, which flatters the test score."
         )
         how += f", {overlap:,} of which are also training rows"
-    if result.settings.group_near_duplicates and (twins := _near_twins(fresh, trained)):
+    seen = replace(result.data, compared_characters=characters_within(model.config.max_tokens))
+    if result.settings.group_near_duplicates and (alike := seen.has_seen(fresh.inputs).sum()):
         notes.append(
-            f"{twins:,} test rows are near-duplicates of training rows, which flatters the "
+            f"{alike:,} test rows are near-duplicates of training rows, which flatters the "
             "score unless new texts will be too."
         )
     scored = score(torch_predictor(model), test, how)
@@ -42,13 +41,3 @@ def with_test_score(trained: Trained, test: LabelledTexts) -> Trained:
     result = replace(result, test=scored, test_overlap=overlap, notes=notes)
     model.config.training_summary = summarise(result)
     return trained._replace(result=result)
-
-
-def _near_twins(test: LabelledTexts, trained: Trained) -> int:
-    model, tokenizer, result = trained
-
-    def as_read(rows: LabelledTexts) -> list[Input]:
-        token_ids = tokenize(rows.inputs, tokenizer, model.config)
-        return [tokenizer.decode(list(ids), skip_special_tokens=True) for ids in token_ids]
-
-    return int(has_near_duplicate_in(as_read(test), as_read(result.data.labelled)).sum())

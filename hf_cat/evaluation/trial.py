@@ -13,9 +13,14 @@ import numpy as np
 from torch import Tensor, nn
 
 from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import Splits
-from hf_cat.data.near_duplicates import MAX_CHARACTERS, has_near_duplicate_in, near_duplicate_groups
-from hf_cat.data.splitting import complete, identity, repeat_groups
+from hf_cat.data.labelled import Splits, identity
+from hf_cat.data.near_duplicates import (
+    characters_within,
+    has_near_duplicate_in,
+    near_duplicate_groups,
+    repeat_groups,
+)
+from hf_cat.data.splitting import Grouping, complete
 from hf_cat.errors import CatError
 from hf_cat.estimation.scored import Scored, score
 from hf_cat.evaluation.baselines import BASELINES, Baseline, FittedBaseline
@@ -53,14 +58,14 @@ class Trial:
 
     def __init__(self, splits: Splits, settings: Settings) -> None:
         self.settings = settings
-        # No tokenizer is loaded yet, and a token is seldom shorter than three characters.
-        characters = min(3 * (settings.max_length or 256), MAX_CHARACTERS)
-        twins = partial(near_duplicate_groups, max_characters=characters)
-        # Rows written from a few templates cannot be split by twins.
-        self.groups_twins = (
-            settings.group_near_duplicates and len(set(twins(splits.train.inputs))) >= MIN_GROUPS
+        characters = characters_within(settings.max_length or 256)  # no tokenizer is loaded yet
+        group: Grouping = partial(near_duplicate_groups, max_characters=characters)
+        # Rows written from a few templates cannot be split by their near-duplicates.
+        self.groups_near_duplicates = (
+            settings.group_near_duplicates and len(set(group(splits.train.inputs))) >= MIN_GROUPS
         )
-        group = twins if self.groups_twins else repeat_groups
+        if not self.groups_near_duplicates:
+            group = repeat_groups
         whole = complete(splits, settings.seed, group)
         assert whole.validation is not None and whole.test is not None
         self.data = Corpus(whole.train, whole.validation).with_usable_validation()
@@ -69,7 +74,7 @@ class Trial:
         seen = has_near_duplicate_in(
             whole.test.inputs, whole.train.inputs + whole.validation.inputs, group
         )
-        self.test = whole.test.select(np.flatnonzero(~seen).tolist())
+        self.test = whole.test.where(~seen)
         self.overlap = len(whole.test) - len(self.test)
         if len(set(map(identity, self.test.inputs))) < 2:
             raise CatError(
@@ -89,7 +94,7 @@ class Trial:
         elif method not in CHOICES["method"]:
             known = ", ".join([*CHOICES["method"], *BASELINES])
             raise CatError(f"Unknown method {method!r}. Choose from: {known}.")
-        settings = resolve_settings(replace(settings, method=str(method)), self.data.labelled)
+        settings = resolve_settings(replace(settings, method=str(method)), self.data)
         check_trainable(self.data.labelled, settings)
         return settings
 

@@ -31,10 +31,8 @@ SPLIT_NAMES = {
     **dict.fromkeys(("validation", "valid", "val", "dev", "eval"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-# The column in which `suggest` and `label` say how a row came before a person, and its values.
-PICKED = "how_picked"
-AT_RANDOM, BY_MODEL, IN_REVIEW = "at random", "by the model", "in review"
-ON_PURPOSE = (BY_MODEL, IN_REVIEW)
+# The columns in which hf_cat's files say where a label came from.
+PICKED, LABELLED_BY, WEIGHT = "how_picked", "labelled_by", "label_weight"
 
 _PAIRS = (("text", "textpair"), ("premise", "hypothesis"))
 _FIRST_OF_TWO = re.compile(r"(text|sentence|sent|s|question|q|string|phrase)(1|a)")
@@ -93,13 +91,14 @@ def _noun(name: str) -> str:
 
 def predicted(columns: Iterable[str]) -> list[str]:
     """The columns that hf_cat wrote: each prediction, the next score, and their extras."""
-    found, awaits_score = [], False
+    columns, found, awaits_score = list(columns), [], False
+    provenance = (PICKED, LABELLED_BY, WEIGHT) if PICKED in columns else ()
     for name in columns:
         kind = re.sub(r"_\d+$", "", name.casefold())
         if kind == "prediction" or (awaits_score and kind == "score"):
             found.append(name)
             awaits_score = kind == "prediction"
-        elif name == PICKED or (found and _PREDICTED.fullmatch(name)):
+        elif name in provenance or (found and _PREDICTED.fullmatch(name)):
             found.append(name)
     return found
 

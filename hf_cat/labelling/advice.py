@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 
 from hf_cat.data.corpus import Corpus
-from hf_cat.estimation.fair_sample import on_fair_sample
 from hf_cat.estimation.scored import HEADLINE
 from hf_cat.evaluation.audit import mistakes
 from hf_cat.inference.scores import Target, confidence_of, decide
 from hf_cat.labelling.store import Estimate
 from hf_cat.reporting.learning import LearningCurve
-from hf_cat.selection.active_learner import CHUNK, ActiveLearner, FittedLearner
+from hf_cat.selection.active_learner import CHUNK, ActiveLearner
+from hf_cat.training.results import Trained
 
 TOP = 9  # guesses kept for a row: one for each number key
 MAX_CONFUSIONS = 8
@@ -30,7 +30,7 @@ class Guess:
 
 @dataclass(frozen=True)
 class Advice:
-    fitted: FittedLearner
+    fitted: Trained
     numbers: Sequence[int]  # of the model's classes, in the store
     estimate: Estimate | None = None
     doubts: dict[int, Guess] = field(default_factory=dict)  # by row, the most doubted first
@@ -39,12 +39,13 @@ class Advice:
 
     @classmethod
     def of(cls, learner: ActiveLearner, data: Corpus, numbers: Sequence[int]) -> Self | None:
-        if not (fitted := learner.fit(replace(data, picked=frozenset()))):
+        if not (fitted := learner.fit(data)):
             return None
         result, advice = fitted.result, cls(fitted, numbers)
-        if not (scored := result.estimate) or len(scored.data) < MIN_LABELS_TO_ESTIMATE:
+        scored, fair = result.held_out, result.estimate
+        if not (scored and fair) or len(scored.data) < MIN_LABELS_TO_ESTIMATE:
             return advice
-        fair, caveats = on_fair_sample(scored, data.picked)
+        is_fair = all(label.can_score for label in fair.data.provenance)
         metric = HEADLINE[scored.task]
         held_out = dict(zip(scored.data.rows, scored.scores, strict=True))
         pairs = zip(scored.data.labels, scored.predicted, strict=True)
@@ -53,7 +54,7 @@ class Advice:
         return replace(
             advice,
             estimate=Estimate(
-                len(scored.data), fair.metrics[metric], *fair.interval(metric), not caveats
+                len(scored.data), fair.metrics[metric], *fair.interval(metric), is_fair
             ),
             doubts={x.row: advice._guess(held_out[x.row]) for x in mistakes(scored)},
             confusions=[(a, b, rows) for (a, b), rows in confused.most_common(MAX_CONFUSIONS)],

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from threading import RLock
 
-from hf_cat.data.collection import Collection, was_picked
+from hf_cat.data.collection import Collection
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label, LabelledTexts, SourceRow
 from hf_cat.data.named_classes import NamedClass, check_classes
+from hf_cat.data.provenance import Provenance, Selection, provenance_columns
 from hf_cat.data.spelling import class_key
 from hf_cat.errors import CatError
-from hf_cat.files import names
 from hf_cat.files.inputs import Inputs
 from hf_cat.files.table import Record, whole_characters
 from hf_cat.files.write import Origin, write_rows
@@ -50,6 +50,9 @@ class Project:
             first.setdefault(str(row.input), row)
         self.texts, self.rows = list(first), list(first.values())
         self.place = {text: place for place, text in enumerate(self.texts)}
+        self._labelled_in_file = {
+            self.place[str(row.input)]: row for row in self._source if row.label is not None
+        }
         for one in collection.classes or map(NamedClass, train.class_counts):
             self._take_class(one)
         self._reload()
@@ -116,32 +119,48 @@ class Project:
     def corpus(self, unlabelled: Sequence[str]) -> Corpus:
         with self.lock:
             labelled = self.labelled()
-            texts, labels = [self.texts[i] for i in labelled], map(self._label, labelled.values())
-            picked = (i for i in labelled if self.answers[i].picked in names.ON_PURPOSE)
-            return Corpus(
-                LabelledTexts(list(texts), list(labels), self.task, list(labelled)),
-                unlabelled=[text for text in unlabelled if self.place[text] not in labelled],
-                classes=list(self.classes.values()),
-                picked=frozenset(self.texts[i] for i in picked),
+            rows = LabelledTexts(
+                [self.texts[place] for place in labelled],
+                list(map(self._label, labelled.values())),
+                self.task,
+                list(labelled),
+                provenance=list(map(self._provenance, labelled)),
             )
+            others = [text for text in unlabelled if self.place[text] not in labelled]
+            return Corpus(rows, unlabelled=others, classes=list(self.classes.values()))
 
     def records(self, *, labelled_only: bool) -> tuple[list[str], list[Record]]:
         """The user's rows with a person's labels, and never the model's."""
-        records = []
+        records: list[Record] = []
+        given: list[Provenance] = []
+        blank = dict.fromkeys([*Provenance().cells, self.label_column])
         with self.lock:
             labelled = self.labelled()
             for row in self._source:
-                place, added = self.place[str(row.input)], dict[str, object]()
-                if (classes := labelled.get(place)) is not None:
-                    if row.label is not None and place not in self._answered_here:
-                        classes = self._from_file(row)  # repeats of a text may differ there
-                    added[self.label_column] = self._label(classes)
-                    added[names.PICKED] = self.answers[place].picked
-                if added or not labelled_only:
-                    records.append(
-                        row.record | {names.PICKED: None, self.label_column: None} | added
-                    )
-        return [*self.columns, names.PICKED, self.label_column], records
+                if (place := self.place[str(row.input)]) not in labelled:
+                    if not labelled_only:
+                        records.append(blank | self._own_cells(row))
+                    continue
+                classes, provenance = labelled[place], self._provenance(place)
+                if row.label is not None and place not in self._answered_here:
+                    classes, provenance = self._from_file(row), row.provenance  # repeats may differ
+                given.append(provenance)
+                label = {self.label_column: self._label(classes)}
+                records.append(provenance.cells | label | self._own_cells(row))
+        columns = [*self.columns, *provenance_columns(given), self.label_column]
+        return list(dict.fromkeys(columns)), records
+
+    def _own_cells(self, row: SourceRow) -> Record:
+        return {name: row.record[name] for name in self.columns if name in row.record}
+
+    def _provenance(self, place: int) -> Provenance:
+        row = self._labelled_in_file.get(place)
+        if row and place not in self._answered_here:
+            return row.provenance
+        picked = self.answers[place].picked
+        # A skipped row that is labelled later has been picked twice over.
+        selection = Selection.IN_REVIEW if picked == SKIPPED else Selection(picked)
+        return Provenance(selection=selection, weight=row.provenance.weight if row else 1)
 
     def write(self, path: Path, *, labelled_only: bool) -> None:
         write_rows(path, *self.records(labelled_only=labelled_only), origin=self.origin)
@@ -172,9 +191,9 @@ class Project:
         self.classes, self._spellings = self.store.classes(), self.store.spellings()
         here = {self.place[text]: answer for text, answer in self.store.answers().items()}
         in_file = {
-            place: Answer(self._from_file(row), names.BY_MODEL if was_picked(row) else "")
-            for row in self._source
-            if row.label is not None and (place := self.place[str(row.input)]) not in here
+            place: Answer(self._from_file(row), row.provenance.selection)
+            for place, row in self._labelled_in_file.items()
+            if place not in here
         }
         # Replaced and never changed in place, so that other threads may read it without the lock.
         self.answers, self._answered_here = in_file | here, set(here)

@@ -8,8 +8,9 @@ from itertools import chain
 from threading import Event
 from typing import TYPE_CHECKING
 
+from hf_cat.data.corpus import MAX_POOL, in_stable_order
+from hf_cat.data.provenance import Selection
 from hf_cat.errors import CatError
-from hf_cat.files.names import AT_RANDOM, BY_MODEL
 from hf_cat.labelling.project import Project
 from hf_cat.labelling.store import NotSaved
 from hf_cat.training.settings import Settings
@@ -42,10 +43,14 @@ class QuestionPicker:
     def next_question(self) -> tuple[int, str] | None:
         """A row and how it was picked. It is a random one whenever the model has none ready."""
         project = self.project
-        asked = [x.picked for x in project.answers.values() if x.picked in (AT_RANDOM, BY_MODEL)]
-        is_random_due = asked.count(AT_RANDOM) < (len(asked) + 1) // RANDOM_EVERY
-        chosen = ((row, BY_MODEL) for row in ([] if is_random_due else self._queue))
-        rows = chain(chosen, ((row, AT_RANDOM) for row in self._random))
+        asked = [
+            x.picked
+            for x in project.answers.values()
+            if x.picked in (Selection.AT_RANDOM, Selection.BY_MODEL)
+        ]
+        is_random_due = asked.count(Selection.AT_RANDOM) < (len(asked) + 1) // RANDOM_EVERY
+        chosen = ((row, Selection.BY_MODEL) for row in ([] if is_random_due else self._queue))
+        rows = chain(chosen, ((row, Selection.AT_RANDOM) for row in self._random))
         return next((one for one in rows if project.is_open(one[0])), None)
 
     def run(self, stop: Event) -> None:
@@ -58,16 +63,18 @@ class QuestionPicker:
 
     def _work(self, stop: Event) -> None:
         from hf_cat.selection.active_learner import ActiveLearner
-        from hf_cat.training.self_training.pool import MAX_ROWS, sample
 
-        texts = list(map(str, sample(self.project.texts, len(self.project.texts))))
-        self.learner, fitted_on = ActiveLearner(self.settings, texts[:MAX_ROWS]), 0
+        texts = list(map(str, in_stable_order(self.project.texts, len(self.project.texts))))
+        self.learner, fitted_on = (
+            ActiveLearner(self.settings, self.project.corpus(texts[:MAX_POOL])),
+            0,
+        )
         while not stop.is_set():
             if len(self.read) < len(texts):
                 self.activity = "Reading the texts"
                 self._read_some(self.learner, texts)
-            pool = min(len(self.read), MAX_ROWS)
-            has_grown = pool >= min(2 * fitted_on, len(texts), MAX_ROWS) and pool > fitted_on
+            pool = min(len(self.read), MAX_POOL)
+            has_grown = pool >= min(2 * fitted_on, len(texts), MAX_POOL) and pool > fitted_on
             if has_grown or self.fitted_version != self.project.version:
                 self.activity, fitted_on = "Learning from your answers", pool
                 self._refit(self.learner, self.read[:pool])

@@ -11,9 +11,9 @@ from pydantic import BaseModel, Field
 
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.labelled import as_record
+from hf_cat.data.provenance import Selection
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file
-from hf_cat.files.names import IN_REVIEW
 from hf_cat.inference.predictions import Predictions
 from hf_cat.labelling import views
 from hf_cat.labelling.finishing import Finishing, Step
@@ -72,7 +72,7 @@ def make_app(
         return question() | {"action": action, "saved": saved}
 
     @app.delete("/api/answers/{action}")
-    def undo(action: str, picked: str = IN_REVIEW) -> Json:
+    def undo(action: str, picked: str = Selection.IN_REVIEW) -> Json:
         """Ask again as it was asked, unless it has been undone already."""
         undone = project.undo(action)
         asked = (undone[0], picked) if undone else picker.next_question()

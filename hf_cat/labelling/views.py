@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Literal
 
+from hf_cat.data.provenance import Selection
 from hf_cat.errors import CatError
-from hf_cat.files.names import AT_RANDOM
 from hf_cat.inference.explanation import explain
 from hf_cat.labelling.project import SKIPPED
 from hf_cat.labelling.questions import QuestionPicker
@@ -44,7 +44,7 @@ def question(picker: QuestionPicker, asked: tuple[int, str] | None) -> Json | No
     if asked is None:
         return None
     (row, picked), project = asked, picker.project
-    [guess] = [None] if picked == AT_RANDOM else _guesses(picker, [row])
+    [guess] = [None] if picked == Selection.AT_RANDOM else _guesses(picker, [row])
     record = project.rows[row].record
     others = (name for name in project.columns if name not in project.text_columns)
     cells = [(x, str(record[x])[:MAX_CELL_CHARACTERS]) for x in others if record.get(x) is not None]

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hf_cat.estimation.scored import Scored, measure, to_truth
+from hf_cat.data.labelled import to_truth
+from hf_cat.estimation.scored import Scored, measure
 from hf_cat.inference.scores import to_scores
 from hf_cat.training.heads.diagnostics import Diagnostics
 from hf_cat.training.heads.linear import ridge
@@ -46,13 +47,13 @@ class LearningCurve:
             return measure(scores[rows], truth[rows], task, None)[scored.headline]
 
         def score_part(part: Tensor) -> float:
-            head = ridge(features[part], slice(None), examples.select(part), task)
+            head = ridge(features[part], slice(None), examples.select(part))
             return score(features @ head.weight + head.bias, part, ~part)
 
         points = []
         for parts, draws in DRAWS.items():
             if len(examples.groups.unique()) // parts >= MIN_TO_FIT:
-                folds = examples.folds(parts, result.settings.seed)
+                folds = examples.folds(result.settings.seed, parts)
                 mean = np.mean([score_part(folds == fold) for fold in range(draws)])
                 points.append((round(len(truth) / parts), float(mean)))
         everything = torch.ones(len(examples), dtype=torch.bool)
@@ -81,7 +82,7 @@ def branch_scores(
 ) -> dict[str, float]:
     """The score of the encoder's part of the head, of the CNN's, and of both."""
     task, truth = result.config.task, _truth(result, diagnostics)
-    rows, thresholds = diagnostics.examples.of_row, result.fit.estimate.thresholds
+    rows, thresholds = diagnostics.examples.of_row, result.fit.held_out.thresholds
     return {
         name: measure(to_scores(logits[rows], task), truth, task, thresholds)[metric]
         for name, logits in diagnostics.branches.items()

@@ -65,8 +65,8 @@ def _training_report(
     config, fit, scored = result.config, result.fit, result.test or result.estimate
     common = {"title": title, "notes": notes, "quotes_rows": quotes_rows}
     if scored is None:
-        page = "caught.html" if result.caught else "page.html"
-        return _render(page, **common, caught=result.caught, warning=None)
+        page = "from_names.html" if result.class_summaries else "page.html"
+        return _render(page, **common, classes=result.class_summaries, warning=None)
     diagnostics = result.estimate and fit.diagnostics
     is_final = result.test or result.settings.cross_validate
     return _render(
@@ -77,8 +77,8 @@ def _training_report(
         encoder=result.encoder if quotes_rows else config.encoder_name,  # which is never a path
         has_encoder=config.encoder_config is not None,
         has_cnn=config.has_cnn,
-        tuned_later=fit.estimate.before_tuning,
-        provisional=fit.estimate.before_tuning and not is_final,
+        tuned_later=fit.held_out.before_tuning,
+        provisional=fit.held_out.before_tuning and not is_final,
         curve=diagnostics and LearningCurve.of(result, diagnostics, scored),
         branches=branch_scores(result, diagnostics, scored.headline) if diagnostics else {},
         blend=fit.head and fit.head.blend,

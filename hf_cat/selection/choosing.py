@@ -13,7 +13,8 @@ from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.model import BertWithDomainCNNConfig
-from hf_cat.selection.active_learner import ActiveLearner, FittedLearner
+from hf_cat.selection.active_learner import ActiveLearner
+from hf_cat.training.results import Trained
 
 RANDOM_SHARE = 0.2  # these rows give an estimate that the choosing cannot bias
 SHORTLIST = 5  # uncertain rows that are clustered for each one that is picked
@@ -27,7 +28,7 @@ class Pick(NamedTuple):
 
 def choose_rows(
     learner: ActiveLearner,
-    fitted: FittedLearner | None,
+    fitted: Trained | None,
     data: Corpus,
     count: int,
     seed: int,
@@ -54,14 +55,14 @@ def choose_rows(
         set(groups[: len(labelled)]),
     )
 
-    def without_twins(rows: Iterable[int]) -> Iterable[int]:
+    def without_near_duplicates(rows: Iterable[int]) -> Iterable[int]:
         for row in rows:
             if group_of[row] not in taken:
                 taken.add(group_of[row])
                 yield row
 
-    at_random = list(islice(without_twins(random_rows), wanted_random))
-    on_purpose = list(islice(without_twins(ranked), count - len(at_random)))
+    at_random = list(islice(without_near_duplicates(random_rows), wanted_random))
+    on_purpose = list(islice(without_near_duplicates(ranked), count - len(at_random)))
     picks = [Pick(candidates[i], False) for i in on_purpose]
     for place, row in enumerate(at_random, 1):
         picks.insert(round(place / random_share) - 1, Pick(candidates[row], True))

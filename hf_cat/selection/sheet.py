@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hf_cat.data.collection import Collection
-from hf_cat.data.labelled import Input, Label, halves
+from hf_cat.data.labelled import Input, Label
+from hf_cat.data.provenance import Selection
 from hf_cat.files import names
 from hf_cat.files.atomic import check_output
 from hf_cat.files.inputs import Inputs
@@ -13,7 +14,6 @@ from hf_cat.files.write import Origin, write_rows
 from hf_cat.inference.scores import Target, confidence_of, to_labels
 from hf_cat.selection.active_learner import ActiveLearner
 from hf_cat.selection.choosing import choose_rows
-from hf_cat.training.self_training.pool import sample
 from hf_cat.training.settings import Settings
 
 
@@ -56,11 +56,10 @@ class Suggestions:
 
 
 def suggest_rows(collection: Collection, settings: Settings, count: int) -> Suggestions:
-    data = collection.corpus
-    data = replace(data, unlabelled=sample(data.unlabelled), validation=None)
-    learner = ActiveLearner(settings, data.labelled.texts + [halves(x)[0] for x in data.unlabelled])
+    data = replace(collection.corpus, validation=None)
+    learner = ActiveLearner(settings, data)
     fitted = learner.fit(data)
-    data = replace(data, unlabelled=learner.within_budget(data.unlabelled))
+    data = replace(data, unlabelled=learner.candidates(data))
     picks = choose_rows(learner, fitted, data, count, settings.seed)
 
     guesses: list[tuple[Target | None, float | None]] = [(None, None)] * len(picks)
@@ -74,7 +73,11 @@ def suggest_rows(collection: Collection, settings: Settings, count: int) -> Sugg
         Suggestion(
             rows[item].number,
             item,
-            *((None, None, names.AT_RANDOM) if at_random else (*guess, names.BY_MODEL)),
+            *(
+                (None, None, Selection.AT_RANDOM.value)
+                if at_random
+                else (*guess, Selection.BY_MODEL.value)
+            ),
             rows[item].record,
         )
         for (item, at_random), guess in zip(picks, guesses, strict=True)

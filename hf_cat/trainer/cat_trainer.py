@@ -28,17 +28,17 @@ from hf_cat.features.arithmetic import fast_linear_layers
 from hf_cat.inference.scores import to_scores
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
-from hf_cat.trainer.arguments import fine_tunes, is_default
 from hf_cat.trainer.one_step import as_one_step
 from hf_cat.trainer.peft_parts import AdapterParts
-from hf_cat.trainer.plan import Plan, Usage, make_plan
+from hf_cat.trainer.plan import Plan, Run, make_plan
 from hf_cat.trainer.resuming import Snapshot, find_checkpoint
 from hf_cat.trainer.rows import (
-    ReadRows,
     Rows,
+    holds_texts,
+    labelled_texts,
+    labelled_texts_if_any,
     splits_of,
     subset,
-    texts_of,
     tokenized,
     truth_of,
     unlabelled_texts,
@@ -46,14 +46,14 @@ from hf_cat.trainer.rows import (
 from hf_cat.trainer.scoring import calibrated_loss, has_logits, record_scores
 from hf_cat.trainer.task_metrics import compute
 from hf_cat.trainer.uploads import UploadingTrainer
+from hf_cat.training.checks import tokenizer_trouble
 from hf_cat.training.encoder.arguments import CatTrainingArguments
 from hf_cat.training.encoder.fine_tuning import loop_arguments, trainable, trainer_rows
 from hf_cat.training.encoder.trainer import EncoderTrainer, overridden, summarise_loop
 from hf_cat.training.examples import Examples
+from hf_cat.training.methods import METHODS
 from hf_cat.training.pipeline import run_job
-from hf_cat.training.redaction import Redact, Redactor
 from hf_cat.training.results import FineTuning, TrainingResult
-from hf_cat.training.self_training.pool import sample
 from hf_cat.training.settings import Settings
 
 LATER_PARAMETERS = list(signature(Trainer).parameters)[2:]
@@ -76,6 +76,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
     _loop_optimizer: Optimizer | None = None  # which the last loop made, unlike one of the user's
     _start: Snapshot | None = None  # goes into each checkpoint of the run
     _validation_rows: list[int] | None = None  # of the `eval_dataset`, while they pick an epoch
+    _evaluated: Rows = None  # the data set of the last evaluation, as it was given
     _trained_on: Corpus | None = None  # once a run has ended
 
     def __init__(
@@ -105,15 +106,9 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
             if kwargs.get("data_collator") is None:
                 self.data_collator = DataCollatorWithPadding(tokenizer)
         self.compute_metrics: Callable | None = self.compute_metrics or self._task_metrics
-        tokenizer, config = self.processing_class, model.config
-        self.unlabelled = unlabelled_texts(unlabelled_dataset, tokenizer, config)
-        redact: Redact = list
-        if args.redact:
-            texts = [*texts_of(kwargs["train_dataset"], config), *sample(self.unlabelled)]
-            redact = Redactor(texts, tokenizer)
-        self._redact = redact
-        self.train_dataset: Rows = tokenized(self.train_dataset, tokenizer, config, redact)
-        self.eval_dataset: Rows = self._tokenized(self.eval_dataset)
+        self.unlabelled = unlabelled_texts(unlabelled_dataset, self._cat_model)
+        if holds_texts(self.train_dataset):  # so that a mistake is told at once
+            labelled_texts(self.train_dataset, model)
 
     def train(
         self,
@@ -130,7 +125,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
         other_form = AdapterParts(model).other_form if self._is_wrapped else nullcontext
         with other_form():
             plan = self._plan(checkpoint)
-        self._tell(plan.notes)
+        self._tell([*plan.job.notes, *plan.notes])
 
         def fine_tune(
             model: BertWithDomainCNN,
@@ -145,7 +140,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
                 other_form(),
                 seeded(self.args.seed),
                 parts,
-                self._looping_over(train, validation, plan.data),
+                self._looping_over(train, validation, plan.job.corpus),
                 self._looping_by(settings),
                 fast_linear_layers(model.device),
             ):
@@ -154,20 +149,22 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
 
         def run() -> TrainingResult:
             with other_form():
-                result = run_job(replace(plan.job, fine_tune=fine_tune), plan.data, plan.method)
+                result = run_job(replace(plan.job, fine_tune=fine_tune), plan.method)
             model.config.training_summary |= plan.summary
             if self._is_wrapped:  # an adapter's files have no place for it
                 model.set_abstention(None)
             self.class_weights = plan.job.train.class_weights
-            self._tell(result.notes + [DISCARDED] * (result.fit.kept_change == 0))
+            self._tell([note for note in result.notes if note not in plan.job.notes])
+            if result.fit.kept_change == 0:
+                self._tell([DISCARDED])
             return result
 
-        if fine_tunes(plan.job.settings.method):
+        if METHODS[plan.job.settings.method].fine_tunes:
             run()
         else:
             outputs.append(as_one_step(self, run, trial))
         # With no objective, a search evaluates the model that the trial has ended with.
-        self._start, self._trained_on, self.objective = None, plan.data, None
+        self._start, self._trained_on, self.objective = None, plan.job.corpus, None
         return outputs[-1]
 
     def evaluation_loop(
@@ -183,9 +180,9 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
             loss = calibrated_loss(output, rows or slice(None), config, self.class_weights)
             output.metrics[f"{kwargs.get('metric_key_prefix', 'eval')}_calibrated_loss"] = loss
         if self._trained_on:
-            scored = ReadRows.if_readable(dataloader.dataset, self.processing_class, config)
-            if scored and len(scored.texts) == len(output.predictions):
-                record_scores(config, output.predictions, scored.texts, self._trained_on)
+            scored = labelled_texts_if_any(self._evaluated, self._cat_model)
+            if scored and len(scored) == len(output.predictions):
+                record_scores(config, output.predictions, scored, self._trained_on)
         return output
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
@@ -195,16 +192,27 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
             metrics.pop("eval_calibrated_loss", None)
         return metrics
 
+    def get_train_dataloader(self) -> DataLoader:
+        with overridden(self, train_dataset=tokenized(self.train_dataset, self._cat_model)):
+            return super().get_train_dataloader()
+
     def get_eval_dataloader(self, eval_dataset: Rows = None) -> DataLoader:
-        return super().get_eval_dataloader(self._tokenized(eval_dataset))
+        rows = self.eval_dataset if eval_dataset is None else eval_dataset
+        self._evaluated = self.eval_dataset[rows] if isinstance(rows, str) else rows
+        if holds_texts(self._evaluated):
+            eval_dataset = tokenized(self._evaluated, self._cat_model)
+        return super().get_eval_dataloader(eval_dataset)
 
     def get_test_dataloader(self, test_dataset: Rows) -> DataLoader:
-        return super().get_test_dataloader(self._tokenized(test_dataset))
+        return super().get_test_dataloader(tokenized(test_dataset, self._cat_model))
 
     @property
     def _cat_model(self) -> BertWithDomainCNN:
-        """The model inside any PEFT wrapper."""
-        return getattr(self.model, "get_base_model", lambda: self.model)()
+        """The model inside any PEFT wrapper, with its tokenizer."""
+        model = getattr(self.model, "get_base_model", lambda: self.model)()
+        if isinstance(model, BertWithDomainCNN) and model.tokenizer is None:
+            model.tokenizer = self.processing_class
+        return model
 
     @property
     def _is_wrapped(self) -> bool:
@@ -223,32 +231,34 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
             self.optimizer = self.lr_scheduler = None
         self._hp_search_setup(trial)
         self._start = self._trained_on = None
-        self._cat_model.tokenizer = self._cat_model.tokenizer or self.processing_class
 
     def _plan(self, checkpoint: Path | None) -> Plan:
         model, args, kind = self._cat_model, self.args, type(self)
-        usage = Usage(
-            is_wrapped=self._is_wrapped,
-            has_optimizer=self.optimizer is not None,
-            has_sampler=any(getattr(kind, x, None) != getattr(Trainer, x, None) for x in SAMPLING),
-        )
-        plan = make_plan(
+        rows = labelled_texts(self.train_dataset, model)
+        if holds_texts(self.train_dataset) and (
+            note := tokenizer_trouble(rows.texts, model.tokenizer)
+        ):
+            self._tell([note])
+        chooses_epoch = args.patience is not None or args.load_best_model_at_end
+        validation = labelled_texts_if_any(self.eval_dataset, model) if chooses_epoch else None
+        has_sampler = any(getattr(kind, x, None) != getattr(CatTrainer, x, None) for x in SAMPLING)
+        run = Run(
             model,
             args,
-            self.train_dataset,
-            self.eval_dataset,
-            self.unlabelled,
-            usage,
-            checkpoint,
-            self._redact,
+            Corpus(rows, validation, self.unlabelled),
+            is_wrapped=self._is_wrapped,
+            has_optimizer=self.optimizer is not None,
+            may_hold_out=self.eval_dataset is None and not has_sampler,
         )
+        plan = make_plan(run, checkpoint)
         self._start = plan.start
         return plan
 
     @contextmanager
     def _looping_over(self, train: Examples, validation: Examples, data: Corpus) -> Iterator[None]:
         """Give `Trainer`'s loop the stage's rows, and keep it from building another model."""
-        rows, held, strategy = self.train_dataset, self.eval_dataset, self.args.eval_strategy
+        rows = tokenized(self.train_dataset, self._cat_model, data.redact)
+        held, strategy = self.eval_dataset, self.args.eval_strategy
         picked = validation.rows.tolist()
         if data.validation:
             picked = data.validation.select(picked).rows
@@ -271,7 +281,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
     def _looping_by(self, settings: Settings) -> Iterator[None]:
         """Let the method's settings fill in the arguments that the user has left alone."""
         chosen = loop_arguments(self._cat_model, settings)
-        chosen = {name: value for name, value in chosen.items() if is_default(self.args, name)}
+        chosen = {name: value for name, value in chosen.items() if not self.args.is_chosen(name)}
         has_optimizer = self.optimizer is not None
         with overridden(self.args, **chosen):
             self._train_batch_size = self.args.train_batch_size  # which `Trainer` reads only once
@@ -302,6 +312,3 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
         return compute(
             scores, truth_of(prediction.label_ids, config), config.task, config.thresholds
         )
-
-    def _tokenized(self, rows: Rows) -> Rows:
-        return tokenized(rows, self.processing_class, self._cat_model.config)

@@ -38,6 +38,6 @@ def as_one_step(trainer: Trainer, run: Callable[[], TrainingResult], trial: obje
 def _loss(result: TrainingResult) -> float:
     if result.fit.training_loss is not None:
         return result.fit.training_loss
-    examples, logits = result.fit.estimate.examples, result.fit.estimate.logits
+    examples, logits = result.fit.held_out.examples, result.fit.held_out.logits
     losses = row_losses(logits, examples.targets, result.config.task)
     return float(losses @ examples.weights / examples.weights.sum())

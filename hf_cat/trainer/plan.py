@@ -1,185 +1,165 @@
-"""From what a `CatTrainer` was given, to a job for the pipeline."""
+"""From what a `CatTrainer` was given, to a job for the pipeline.
 
-from collections.abc import Callable, Iterator, Sequence
+A run starts from a new model, from a trained one, or in the middle of a loop.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import Input, Label, LabelledTexts
 from hf_cat.errors import CatError
 from hf_cat.files.table import listing
-from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
-from hf_cat.trainer.arguments import fine_tunes, notes_on_arguments, settings_for
+from hf_cat.model import BertWithDomainCNN
+from hf_cat.trainer.arguments import notes_on_arguments, settings_for
 from hf_cat.trainer.resuming import Snapshot, restore
-from hf_cat.trainer.rows import ReadRows, Rows
 from hf_cat.trainer.uploads import CARD_FACTS
-from hf_cat.training.building import cnn_shape, target_scaling, thin_layers
-from hf_cat.training.checks import notes_on
-from hf_cat.training.continuing import further, is_trained
+from hf_cat.training.building import reshape
+from hf_cat.training.continuing import continue_training, is_trained
 from hf_cat.training.encoder.arguments import CatTrainingArguments
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
-from hf_cat.training.preparing import make_job, with_names_and_pool
-from hf_cat.training.redaction import Redact
-from hf_cat.training.reshaping import reshape, shape_changes
+from hf_cat.training.preparing import TokenizedTexts, job_for, scale_targets
 from hf_cat.training.results import Fit, HeldOut
 from hf_cat.training.settings import Settings
 from hf_cat.training.summary import summarise_training
 
+CONTINUES = (
+    "The model is trained already, so it goes on from its weights. Its card has no score until you "
+    "call evaluate() on new rows of every label, and it loses what `predict` abstains by."
+)
+
 
 @dataclass(frozen=True)
-class Usage:
-    """What the user has built around the model and the rows, which must go on working."""
+class Run:
+    """What the user has given, and has built around it, which must go on working."""
 
+    model: BertWithDomainCNN
+    args: CatTrainingArguments
+    corpus: Corpus
     is_wrapped: bool  # by PEFT
     has_optimizer: bool
-    has_sampler: bool
+    may_hold_out: bool  # training rows, which a sampler of the user's might count on
 
 
 @dataclass(frozen=True)
 class Plan:
     job: Job
-    data: Corpus
     method: Callable[[Job], Fit]
-    start: Snapshot | None  # if the run saves checkpoints
     summary: dict[str, object]  # for the card: what is known before the run
     notes: list[str]
+    start: Snapshot | None = None  # if the run saves checkpoints
 
 
-def make_plan(
-    model: BertWithDomainCNN,
-    args: CatTrainingArguments,
-    train_rows: Rows,
-    eval_rows: Rows,
-    unlabelled: Sequence[Input],
-    usage: Usage,
-    checkpoint: Path | None,
-    redact: Redact,
-) -> Plan:
+def make_plan(run: Run, checkpoint: Path | None) -> Plan:
     """Make the model ready for its method, and choose what runs on which rows."""
-    config, mode = model.config, args.mode
-    if config.cascade:
+    if run.model.config.cascade:
         raise CatError("A cascade cannot train further. Train its teacher, and distill again.")
-    is_loop_alone = bool(checkpoint and not restore(model, checkpoint, mode) and fine_tunes(mode))
-    is_new = not is_trained(config)
-    continues = not (is_new or is_loop_alone)
-    train = ReadRows.of(train_rows, model.tokenizer, config)
-    absent = _absent_classes(train, config) if continues else []
-    if absent or (continues and mode == "auto"):
-        mode = "frozen"
-    settings = settings_for(model, args, mode, train.texts)
-    _give_shape(model, settings, usage, is_new, len(train.texts), thins=checkpoint is None)
-    model.set_abstention(None)
-    saves = fine_tunes(mode) and args.save_strategy != "no" and not is_loop_alone
-    start = Snapshot.of(model) if saves else None
-    if is_new and config.task == "regression":
-        config.update(target_scaling(train.texts.labels))
-
-    if fine_tunes(mode):
-        chooses_epoch = args.patience is not None or args.load_best_model_at_end
-        job, data = _job(model, settings, train, eval_rows if chooses_epoch else None)
-        keeps_weights = args.patience is None or args.load_best_model_at_end or is_loop_alone
-        may_split = eval_rows is None and not usage.has_sampler
-        if keeps_weights or not (job.validation or (may_split and len(job.split()[0]) > 1)):
-            job = replace(job, validation=None, validates=False)
+    is_mid_loop = checkpoint is not None and restore(run.model, checkpoint, run.args.mode)
+    run.model.set_abstention(None)
+    if is_mid_loop:
+        plan = _finishing_a_loop(run)
+    elif is_trained(run.model.config):
+        plan = _for_a_trained_model(run)
     else:
-        job, data = _job(model, settings, train, None)
-
-    if not (continues or is_loop_alone):
-        data = replace(data, unlabelled=unlabelled)
-        job = with_names_and_pool(job, data, redact)
-    elif unlabelled:
-        job = replace(job, notes=(*job.notes, "Only a new model self-trains on unlabelled rows."))
-
-    summary = _summary(config, train.texts, settings, continues)
-    if is_loop_alone:
-        summary |= config.training_summary
-    elif continues:  # its scores are about to be out of date
-        config.training_summary = dict(summary)
-    notes = [*_notes(job, train, continues, absent), *notes_on_arguments(args, settings.method)]
-    method = (
-        _loop_alone if is_loop_alone else further if continues else METHODS[settings.method].fit
-    )
-    return Plan(job, data, method, start, summary, notes)
+        plan = _for_a_new_model(run)
+    return replace(plan, notes=[*plan.notes, *_notes(run, plan.job)])
 
 
-def _loop_alone(job: Job) -> Fit:
-    """Finish the loop of a checkpoint that lacks its run's start, and so cannot be averaged."""
-    tuning = job.fine_tune(job.model, *job.split(), job.settings, start_competes=False)
-    return Fit(HeldOut.empty(job.train, job.model.config.thresholds), fine_tuning=tuning)
+def _for_a_new_model(run: Run) -> Plan:
+    model, corpus = run.model, run.corpus
+    settings = _settings(run, run.args.mode)
+    if run.is_wrapped or run.has_optimizer:
+        _check_shape(model, settings, "the weights that PEFT or your optimizer holds")
+    else:
+        changes = METHODS[settings.method].architecture.resolved(settings, corpus).changes(model)
+        reshape(model, changes, settings.seed, corpus.labelled.inputs)
+    start = _snapshot(run, settings)
+    scale_targets(model, corpus.labelled)
+    job = _job(run, settings, corpus)
+    return Plan(job, METHODS[settings.method].fit, _summary(job), [], start)
 
 
-def _absent_classes(train: ReadRows, config: BertWithDomainCNNConfig) -> list[Label]:
-    occurs = train.tokens.truth.any(0) | (config.task == "regression")
-    return [label for label, found in zip(config.labels, occurs, strict=True) if not found]
-
-
-def _give_shape(
-    model: BertWithDomainCNN, settings: Settings, usage: Usage, is_new: bool, rows: int, thins: bool
-) -> None:
-    """Make the model the one that the method builds, unless something relies on it as it is."""
-    shape, mode = METHODS[settings.method].shape, f'mode="{settings.method}"'
-    if settings.lora_rank and usage.has_optimizer and not usage.is_wrapped:
-        raise CatError(f"{mode} adds weights that your optimizer lacks. Use PEFT's get_peft_model.")
-    if is_new and not (usage.is_wrapped or usage.has_optimizer):
-        parts = cnn_shape(settings, model.config.num_labels, bool(model.config.pair_encoding))
-        reshape(model, parts | dict(shape), settings.seed)
-        if thins:
-            thin_layers(model, rows, settings.seed)
-    elif changes := shape_changes(model, shape):
-        lost = "the weights that PEFT or your optimizer holds" if is_new else "its trained weights"
-        wanted = ", ".join(f"{name}={value}" for name, value in changes.items())
-        raise CatError(
-            f'{mode} would rebuild this model, and so lose {lost}. Use "frozen" or "joint", or '
-            f"a new model from from_encoder with {wanted}."
-        )
-
-
-def _job(
-    model: BertWithDomainCNN, settings: Settings, train: ReadRows, eval_rows: Rows
-) -> tuple[Job, Corpus]:
-    evaluation = ReadRows.if_readable(eval_rows, model.tokenizer, model.config)
-    data = Corpus(train.texts, evaluation.texts if evaluation else None)
-    data = data.with_usable_validation()
-    validation = evaluation.tokens_of(data.validation) if evaluation and data.validation else None
-    job = make_job(model, settings, train.tokens, validation)
-    if evaluation and job.validation and (lost := len(evaluation.texts) - len(job.validation.rows)):
-        note = (
-            f"{lost:,} evaluation rows have a new label, or the text or a near-duplicate of a training "
-            "row, so they are left out of the calibration."
-        )
-        job = replace(job, notes=(*job.notes, note))
-    return job, data
-
-
-def _summary(
-    config: BertWithDomainCNNConfig, rows: LabelledTexts, settings: Settings, continues: bool
-) -> dict[str, object]:
-    earlier, summary = config.training_summary, summarise_training(rows, settings, config)
-    if continues:
-        summary["settings"] |= {"started_from": "a trained model, whose rows are not counted here"}
-    return summary | {name: earlier[name] for name in CARD_FACTS if name in earlier}
-
-
-def _notes(job: Job, train: ReadRows, continues: bool, absent: list[Label]) -> Iterator[str]:
-    config = job.model.config
-    yield from notes_on(train.texts, job.train, config.max_tokens)
-    if config.task == "multi_label" and (train.tokens.truth % 1).any():
-        yield "Soft labels train as they are. In the scores, one counts as true from 0.5."
-    if continues:
-        yield (
-            "The model is trained already, so it goes on from its weights. Its card has no score "
-            "until you call evaluate() on new rows of every label, and it loses what `predict` "
-            "abstains by."
-        )
-    if absent:
-        yield (
+def _for_a_trained_model(run: Run) -> Plan:
+    config, rows, mode, notes = run.model.config, run.corpus.labelled, run.args.mode, [CONTINUES]
+    absent = [label for label in config.labels if label not in rows.class_counts]
+    if absent and config.task != "regression":
+        mode = "frozen"
+        notes.append(
             f"The rows lack {listing(absent, 10)}. Those labels keep their weights, and so do the "
             "encoder and the CNN that they read: only the head trains, whatever the mode."
         )
-    holds_out = fine_tunes(job.settings.method) and job.validation is None
+    if run.corpus.unlabelled:
+        notes.append("Only a new model self-trains on unlabelled rows.")
+    settings = _settings(run, "frozen" if mode == "auto" else mode)
+    _check_shape(run.model, settings, "its trained weights")
+    start = _snapshot(run, settings)
+    job = _job(run, settings, replace(run.corpus, unlabelled=()))
+    summary = _summary(job, started_from="a trained model, whose rows are not counted here")
+    config.training_summary = dict(summary)  # its scores are about to be out of date
+    return Plan(job, continue_training, summary, notes, start)
+
+
+def _finishing_a_loop(run: Run) -> Plan:
+    """The checkpoint lacks its run's start, so there is nothing to average with or to repeat."""
+
+    def finish(job: Job) -> Fit:
+        tuning = job.fine_tune(job.model, *job.split(), job.settings, start_competes=False)
+        return Fit(HeldOut.empty(job.train, job.model.config.thresholds), fine_tuning=tuning)
+
+    job = job_for(run.model, Corpus(run.corpus.labelled), _settings(run, run.args.mode))
+    summary = _summary(job) | run.model.config.training_summary
+    return Plan(replace(job, validates=False), finish, summary, [])
+
+
+def _settings(run: Run, mode: str) -> Settings:
+    settings = settings_for(run.model, run.args, mode, run.corpus)
+    if settings.lora_rank and run.has_optimizer and not run.is_wrapped:
+        raise CatError(
+            f'mode="{mode}" adds weights that your optimizer lacks. Use PEFT\'s get_peft_model.'
+        )
+    return settings
+
+
+def _check_shape(model: BertWithDomainCNN, settings: Settings, at_stake: str) -> None:
+    if changes := METHODS[settings.method].architecture.required_changes(model):
+        wanted = ", ".join(f"{name}={value}" for name, value in changes.items())
+        raise CatError(
+            f'mode="{settings.method}" would rebuild this model, and so lose {at_stake}. Use '
+            f'"frozen" or "joint", or a new model from from_encoder with {wanted}.'
+        )
+
+
+def _snapshot(run: Run, settings: Settings) -> Snapshot | None:
+    saves = METHODS[settings.method].fine_tunes and run.args.save_strategy != "no"
+    return Snapshot.of(run.model) if saves else None
+
+
+def _job(run: Run, settings: Settings, corpus: Corpus) -> Job:
+    if not METHODS[settings.method].fine_tunes:
+        return job_for(run.model, replace(corpus, validation=None), settings)
+    job = job_for(run.model, corpus, settings)
+    keeps_last_weights = run.args.patience is None or run.args.load_best_model_at_end
+    can_validate = job.validation or (run.may_hold_out and len(job.split()[0]) > 1)
+    if keeps_last_weights or not can_validate:
+        return replace(job, validation=None, validates=False)
+    return job
+
+
+def _summary(job: Job, **settings: str) -> dict[str, object]:
+    config = job.model.config
+    summary = summarise_training(job.corpus.labelled, job.settings, config, settings)
+    return summary | {name: x for name, x in config.training_summary.items() if name in CARD_FACTS}
+
+
+def _notes(run: Run, job: Job) -> Iterator[str]:
+    rows = job.corpus.labelled
+    if isinstance(rows, TokenizedTexts) and rows.task == "multi_label" and (rows.truth % 1).any():
+        yield "Soft labels train as they are. In the scores, one counts as true from 0.5."
+    holds_out = METHODS[job.settings.method].fine_tunes and job.validation is None
     if holds_out and (held := len(job.train.rows) - len(job.split()[0].rows)):
         yield (
-            f"{held:,} of the {len(train.texts):,} training rows are held out, to choose the epoch "
+            f"{held:,} of the {len(rows):,} training rows are held out, to choose the epoch "
             "and calibrate. To train on all of them, pass an eval_dataset or patience=None."
         )
+    yield from notes_on_arguments(run.args, job.settings.method)

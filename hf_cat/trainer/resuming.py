@@ -16,13 +16,14 @@ from transformers.trainer_utils import get_last_checkpoint
 
 from hf_cat.errors import CatError
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.trainer.arguments import fine_tunes
+from hf_cat.model.cnn import TextCNN
+from hf_cat.training.architecture import differing
+from hf_cat.training.building import reshape
 from hf_cat.training.methods import METHODS
-from hf_cat.training.reshaping import CNN_PARTS, reshape
 from hf_cat.training.results import Weights
 
 START = "start.safetensors"
-SHAPE = ("layers", *CNN_PARTS)
+SHAPE = ("layers", "filter_sizes", "ngram_buckets", "ngram_size")
 RESTORED = (*SHAPE, "alpha", "thresholds", "target_mean", "target_scale", "training_summary")
 
 
@@ -68,12 +69,25 @@ class Snapshot:
 
 
 def restore(model: BertWithDomainCNN, checkpoint: Path, mode: str) -> bool:
-    """Put the model back to its run's start. If that was not saved, go to the step, and say so."""
-    has_start = fine_tunes(mode) and (checkpoint / START).exists()
+    """Put the model back to its run's start or, if that was not saved, to the checkpoint's step.
+
+    Gives whether that leaves it in the middle of a fine-tuning loop.
+    """
+    fine_tunes = mode in METHODS and METHODS[mode].fine_tunes
+    has_start = fine_tunes and (checkpoint / START).exists()
     saved = Snapshot.at_start(checkpoint) if has_start else Snapshot.at_step(checkpoint)
-    shape = METHODS[mode].shape if has_start else {}
+    shape = METHODS[mode].architecture.required_changes(model) if fine_tunes else {}
     shape = {**shape, **{name: saved.config[name] for name in SHAPE if name in saved.config}}
-    reshape(model, shape, seed=0)
+    reshape(model, differing(model, shape), seed=0)
+    if model.cnn is not None and "cnn.word_keys" in saved.weights:
+        _resize_vocabulary(model, len(saved.weights["cnn.word_keys"]) - 1)
     model.config.update({name: saved.config[name] for name in RESTORED if name in saved.config})
     model.load_state_dict(saved.weights, strict=False)
-    return has_start
+    return fine_tunes and not has_start
+
+
+def _resize_vocabulary(model: BertWithDomainCNN, words: int) -> None:
+    """The run may have given filters to a model that had only the n-gram path."""
+    if model.config.num_words != words:
+        model.config.num_words = words
+        model.cnn = TextCNN(model.config).to(model.device)

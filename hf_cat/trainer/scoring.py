@@ -5,13 +5,12 @@ import torch
 from transformers.trainer_utils import EvalLoopOutput
 
 from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import LabelledTexts
-from hf_cat.data.splitting import without_overlap
+from hf_cat.data.labelled import LabelledTexts, without_overlap
+from hf_cat.estimation.calibration import calibrated_losses
 from hf_cat.estimation.scored import Scored
 from hf_cat.inference.scores import to_scores
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.trainer.rows import truth_of
-from hf_cat.training.encoder.finishing import calibrated_losses
 from hf_cat.training.summary import summarise_scores
 
 

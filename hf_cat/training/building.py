@@ -1,118 +1,119 @@
-"""An untrained model that suits the data and the settings."""
+"""Carry out an `Architecture`: build a model, or reshape one that the user has built."""
 
-import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import deepcopy
 from typing import Any
 
-import numpy as np
+from torch import nn
 
-from hf_cat.data.labelled import Input, Label, LabelledTexts
+from hf_cat.data.corpus import Corpus
+from hf_cat.data.labelled import Input, Label, LabelledTexts, halves
+from hf_cat.errors import CatError
 from hf_cat.features.branches import check_finite
 from hf_cat.features.processes import state
 from hf_cat.files.glove import read_glove
 from hf_cat.model import BertWithDomainCNN
+from hf_cat.model.adapters import attach_adapters
 from hf_cat.model.building import seeded
+from hf_cat.model.cnn import TextCNN
 from hf_cat.model.configuration import PROBLEM_TYPES
-from hf_cat.model.head import Head
-from hf_cat.model.vocabulary import WordVectors
-from hf_cat.training.methods import METHODS
-from hf_cat.training.settings import ENCODER_OPTIONS, Settings
+from hf_cat.model.vocabulary import Vocabulary, WordVectors
+from hf_cat.training.architecture import Architecture, Fields
+from hf_cat.training.settings import Settings
 
 FREQUENT_GLOVE_WORDS = 20_000  # kept beside the training words, for texts yet to come
-MAX_RIDGE_FEATURES = 3000
-MIN_BUCKETS, MAX_BUCKETS, MAX_NGRAM_WEIGHTS = 2**10, 2**16, 2**21
 
 
 def build_model(
-    data: LabelledTexts,
-    settings: Settings,
-    classes: list[Label] | None = None,
-    unlabelled: Sequence[Input] = (),
+    architecture: Architecture, corpus: Corpus, settings: Settings, classes: list[Label]
 ) -> BertWithDomainCNN:
     """The CNN takes its vocabulary from the unlabelled texts too."""
-    reading, inputs = data.reading, [*data.inputs, *unlabelled]
-    fields: dict[str, Any] = {
-        "problem_type": PROBLEM_TYPES[data.task],
-        "text_columns": [*reading.text_columns, *filter(None, [reading.pair_column])],
-        "label_columns": list(reading.label_columns),
-        "label_codes": reading.codes,
-        "max_tokens": settings.max_length,
-        "pooling": settings.pooling,
-        "word_size": settings.word_size,
-        "dropout": settings.dropout,
-        "alpha": settings.alpha,
-        "vocabulary": "full" if settings.preset == "paper" else None,
-        **{name: getattr(settings, name) for name in ENCODER_OPTIONS},
-    }
-    if data.task == "regression":
-        fields |= {"num_labels": 1, **target_scaling(data.labels)}
+    fields: dict[str, Any] = {**architecture.options, **_about(corpus.labelled, classes)}
+    if architecture.has_filters:
+        fields["word_vectors"] = _word_vectors(corpus, settings.word_vectors or "encoder")
     else:
-        fields["classes"] = classes or list(data.class_counts)
-    if data.has_pairs:
-        fields |= {
-            "pair_encoding": settings.pair_encoding,
-            "pair_features": list(settings.pair_features),
-        }
-    if settings.head_needs_validation:
-        fields |= {"layers": [-1], "normalize": False}
-    use_cnn = settings.use_cnn and bool(data)  # it has nothing to learn from names
-    outputs = len(fields.get("classes", [0]))
-    fields |= METHODS[settings.method].shape
-    fields |= cnn_shape(replace(settings, use_cnn=use_cnn), outputs, data.has_pairs)
-    if fields.get("filter_sizes", True):
-        fields["word_vectors"] = _word_vectors(replace(data, inputs=inputs), settings)
-
-    chosen = {name: value for name, value in fields.items() if value is not None}
+        fields["filter_sizes"] = []
+    inputs = [*corpus.labelled.inputs, *corpus.pool]
     model = BertWithDomainCNN.from_encoder(
-        str(settings.encoder), inputs, seed=settings.seed, **chosen
+        str(settings.encoder), inputs, seed=settings.seed, **fields
     )
     check_finite(model, f"The encoder '{settings.encoder}' is damaged.")
-    thin_layers(model, len(data), settings.seed)
+    reshape(model, architecture.changes(model), settings.seed)
     if model.cnn is not None and model.cnn.has_filters:
         model.cnn.words.requires_grad_(not settings.static_word_vectors)
     return model.to(state().device)
 
 
-def cnn_shape(settings: Settings, outputs: int, has_pairs: bool) -> dict[str, object]:
-    """The config fields that say which parts the CNN has."""
-    fits_ngrams = METHODS[settings.method].fits_ngrams and not settings.head_needs_validation
-    shape: dict[str, object] = {"ngram_buckets": 0, "ngram_size": 0}
-    if settings.use_cnn and fits_ngrams and not has_pairs:
-        buckets = max(MIN_BUCKETS, min(MAX_BUCKETS, MAX_NGRAM_WEIGHTS // outputs))
-        shape = {"ngram_buckets": buckets, "ngram_size": outputs}
-    return shape if settings.use_cnn and settings.filters else shape | {"filter_sizes": []}
+def with_new_head(model: BertWithDomainCNN, corpus: Corpus, layers: list[int]) -> BertWithDomainCNN:
+    """An untrained model for the corpus's classes, which shares the encoder of one with no CNN."""
+    config = deepcopy(model.config)
+    config.update({**_about(corpus.labelled, corpus.class_names), "layers": layers})
+    other = BertWithDomainCNN(config, model.encoder)
+    other.projection, other.tokenizer = model.projection, model.tokenizer
+    return other.to(model.device).eval()
 
 
-def target_scaling(
-    values: Sequence[float] | np.ndarray, weights: Sequence[float] | None = None
-) -> dict[str, float]:
-    mean = np.average(values, weights=weights)
-    spread = np.sqrt(np.average(np.square(np.asarray(values) - mean), weights=weights))
-    return {"target_mean": float(mean), "target_scale": float(spread) or 1.0}
+def reshape(
+    model: BertWithDomainCNN, changes: Fields, seed: int, inputs: Sequence[Input] = ()
+) -> None:
+    """Replace the parts that change, and the head. A subclass's own layers and hooks stay.
+
+    :param inputs: The texts that give a vocabulary to filters that the model lacks.
+    """
+    if not changes:
+        return
+    config, device = model.config, model.device
+    keeps_encoder = model.encoder is not None and changes.get("use_encoder", True)
+    if not (keeps_encoder or changes.get("filter_sizes", config.filter_sizes)):
+        raise CatError("This method needs the branch that the model was built without.")
+    config.update({name: value for name, value in changes.items() if name != "use_encoder"})
+    with seeded(seed):
+        if "adapter_size" in changes:
+            model.adapters = attach_adapters(model.encoder, config.adapter_size)
+        if changes.get("filter_sizes"):
+            _add_filters(model, inputs)
+        elif not config.filter_sizes:
+            config.num_words = config.num_pieces = 0
+            model.cnn = TextCNN(config) if config.has_cnn else None
+        elif model.cnn is not None:
+            model.cnn.reset_ngrams(config)
+        if not keeps_encoder:
+            config.encoder_config, config.encoder_code, config.projection = None, [], []
+            model.encoder, model.adapters, config.adapter_size = None, None, 0
+            model.projection = nn.Sequential()
+        model.classifier = model.new_head()
+    model.to(device).eval()
 
 
-def wanted_words(data: LabelledTexts) -> set[str]:
-    words = {word for text in data.texts for word in re.findall(r"\w+|\S", text)}
+def _add_filters(model: BertWithDomainCNN, inputs: Sequence[Input]) -> None:
+    vocabulary = Vocabulary(model.tokenizer, list(map(halves, inputs)), "encoder", is_full=False)
+    model.config.update(vocabulary.config_fields())
+    model.cnn = TextCNN(model.config)
+    vocabulary.fill(model.cnn, model.encoder.get_input_embeddings().weight.float().cpu())
+
+
+def wanted_words(texts: Sequence[str]) -> set[str]:
+    words = {word for text in texts for word in re.findall(r"\w+|\S", text)}
     return words | {word.lower() for word in words}
 
 
-def _word_vectors(data: LabelledTexts, settings: Settings) -> WordVectors:
-    if settings.word_vectors in ("encoder", "random"):
-        return settings.word_vectors
-    wanted = wanted_words(data)
-    words, vectors = read_glove(settings.word_vectors, wanted, frequent=FREQUENT_GLOVE_WORDS)
+def _about(rows: LabelledTexts, classes: list[Label]) -> Fields:
+    """What the config says of the labels, and of the columns that they were read from."""
+    reading = rows.reading
+    fields: dict[str, object] = {
+        "problem_type": PROBLEM_TYPES[rows.task],
+        "text_columns": [*reading.text_columns, *filter(None, [reading.pair_column])],
+        "label_columns": list(reading.label_columns),
+        "label_codes": reading.codes,
+    }
+    if rows.task == "regression":
+        return fields | {"num_labels": 1}
+    return fields | {"classes": classes or None}
+
+
+def _word_vectors(corpus: Corpus, name: str) -> WordVectors:
+    if name in ("encoder", "random"):
+        return name
+    words, vectors = read_glove(name, wanted_words(corpus.texts), frequent=FREQUENT_GLOVE_WORDS)
     return dict(zip(words, vectors, strict=True))
-
-
-def thin_layers(model: BertWithDomainCNN, rows: int, seed: int) -> None:
-    """Keep every k-th layer. Ridge is cubic in the lesser of rows and features, so cap that."""
-    config = model.config
-    has_all_layers = len(config.layers) > getattr(config.encoder_config, "num_hidden_layers", 0)
-    if not has_all_layers or min(rows, model.encoder_width) <= MAX_RIDGE_FEATURES:
-        return
-    cnn_width = len(model.classifier.mean) - model.encoder_width
-    config.layers = config.layers[:: -math.ceil(model.encoder_width / MAX_RIDGE_FEATURES)][::-1]
-    with seeded(seed):
-        model.classifier = Head(model.encoder_width + cnn_width, config).to(model.device)

@@ -7,7 +7,7 @@ from transformers import PreTrainedTokenizerBase
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.data.limits import check_size
 from hf_cat.errors import CatError
-from hf_cat.estimation.precision import MIN_ANSWERED_ROWS
+from hf_cat.estimation.thresholds import MIN_ANSWERED_ROWS
 from hf_cat.model.pieces import UNSPACED
 from hf_cat.tasks import Task
 from hf_cat.training.examples import Examples
@@ -28,9 +28,10 @@ def check_trainable(data: LabelledTexts, settings: Settings, named_classes: int 
         found = ", ".join(map(repr, data.class_counts)) or "none"
         raise CatError(f"Training needs at least two classes, and the data has only: {found}.")
     check_size(len(data), classes, MAX_TRAINING_CELLS)
-    fine_tunes = METHODS[settings.method].encoder_training == "fine-tuning"
+    fine_tunes = METHODS[settings.method].fine_tunes
     min_texts = 3 if fine_tunes or settings.head == "dev" or settings.cross_validate else 2
-    if len(set(data.inputs)) + named_classes * (min_texts == 2) < min_texts:
+    texts = len(set(data.inputs)) + (named_classes if min_texts == 2 else 0)
+    if texts < min_texts:
         raise CatError(f"Training this way needs at least {min_texts} different texts.")
     check_class_weight(settings, data.task)
     if settings.target_precision and (data.task == "regression" or len(data) < MIN_ANSWERED_ROWS):
@@ -60,10 +61,10 @@ def notes_on(data: LabelledTexts, examples: Examples, max_tokens: int) -> Iterat
             f"{examples.rows_cut:,} of {len(data):,} rows exceed {max_tokens} "
             "tokens and were cut. --max-length raises the limit."
         )
-    if twins := len(data) - len(examples.groups[examples.of_row].unique()):
+    if repeats := len(data) - len(examples.groups[examples.of_row].unique()):
         yield (
-            f"{twins:,} of {len(data):,} rows are repeats or near-duplicates of another, as far as the "
-            "model reads. No estimate scores a row with a model that trained on its twin."
+            f"{repeats:,} of {len(data):,} rows are repeats or near-duplicates of another, as far as the "
+            "model reads. No estimate scores a row with a model that trained on its near-duplicate."
         )
     if lone := [label for label, count in data.class_counts.items() if count == 1]:
         names = ", ".join(map(repr, lone[:5])) + (" and more" if len(lone) > 5 else "")
@@ -73,8 +74,8 @@ def notes_on(data: LabelledTexts, examples: Examples, max_tokens: int) -> Iterat
 def unused_settings(settings: Settings, has_pairs: bool) -> list[str]:
     """Those that are set, and that this method on this data has no use for."""
     method = METHODS[settings.method]
-    has_encoder = method.shape.get("use_encoder", True)
-    has_cnn = settings.use_cnn and method.shape.get("filter_sizes", True)
+    has_encoder = method.architecture.has_encoder
+    has_cnn = settings.use_cnn and method.architecture.has_cnn
     steps = method.encoder_training != "none" or (has_encoder and settings.learns_pooling)
     needs = {
         ("pooling", "prompt"): has_encoder,

@@ -10,11 +10,13 @@ import numpy as np
 
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input, halves
+from hf_cat.data.splitting import FOLDS
 from hf_cat.estimation.scored import Scored
 from hf_cat.features.branches import seconds_per_token
-from hf_cat.training.estimate import FOLDS, estimate_of
+from hf_cat.training.cross_fitting import estimate_of
+from hf_cat.training.frozen import frozen
 from hf_cat.training.job import Job
-from hf_cat.training.methods import METHODS, frozen
+from hf_cat.training.methods import METHODS
 from hf_cat.training.preparing import prepare_job
 from hf_cat.training.results import EncoderChoice
 from hf_cat.training.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, Settings
@@ -38,14 +40,14 @@ def choose_encoder(data: Corpus, settings: Settings) -> EncoderChoice | None:
     trials: dict[str, Scored] = {}
     for encoder in encoders:
         job = prepare_job(sample, _trial_settings(settings, encoder), data.class_names)
-        if not job.train.can_be_held_out(sample.labelled.task):
+        if not job.train.splitter.can_hold_out:
             return None
         if not trials:
             _announce(len(encoders), job, prepare_job(data, settings))
-        if (scored := estimate_of(job, sample, frozen(job))) is None:
+        if (scored := estimate_of(job, frozen(job).held_out)) is None:
             return None
         trials[encoder] = scored
-    folds = job.train.folds(FOLDS, settings.seed)[job.train.of_row].numpy()
+    folds = job.train.folds(settings.seed)[job.train.of_row].numpy()
     return _choice(trials, inputs, folds)
 
 
@@ -69,7 +71,7 @@ def _sample(data: Corpus, seed: int) -> tuple[list[Input], Corpus]:
     count = min(len(labelled), MAX_ROWS, int(MAX_CHARACTERS / max(length, 1)))
     some = data.select(sorted(random.Random(seed).sample(range(len(labelled)), count)))
     cut = replace(some.labelled, inputs=list(map(_opening, some.labelled.inputs)))
-    return some.labelled.inputs, Corpus(cut, weights=some.weights)
+    return some.labelled.inputs, Corpus(cut)
 
 
 def _opening(item: Input) -> Input:

@@ -1,26 +1,26 @@
-"""Training rows in the form that the stages take."""
+"""Labelled rows in the form that the stages take."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from functools import cached_property
+from typing import Literal, Self
 
 import numpy as np
 import torch
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
-from transformers import PreTrainedTokenizerBase
 
-from hf_cat.data.labelled import Input
+from hf_cat.data.provenance import LabelSource
+from hf_cat.data.splitting import FOLDS, VALIDATION_SHARE, Splitter
 from hf_cat.features.batching import Ids
 from hf_cat.features.sequences import Sequences
 from hf_cat.model import BertWithDomainCNNConfig
+from hf_cat.tasks import Task
 
-
-class Tokenized(NamedTuple):
-    """Rows as the model reads them."""
-
-    ids: Sequence[Sequence[int]]
-    truth: np.ndarray  # [rows, outputs]: a probability for each class, or a value
-    weights: Tensor | None = None
+# Whose rows they are: the training rows', the given validation rows', or those of training rows
+# that also validate, since they are too few to spare any.
+Split = Literal["train", "validation", "reused"]
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,17 @@ class Examples:
     inputs: Tensor  # [examples, sides], indices into `sequences`
     targets: Tensor  # [examples, outputs]: class probabilities, or a standardised value
     weights: Tensor
-    rows: Tensor  # the source's rows that are in these examples
+    groups: Tensor  # near-duplicates have the same number here
+    sources: np.ndarray  # who gave each its label
+    rows: Tensor  # the split's rows that are in these examples
     of_row: Tensor  # and the example of each
-    rows_cut: int
-    groups: Tensor  # near-duplicates have the same number here, and never straddle a fold either
+    task: Task
+    rows_cut: int = 0
+    split: Split = "train"
     class_weights: Tensor | None = None
+    sample_weights: Tensor | None = None  # for all of the split's rows
     target_mean: float = 0.0  # with which values were standardised
     target_scale: float = 1.0
-    sample_weights: Tensor | None = None  # the caller's, for all of the source's rows
 
     @classmethod
     def of(
@@ -51,7 +54,11 @@ class Examples:
         config: BertWithDomainCNNConfig,
         class_weights: Tensor | None = None,
         sample_weights: Tensor | None = None,
+        *,
+        groups: np.ndarray | None = None,
+        sources: Sequence[LabelSource] = (),
     ) -> Self:
+        """Every argument but `config` and `class_weights` has an entry for each row."""
         sequences = Sequences.of(token_ids, config)
         inputs = sequences.of_input
         if "concatenation" not in config.pair_features:  # a swapped pair is the same pair
@@ -59,26 +66,34 @@ class Examples:
         inputs, of_row = (
             inputs.unique(dim=0, return_inverse=True) if len(inputs) else (inputs, inputs[:, 0])
         )
+
         row_targets = ((torch.as_tensor(truth) - config.target_mean) / config.target_scale).float()
-        row_weights = (
-            torch.ones(len(of_row)) if class_weights is None else row_targets @ class_weights
-        )
+        row_weights = torch.ones(len(of_row))
+        if class_weights is not None:
+            row_weights = row_targets @ class_weights
         if sample_weights is not None:
             row_weights = row_weights * sample_weights
         weights = torch.zeros(len(inputs)).index_add(0, of_row, row_weights)
         sums = torch.zeros(len(inputs), row_targets.shape[1])
         sums.index_add_(0, of_row, row_targets * row_weights[:, None])
-        rows = torch.arange(len(of_row))
-        targets = sums / weights[:, None]
-        facts = (
+        of_example = np.full(len(inputs), LabelSource.PERSON, dtype=object)
+        of_example[of_row[: len(sources)].numpy()] = sources
+        return cls(
+            sequences.ids,
+            inputs,
+            sums / weights[:, None],
+            weights,
+            _groups_of(len(inputs), of_row.numpy(), groups),
+            of_example,
+            torch.arange(len(of_row)),
+            of_row,
+            config.task,
             sequences.inputs_cut,
-            torch.arange(len(inputs)),
-            class_weights,
-            config.target_mean,
-            config.target_scale,
-            sample_weights,
+            class_weights=class_weights,
+            sample_weights=sample_weights,
+            target_mean=config.target_mean,
+            target_scale=config.target_scale,
         )
-        return cls(sequences.ids, inputs, targets, weights, rows, of_row, *facts)
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -87,6 +102,31 @@ class Examples:
     def lengths(self) -> Tensor:
         return torch.tensor([len(ids) for ids in self.sequences])[self.inputs].amax(1)
 
+    @property
+    def has_row(self) -> Tensor:
+        """False for a class's name or example, and for a text that the model labelled."""
+        return torch.bincount(self.of_row, minlength=len(self)) > 0
+
+    @property
+    def calibration_weights(self) -> Tensor:
+        """A class's only example is always missed out of fold, and would flatten every score."""
+        if self.task != "classification":
+            return self.weights
+        return self.weights * torch.from_numpy(self.splitter.is_predictable)
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        return Splitter(self.groups.numpy(), self.targets.numpy(), self.task)
+
+    def folds(self, seed: int, count: int = FOLDS) -> Tensor:
+        return torch.from_numpy(self.splitter.folds(seed, count))
+
+    def with_validation_apart(self, seed: int) -> tuple[Self, Self]:
+        held = torch.from_numpy(self.splitter.hold_out(VALIDATION_SHARE, seed))
+        if not held.any():
+            return self, replace(self, split="reused")
+        return self.select(~held), self.select(held)
+
     def in_label_units(self, values: Tensor) -> Tensor:
         """Undo the standardising of `targets`, or of predictions of them."""
         return values * self.target_scale + self.target_mean
@@ -94,46 +134,10 @@ class Examples:
     def sequences_of(self, examples: Tensor) -> list[Ids]:
         return [self.sequences[i] for i in self.inputs[examples].flatten().tolist()]
 
-    def texts(self, tokenizer: PreTrainedTokenizerBase) -> list[Input]:
-        """What the model reads of each example."""
-        texts = [tokenizer.decode(list(ids), skip_special_tokens=True) for ids in self.sequences]
-        return [" ".join(texts[i] for i in sides) for sides in self.inputs.tolist()]
-
-    def twins(self) -> list[Tensor]:
-        """The examples of each group that has several."""
+    def members(self) -> list[Tensor]:
+        """The examples of each group."""
         _, sizes = self.groups.unique(return_counts=True)
-        return [one for one in self.groups.argsort().split(sizes.tolist()) if len(one) > 1]
-
-    def group_targets(self) -> tuple[Tensor, Tensor]:
-        """Each group's mean target, and each example's place among those."""
-        _, group, sizes = self.groups.unique(return_inverse=True, return_counts=True)
-        sums = torch.zeros(len(sizes), self.targets.shape[1]).index_add_(0, group, self.targets)
-        return sums.div_(sizes[:, None]), group
-
-    def has_classmate(self) -> Tensor:
-        """Whether another group has each example's class. If not, no fold can predict it."""
-        return ((self.group_targets()[0] > 0).sum(0) > 1)[self.targets.argmax(1)]
-
-    def can_be_held_out(self, task: str) -> bool:
-        """Whether folds would leave anything from which to predict most of the rows."""
-        if task != "classification":
-            return len(self.groups.unique()) > 1
-        return bool(self.has_classmate()[self.of_row].float().mean() >= 0.5)
-
-    def folds(self, count: int, seed: int) -> Tensor:
-        """A fold for each example. The groups are dealt like cards, so the folds are stratified."""
-        targets, group = self.group_targets()
-        shuffled = torch.randperm(len(targets), generator=torch.Generator().manual_seed(seed))
-        targets = targets[shuffled]
-        # With several labels on a row, the rarest decides.
-        kind = (
-            targets.div_(targets.sum(0).clamp(min=1)).argmax(1)
-            if targets.shape[1] > 1
-            else targets[:, 0]
-        )
-        folds = torch.empty(len(targets), dtype=torch.long)
-        folds[shuffled[kind.argsort(stable=True)]] = torch.arange(len(targets)) % count
-        return folds[group]
+        return list(self.groups.argsort().split(sizes.tolist()))
 
     def select(self, keep: Tensor) -> Self:
         """The examples where `keep` is true."""
@@ -146,41 +150,36 @@ class Examples:
             targets=self.targets[keep],
             weights=self.weights[keep],
             groups=self.groups[keep],
+            sources=self.sources[keep.numpy()],
             rows=self.rows[kept_rows],
             of_row=(keep.cumsum(0) - 1)[self.of_row[kept_rows]],
         )
 
-    def with_extra(self, sequences: list[Ids], classes: list[int]) -> Self:
-        """With more examples of single texts, which belong to no row."""
-        numbers, next_group = (
-            torch.arange(len(sequences)),
-            max(self.groups.tolist(), default=-1) + 1,
-        )
-        return replace(
-            self,
-            sequences=self.sequences + sequences,
-            inputs=torch.cat([self.inputs, len(self.sequences) + numbers[:, None]]),
-            targets=torch.cat([self.targets, torch.eye(self.targets.shape[1])[classes]]),
-            groups=torch.cat([self.groups, next_group + numbers]),
-            weights=torch.cat([self.weights, torch.ones(len(sequences))]),
-        )
-
-    def has_row(self) -> Tensor:
-        return torch.bincount(self.of_row, minlength=len(self)) > 0
-
     def emptied(self) -> Self:
         return self.select(torch.zeros(len(self), dtype=torch.bool))
 
-    def hold_out_tenth(self, seed: int) -> tuple[Self, Self]:
-        """Split off validation examples, but never a class's last. Failing that, all serve."""
-        held = self.folds(min(10, len(self)), seed) == 0
-        if self.targets.shape[1] > 1:
-            lost = self.targets[~held].sum(0) == 0
-            held &= self.targets[:, lost].sum(1) == 0
-        return (self.select(~held), self.select(held)) if held.any() else (self, self)
+    def joined(self, others: Self) -> Self:
+        """With more single texts, which have no row, so that no estimate scores them."""
+        # One that is also a row's text would put that row on both sides of a fold.
+        known, texts = set(self.sequences), others.sequences_of(torch.arange(len(others)))
+        is_new = torch.tensor([ids not in known for ids in texts], dtype=torch.bool)
+        others = others.select(is_new & (others.targets == 1).any(1))
+        next_group = max(self.groups.tolist(), default=-1) + 1
+        return replace(
+            self,
+            sequences=self.sequences + others.sequences,
+            inputs=torch.cat([self.inputs, len(self.sequences) + others.inputs]),
+            targets=torch.cat([self.targets, others.targets]),
+            weights=torch.cat([self.weights, others.weights]),
+            groups=torch.cat([self.groups, next_group + others.groups]),
+            sources=np.concatenate([self.sources, others.sources]),
+        )
 
 
-def balancing_weights(truth: np.ndarray) -> Tensor:
-    """A weight for each class, with which every class weighs the same in total."""
-    counts = torch.as_tensor(truth).float().sum(0)
-    return counts.sum() / (len(counts) * counts.where(counts > 0, 1))
+def _groups_of(examples: int, of_row: np.ndarray, row_groups: np.ndarray | None) -> Tensor:
+    """Examples are in one group if any of their rows are. `row_groups` are positions of rows."""
+    if row_groups is None or not examples:
+        return torch.arange(examples)
+    links = np.ones(len(of_row)), (of_row, of_row[row_groups])
+    _, groups = connected_components(sparse.coo_array(links, (examples, examples)), directed=False)
+    return torch.from_numpy(groups).long()

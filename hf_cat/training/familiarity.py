@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hf_cat.data.splitting import Splitter
 from hf_cat.features.branches import model_outputs
 from hf_cat.features.processes import from_main
 from hf_cat.model import BertWithDomainCNN
@@ -17,19 +18,24 @@ MAX_ROWS = 2000  # that are judged, or run again through a tuned encoder
 MIN_ORDINARY_ROWS = 4
 
 
-def from_layer(features: Tensor, examples: Examples, layer: int, task: str) -> Familiarity | None:
+def from_layer(features: Tensor, examples: Examples, *, is_tuned: bool) -> Familiarity | None:
     """From one layer of [examples, layers, size], which the examples have hardly changed.
 
     Each row is judged by the means that it and its near-duplicates are left out of.
     """
-    vectors, size = features[:, layer], features.shape[2]
-    members = _members(vectors, examples.targets, examples.groups, examples.has_row(), task)
+    _, layers, size = features.shape
+    if is_tuned and layers == 1:
+        return None
+    # A tuned last layer holds its own rows far closer than any new text. The middle does not.
+    layer = layers // 2 if is_tuned else layers - 1
+    vectors = features[:, layer]
+    members = _members(vectors, examples.targets, examples.groups, examples.has_row, examples.task)
     if not members.numel():
         return None
-    module = _with_centres(vectors, members, start=layer % features.shape[1] * size)
+    module = _with_centres(vectors, members, start=layer * size)
     placed, counts, nearest = (vectors - module.origin) * module.scale, members.sum(0), []
     sums, copies = members.T @ placed, torch.bincount(examples.of_row, minlength=len(examples))
-    groups = examples.groups.argsort().split(examples.groups.unique(return_counts=True)[1].tolist())
+    groups = examples.members()
     for rows in groups[:: 1 + len(groups) // MAX_ROWS]:
         own, cosines = members[rows].any(0), module.cosines(vectors[rows])
         rest = functional.normalize(sums[own] - members[rows][:, own].T @ placed[rows])
@@ -48,12 +54,17 @@ def from_vectors(seen: Tensor, members: Tensor, unseen: Tensor, start: int) -> F
 
 
 @torch.no_grad()
-def from_pool(model: BertWithDomainCNN, features: Tensor, groups: Tensor) -> Familiarity | None:
+def from_pool(
+    model: BertWithDomainCNN, features: Tensor, groups: Tensor, seed: int
+) -> Familiarity | None:
     """With no labelled row, from the unlabelled texts and the model's answers for them."""
     flat = features.flatten(1)
     padded = functional.pad(flat, (0, len(model.classifier.mean) - flat.shape[1]))
     logits, last = model.score(padded.to(model.device))[0].cpu(), features[:, -1]
-    seen = torch.arange(len(last)) % 5 > 0
+    splitter = Splitter(groups.numpy(), logits.softmax(1).numpy(), "classification")
+    seen = torch.from_numpy(splitter.folds(seed) > 0)
+    if not seen.any():
+        return None
     members = _members(last[seen], logits[seen], groups[seen], seen[seen], "classification")
     return from_vectors(last[seen], members, last[~seen], flat.shape[1] - last.shape[1])
 
@@ -62,7 +73,7 @@ def from_validation(
     model: BertWithDomainCNN, train: Examples, validation: Examples
 ) -> Familiarity | None:
     """From the encoder's last layer, or else the CNN, after all training."""
-    if model.config.pair_encoding or not validation or validation is train:
+    if model.config.pair_encoding or not validation or validation.split == "reused":
         return None
     end = model.encoder_width or len(model.classifier.mean)
     start = end - end // len(model.config.layers) if model.encoder_width else 0
@@ -73,7 +84,7 @@ def from_validation(
         model.classifier.features_of(model_outputs(model, x.sequences, x.inputs)[1])[:, start:end]
         for x in (train, validation)
     )
-    members = _members(seen, train.targets, train.groups, train.has_row(), model.config.task)
+    members = _members(seen, train.targets, train.groups, train.has_row, model.config.task)
     return from_vectors(seen, members, unseen, start)
 
 
@@ -110,8 +121,8 @@ def _classes(targets: Tensor, task: str) -> Tensor:
 def _with_centres(vectors: Tensor, members: Tensor, start: int) -> Familiarity:
     module = Familiarity(start, vectors.shape[1], members.shape[1])
     mean, variance = vectors.mean(0), vectors.var(0, correction=0)
-    trust = 0.9 * len(vectors) / (len(vectors) + 100)  # few rows say little of one feature
-    variance = trust * variance + (1 - trust) * variance.mean()
+    own_share = 0.9 * len(vectors) / (len(vectors) + 100)  # few rows say little of one feature
+    variance = own_share * variance + (1 - own_share) * variance.mean()
     module.scale = (variance * len(variance)).clamp(min=1e-9).rsqrt()
     module.origin = mean * (1 - KEPT_MEAN / (mean * module.scale).norm().clamp(min=KEPT_MEAN))
     module.centres = functional.normalize(members.T @ ((vectors - module.origin) * module.scale))

@@ -1,114 +1,146 @@
-"""From rows and settings to a `Job`: an untrained model, and the examples that it reads."""
+"""From a corpus and resolved settings to a `Job`. Every front door comes through `job_for`."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-from itertools import compress
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import Label, LabelledTexts
-from hf_cat.data.named_classes import NamedClass
-from hf_cat.data.near_duplicates import has_near_duplicate_in, near_duplicate_groups
-from hf_cat.estimation.scored import to_truth
+from hf_cat.data.labelled import Label, LabelledTexts, to_truth
+from hf_cat.data.near_duplicates import characters_within
+from hf_cat.data.splitting import Splitter
 from hf_cat.features.branches import encode, encode_cached
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.training.building import build_model, target_scaling
-from hf_cat.training.examples import Examples, Tokenized, balancing_weights
+from hf_cat.training.building import build_model
+from hf_cat.training.checks import notes_on
+from hf_cat.training.examples import Examples
 from hf_cat.training.job import Job
-from hf_cat.training.methods import METHODS
-from hf_cat.training.redaction import Redact, Redactor
+from hf_cat.training.methods import METHODS, self_trains
+from hf_cat.training.redaction import Redactor
 from hf_cat.training.self_training.checks import why_no_self_training
-from hf_cat.training.self_training.names import as_sequences, describing_texts, with_class_texts
-from hf_cat.training.self_training.pool import Pool, sample
+from hf_cat.training.self_training.pool import Pool
 from hf_cat.training.settings import Settings
 
-
-def without_twin_examples(data: Corpus) -> Corpus:
-    """A class's example that is also a labelled row would give that row's label away."""
-    examples = [text for one in data.classes for text in one.examples]
-    if not (examples and data.labelled):
-        return data
-    twins = set(compress(examples, has_near_duplicate_in(examples, data.labelled.inputs)))
-    kept = (tuple(x for x in one.examples if x not in twins) for one in data.classes)
-    return replace(
-        data, classes=[replace(x, examples=y) for x, y in zip(data.classes, kept, strict=True)]
-    )
+TOO_ALIKE = (
+    "The rows are too alike to keep near-duplicates apart, so the estimate holds only for more "
+    "near-duplicates of them, and flatters the model on anything else. Add more varied rows."
+)
 
 
-def prepare_job(data: Corpus, settings: Settings, classes: list[Label] | None = None) -> Job:
-    """Build an untrained model, and tokenize the rows for it."""
-    unlabelled = [] if why_no_self_training(data, settings) else sample(data.unlabelled)
-    model = build_model(data.labelled, settings, classes or data.class_names, unlabelled)
-    return job_for(model, data, settings)
+@dataclass(frozen=True)
+class TokenizedTexts(LabelledTexts):
+    """Rows that came as tokens, and train as they are. Their texts serve only to compare them."""
+
+    token_ids: Sequence[Sequence[int]] = field(kw_only=True)
+    truth: np.ndarray = field(kw_only=True)  # which may be soft, as `labels` cannot
+
+    def select(self, indices: Iterable[int]) -> Self:
+        kept = list(indices)
+        token_ids = [self.token_ids[i] for i in kept]
+        return replace(super().select(kept), token_ids=token_ids, truth=self.truth[kept])
 
 
-def job_for(model: BertWithDomainCNN, data: Corpus, settings: Settings) -> Job:
-    redact: Redact = list
-    notes: Iterable[str] = ()
-    if settings.redacts:
-        redact = Redactor([*data.labelled.inputs, *sample(data.unlabelled)], model.tokenizer)
-        notes = redact.notes_on(data.labelled.inputs)
-
-    def tokenized(rows: LabelledTexts) -> Tokenized:
-        ids = tokenize(redact(rows.inputs), model.tokenizer, model.config)
-        return Tokenized(ids, to_truth(rows.labels, rows.task, model.config.labels))
-
-    validation = tokenized(data.validation) if data.validation else None
-    train = tokenized(data.labelled)
-    if data.weights is not None:
-        train = train._replace(weights=torch.tensor(data.weights).float())
-        if model.config.task == "regression":
-            model.config.update(target_scaling(data.labelled.labels, data.weights))
-    job = make_job(model, settings, train, validation)
-    return with_names_and_pool(replace(job, notes=(*job.notes, *notes)), data, redact)
+def prepare_job(corpus: Corpus, settings: Settings, classes: list[Label] | None = None) -> Job:
+    """Build an untrained model for the corpus. `classes` may name more than its rows have."""
+    architecture = METHODS[settings.method].architecture.resolved(settings, corpus)
+    read = replace(corpus, unlabelled=()) if why_no_self_training(corpus, settings) else corpus
+    model = build_model(architecture, read, settings, classes or corpus.class_names)
+    scale_targets(model, corpus.labelled)
+    return job_for(model, corpus, settings)
 
 
-def with_names_and_pool(job: Job, data: Corpus, redact: Redact) -> Job:
-    """Add what the classes' names say, their examples, and the unlabelled texts."""
-    tokenizer, config, train = job.model.tokenizer, job.model.config, job.train
-    if not METHODS[job.settings.method].self_trains or job.settings.head_needs_validation:
+def scale_targets(model: BertWithDomainCNN, rows: LabelledTexts) -> None:
+    """A new model for regression works on standardised values."""
+    if rows.task == "regression":
+        mean = np.average(rows.labels, weights=rows.weights)
+        spread = np.sqrt(np.average(np.square(np.array(rows.labels) - mean), weights=rows.weights))
+        model.config.update({"target_mean": float(mean), "target_scale": float(spread) or 1.0})
+
+
+def job_for(model: BertWithDomainCNN, given: Corpus, settings: Settings) -> Job:
+    corpus, notes = _as_read(given, model, settings)
+    by_class = _balancing_weights(corpus.labelled, model) if settings.class_weight else None
+    train = _examples(corpus.labelled, corpus, model, by_class, corpus.groups)
+    validation = None
+    if corpus.validation:
+        validation = _examples(corpus.validation, corpus, model, by_class)
+        validation = replace(validation, split="validation")
+    if left_out := len(given.validation or ()) - len(corpus.validation or ()):
+        notes.append(
+            f"Left out {left_out:,} validation rows with a new label, or the text or a "
+            "near-duplicate of a training row."
+        )
+    notes += notes_on(corpus.labelled, train, model.config.max_tokens)
+    encoding = encode_cached if settings.cache else encode
+    job = Job(model, settings, corpus, train, validation, train.emptied(), encode=encoding)
+    return _with_unlabelled(replace(job, notes=tuple(notes)))
+
+
+def _as_read(
+    corpus: Corpus, model: BertWithDomainCNN, settings: Settings
+) -> tuple[Corpus, list[str]]:
+    """The corpus with its stand-ins and its near-duplicates settled, and what to say of those."""
+    rows, notes = corpus.labelled, list[str]()
+    if settings.redacts and not isinstance(rows, TokenizedTexts):
+        redactor = Redactor([*rows.inputs, *corpus.pool], model.tokenizer)
+        corpus, notes = replace(corpus, redact=redactor), list(redactor.notes_on(rows.inputs))
+    if not settings.group_near_duplicates:
+        return corpus.with_usable_validation(), notes
+    characters = characters_within(model.config.max_tokens)
+    grouped = replace(corpus, compared_characters=characters).with_usable_validation()
+    if not _can_hold_out(grouped) and _can_hold_out(corpus):
+        return corpus.with_usable_validation(), [*notes, TOO_ALIKE]
+    return grouped, notes
+
+
+def _can_hold_out(corpus: Corpus) -> bool:
+    return Splitter.of(corpus.labelled, corpus.groups).can_hold_out
+
+
+def _with_unlabelled(job: Job) -> Job:
+    """Add the classes' names and examples, and the pool, where the method learns from those."""
+    corpus, model = job.corpus, job.model
+    if not self_trains(job.settings) or corpus.has_pairs or model.config.task == "regression":
         return job
-    classes = data.classes or [NamedClass(label) for label in config.labels]
-    if config.task != "regression":
-        texts = [list(map(str, redact(one.examples))) for one in classes]
-        examples = as_sequences(texts, tokenizer, config)
-        names = as_sequences(describing_texts(classes), tokenizer, config)
-        job = replace(job, train=with_class_texts(train, examples), names=names)
-    if data.unlabelled and not why_no_self_training(data, job.settings):
-        pool = Pool.of(data.unlabelled, tokenizer, config, job.train.sequences, redact)
-        job = replace(job, pool=pool)
+    train = job.train.joined(_examples(corpus.example_rows(), corpus, model))
+    names = _examples(corpus.name_rows(model.config.labels), replace(corpus, redact=list), model)
+    job = replace(job, train=train, names=names)
+    if corpus.unlabelled and not why_no_self_training(corpus, job.settings):
+        job = replace(job, pool=Pool.of(corpus, model, train.sequences))
     return job
 
 
-def make_job(
-    model: BertWithDomainCNN, settings: Settings, train: Tokenized, validation: Tokenized | None
-) -> Job:
-    weights = None
-    if settings.class_weight:
-        counted = (
-            train.truth if train.weights is None else train.truth * train.weights.numpy()[:, None]
-        )
-        weights = balancing_weights(counted)
-    examples = Examples.of(train.ids, train.truth, model.config, weights, train.weights)
-    held = Examples.of(*validation[:2], model.config, weights) if validation else None
-    job = Job(model, settings, examples, held, encode=encode_cached if settings.cache else encode)
-    return _with_twins_grouped(job) if settings.group_near_duplicates and examples else job
+def _examples(
+    rows: LabelledTexts,
+    corpus: Corpus,
+    model: BertWithDomainCNN,
+    class_weights: Tensor | None = None,
+    groups: np.ndarray | None = None,
+) -> Examples:
+    if isinstance(rows, TokenizedTexts):
+        token_ids = rows.token_ids
+    else:
+        token_ids = tokenize(corpus.redact(rows.inputs), model.tokenizer, model.config)
+    weights = None if rows.weights is None else torch.tensor(rows.weights).float()
+    sources = [label.source for label in rows.provenance]
+    truth, config = _truth(rows, model), model.config
+    return Examples.of(
+        token_ids, truth, config, class_weights, weights, groups=groups, sources=sources
+    )
 
 
-def _with_twins_grouped(job: Job) -> Job:
-    """Group the training examples, and drop each validation example with a twin among them."""
-    tokenizer, task, validation = job.model.tokenizer, job.model.config.task, job.validation
-    texts = job.train.texts(tokenizer)
-    train = replace(job.train, groups=torch.from_numpy(near_duplicate_groups(texts)))
-    if job.train.can_be_held_out(task) and not train.can_be_held_out(task):
-        note = (
-            "The rows are too alike to keep near-duplicates apart, so the estimate holds only for more "
-            "near-duplicates of them, and flatters the model on anything else. Add more varied rows."
-        )
-        return replace(job, notes=(note,))
-    if validation:
-        twinned = has_near_duplicate_in(validation.texts(tokenizer), texts)
-        validation = validation.select(torch.from_numpy(~twinned))
-    return replace(job, train=train, validation=validation or None)
+def _truth(rows: LabelledTexts, model: BertWithDomainCNN) -> np.ndarray:
+    if isinstance(rows, TokenizedTexts):
+        return rows.truth
+    return to_truth(rows.labels, rows.task, model.config.labels)
+
+
+def _balancing_weights(rows: LabelledTexts, model: BertWithDomainCNN) -> Tensor:
+    """A weight for each class, with which every class weighs the same in total."""
+    weights = np.array([label.weight for label in rows.provenance])
+    totals = torch.from_numpy(weights @ _truth(rows, model)).float()
+    return totals.sum() / (len(totals) * totals.where(totals > 0, 1))

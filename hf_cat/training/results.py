@@ -11,8 +11,8 @@ from transformers import PreTrainedTokenizerBase
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input, Label
 from hf_cat.estimation.baseline import with_warning_first
-from hf_cat.estimation.precision import Abstention
 from hf_cat.estimation.scored import Scored
+from hf_cat.estimation.thresholds import Abstention, label_thresholds
 from hf_cat.files.inputs import Inputs
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.familiarity import Familiarity
@@ -35,6 +35,14 @@ class HeldOut:
     how: str  # where they came from, in words
     out_of_fold: bool = False
     before_tuning: bool = False  # whether the encoder went on to train afterwards
+
+    @classmethod
+    def of(cls, examples: Examples, logits: Tensor, how: str, *, out_of_fold: bool = False) -> Self:
+        thresholds = None
+        if examples.task == "multi_label":
+            scores, targets, weights = logits.sigmoid(), examples.targets, examples.weights
+            thresholds = label_thresholds(scores.numpy(), targets.numpy(), weights.numpy())
+        return cls(examples, logits, thresholds, how, out_of_fold)
 
     @classmethod
     def empty(cls, examples: Examples, thresholds: list[float] | None) -> Self:
@@ -88,9 +96,9 @@ class FineTuning:
 @dataclass(frozen=True)
 class SelfTraining:
     rows: int  # of the pool
-    trust: float  # its part of the head. 0 if it did not help
-    confidence: float = 0.0  # the calibrated head's mean top score on the pool, if it is trusted
-    # What the classes caught, where there is no labelled row to score them on.
+    mixing_weight: float  # its part of the head. 0 if it did not help
+    confidence: float = 0.0  # the calibrated head's mean top score on the pool, if it is mixed in
+    # Which texts each class was given, where there is no labelled row to score them on.
     shares: Sequence[float] = ()
     typical: Sequence[Sequence[int]] = ()  # positions in the pool
     alike: Sequence[tuple[int, int]] = ()  # pairs of classes, the most alike first
@@ -105,9 +113,9 @@ class ClassSummary(NamedTuple):
 
 @dataclass(frozen=True)
 class Fit:
-    """A method's estimate, and the results of the stages that it ran."""
+    """A method's held-out outputs, and the results of the stages that it ran."""
 
-    estimate: HeldOut
+    held_out: HeldOut
     cnn: FittedCNN | None = None
     head: FittedHead | None = None
     diagnostics: Diagnostics | None = None
@@ -129,7 +137,7 @@ class Fit:
             "contrastive_steps": self.contrastive_steps,
             **(asdict(self.fine_tuning) if self.fine_tuning else {}),
             "kept_change": self.kept_change,
-            "trust": self.self_training and self.self_training.trust,
+            "mixing_weight": self.self_training and self.self_training.mixing_weight,
         }
         return {name: value for name, value in found.items() if value is not None}
 
@@ -155,7 +163,8 @@ class EncoderChoice:
         """So that no row is scored by an encoder that won thanks to it."""
         rows = zip(estimate.data.inputs, estimate.scores, strict=True)
         scores = np.array([self.other_scores.get(item, own) for item, own in rows])
-        return replace(estimate, scores=scores, how=f"{estimate.how}, allowing for the choosing")
+        how = f"{estimate.how}, each scored by the encoder that was best on the other rows"
+        return replace(estimate, scores=scores, how=how)
 
 
 @dataclass(frozen=True)
@@ -167,12 +176,13 @@ class TrainingResult:
     data: Corpus = field(repr=False)
     config: BertWithDomainCNNConfig = field(repr=False)
     fit: Fit = field(repr=False)
+    # Every row that was held out, of which the estimate has those that are a fair sample.
+    held_out: Scored | None = field(default=None, repr=False)
     test: Scored | None = None
     test_overlap: int = 0  # test rows that training saw too
     abstention: Abstention | None = None  # that reaches the target precision
-    caught: dict[Label, ClassSummary] = field(
-        default_factory=dict, repr=False
-    )  # if no row has a label
+    # Of the model-labelled texts, if no row has a label.
+    class_summaries: dict[Label, ClassSummary] = field(default_factory=dict, repr=False)
     choice: EncoderChoice | None = field(default=None, repr=False)
     input_files: Inputs = field(default=(), repr=False)  # which a report must not replace
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -59,20 +59,18 @@ class Settings:
     class_weight: str | None = None
     cache: bool = True
     cross_validate: bool = False
-    # The papers' recipes keep only exact repeats together. Out of `repr`, which stamps checkpoints.
-    group_near_duplicates: bool = field(default=True, repr=False)
-    target_precision: float | None = field(default=None, repr=False)
-    self_training: bool = field(default=True, repr=False)
-    redact: bool = field(default=True, repr=False)
+    # The papers' recipes keep only exact repeats together.
+    group_near_duplicates: bool = True
+    target_precision: float | None = None
+    self_training: bool = True
+    redact: bool = True
 
     # The model.
     pooling: str | None = None
     pair_encoding: str = "separate"
     pair_features: tuple[str, ...] = ("cosine", "difference", "product")
     use_cnn: bool = True
-    # Whether the CNN has filters beside its n-gram path. `auto` does without.
-    filters: bool = field(default=True, repr=False)
-    word_vectors: str = "encoder"  # or "random", or a GloVe file or name
+    word_vectors: str | None = None  # "encoder", "random", or a GloVe file or name
     static_word_vectors: bool = False
     word_size: int | None = None
     dropout: float | None = None
@@ -93,15 +91,10 @@ class Settings:
     gradual_unfreezing: bool = False
     checkpoints: str | None = None  # a folder to save each epoch to, and to resume from
 
-    # How the encoder is loaded. In `repr` only when set, so that other runs keep their stamp.
-    revision: str | None = field(default=None, repr=False)
-    prompt: str | None = field(default=None, repr=False)  # "" turns the encoder's own off
-    trust_remote_code: bool = field(default=False, repr=False)
-
-    def __repr__(self) -> str:
-        names = [one.name for one in fields(self) if one.repr]
-        names += [name for name in ENCODER_OPTIONS if name in self.changed()]
-        return f"Settings({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
+    # How the encoder is loaded.
+    revision: str | None = None
+    prompt: str | None = None  # "" turns the encoder's own off
+    trust_remote_code: bool = False
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():  # search grids are often NumPy arrays
@@ -144,6 +137,10 @@ class Settings:
     @property
     def redacts(self) -> bool:
         return self.redact and self.preset != "paper"
+
+    @property
+    def asks_for_filters(self) -> bool:
+        return bool(self.word_vectors or self.static_word_vectors or self.word_size)
 
     @property
     def learns_pooling(self) -> bool:

@@ -1,6 +1,6 @@
-"""Adam for the small networks that train beside a frozen encoder, where a Trainer would be slow."""
+"""Gradient steps for the stages where a `Trainer` would be slow."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -15,8 +15,28 @@ from hf_cat.training.examples import Examples
 Forward = Callable[[nn.Module, Examples, Tensor], Tensor]
 
 
+def take_steps(
+    batches: Iterable[Tensor],
+    loss_of: Callable[[Tensor], Tensor],
+    optimizer: torch.optim.Optimizer,
+    schedule: torch.optim.lr_scheduler.LRScheduler | None = None,
+    max_norm: float | None = None,
+) -> None:
+    parameters = [p for group in optimizer.param_groups for p in group["params"]]
+    for batch in batches:
+        loss_of(batch).backward()
+        if max_norm:
+            nn.utils.clip_grad_norm_(parameters, max_norm)
+        optimizer.step()
+        optimizer.zero_grad()
+        if schedule:
+            schedule.step()
+
+
 @dataclass(frozen=True)
 class AdamLoop:
+    """Epochs for a small network beside a frozen encoder."""
+
     forward: Forward
     task: str
     epochs: int
@@ -30,19 +50,20 @@ class AdamLoop:
     ) -> int:
         """Train in place. With validation examples, end at the best epoch. Returns that epoch."""
         groups = [
-            {"params": [p], "weight_decay": self.head_decay * name.startswith("head.")}
+            {"params": [p], "weight_decay": self.head_decay if name.startswith("head.") else 0}
             for name, p in network.named_parameters()
             if p.requires_grad
         ]
         optimizer = torch.optim.Adam(groups, lr=self.learning_rate, fused=True)
         lengths = examples.lengths
         best_loss, best_epoch, best_state = torch.inf, self.epochs, None
+
+        def loss_of(batch: Tensor) -> Tensor:
+            return self._loss(self.forward(network, examples, batch), examples, batch)
+
         for epoch in track(range(1, self.epochs + 1), "Epochs"):
             network.train()
-            for batch in similar_length_batches(lengths, self.batch_size):
-                optimizer.zero_grad()
-                self._loss(self.forward(network, examples, batch), examples, batch).backward()
-                optimizer.step()
+            take_steps(similar_length_batches(lengths, self.batch_size), loss_of, optimizer)
             if validation is None:
                 continue
             everything = torch.arange(len(validation))
@@ -53,7 +74,7 @@ class AdamLoop:
                 break
         if best_state is not None:
             network.load_state_dict(best_state)
-        network.eval().zero_grad()
+        network.eval()
         return best_epoch
 
     @torch.no_grad()

@@ -16,12 +16,13 @@ from torch.nn.functional import cross_entropy
 
 from hf_cat.data.arrays import from_python
 from hf_cat.data.corpus import Corpus
-from hf_cat.estimation.scored import to_truth
+from hf_cat.data.labelled import to_truth
+from hf_cat.estimation.calibration import TEMPERING, tempering_factor
+from hf_cat.estimation.fitting import minimise
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.training.cnn.filters import fit_cnn_out_of_fold
-from hf_cat.training.encoder.contrastive import TEMPERING, tempering_factor
 from hf_cat.training.examples import Examples
-from hf_cat.training.heads.linear import LOGISTIC_PENALTY, Candidate, logistic, minimise
+from hf_cat.training.heads.linear import LOGISTIC_PENALTY, Candidate, logistic
 from hf_cat.training.heads.out_of_fold import (
     PRIOR,
     encoder_candidates,
@@ -31,7 +32,6 @@ from hf_cat.training.heads.out_of_fold import (
 from hf_cat.training.methods import contrastive
 from hf_cat.training.pipeline import resolve_settings
 from hf_cat.training.preparing import prepare_job
-from hf_cat.training.self_training.names import with_class_texts
 from hf_cat.training.settings import Settings
 from recipes.benchmark.contenders import encoder_for
 from recipes.benchmark.samples import SIZES, draw
@@ -57,9 +57,9 @@ class Unseen:
 def unseen(data: str, seed: int, encoder: str) -> Unseen:
     sample = draw(data, "few", seed, tuning=True)
     rows = from_python(sample.texts, sample.labels)
-    settings = resolve_settings(Settings(encoder=encoder, seed=seed, cache=False), rows)
+    settings = resolve_settings(Settings(encoder=encoder, seed=seed, cache=False), Corpus(rows))
     job = prepare_job(Corpus(rows), settings)
-    model, config, train = job.model, job.model.config, with_class_texts(job.train, job.names)
+    model, config, train = job.model, job.model.config, job.with_names().train
     ids = tokenize(sample.test_texts[:SCORED_ROWS], model.tokenizer, config)
     truth = to_truth(sample.test_labels[:SCORED_ROWS], config.task, config.labels)
     scored = Examples.of(ids, truth, config)
@@ -78,7 +78,7 @@ def unseen(data: str, seed: int, encoder: str) -> Unseen:
     candidates = encoder_candidates(own, train, config, seed) | cnn.candidates
     last = candidates["logistic"].columns
     by_penalty = {
-        penalty: logits(logistic(own.flatten(1), last, train, config.task, seed, penalty))
+        penalty: logits(logistic(own.flatten(1), last, train, seed, penalty))
         for penalty in PENALTIES
     }
     contrastive(job)

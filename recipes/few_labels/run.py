@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from hf_cat.data.class_names import as_words
 from hf_cat.estimation.scored import calibration_error
 from hf_cat.features.branches import convolve, encode_cached
 from hf_cat.features.sequences import Sequences
@@ -21,13 +22,12 @@ from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.selection.active_learner import ActiveLearner
 from hf_cat.training.pipeline import train
-from hf_cat.training.self_training.names import as_words
 from hf_cat.training.settings import Settings
 from recipes.benchmark.contenders import ENCODER
 from recipes.benchmark.samples import Row
 from recipes.cells import RESULTS, Cells, stopwatch
 from recipes.few_labels import choosers
-from recipes.few_labels.choosers import guide_accuracy, training_data
+from recipes.few_labels.choosers import corpus, guide_accuracy
 from recipes.few_labels.rows import DATA_SETS, ROUNDS, Pool, nli_rows, pool_of
 
 Measured = dict[str, Any]
@@ -48,7 +48,7 @@ def cached_scores(model: BertWithDomainCNN, texts: list[str]) -> np.ndarray:
 
 
 def auto(pool: Pool, rows: list[Row], settings: Settings, *, with_pool: bool) -> Measured:
-    model, _, result = train(training_data(pool, rows, with_pool=with_pool), settings)
+    model, _, result = train(corpus(pool, rows, with_pool=with_pool), settings)
     scores = cached_scores(model, pool.test_texts)
     right = np.array(pool.classes)[scores.argmax(1)] == pool.test_labels
     measured = {"accuracy": right.mean(), "ece": calibration_error(scores.max(1), right)}
@@ -56,7 +56,7 @@ def auto(pool: Pool, rows: list[Row], settings: Settings, *, with_pool: bool) ->
         with stopwatch() as predict:
             torch_predictor(model).scores(pool.test_texts[:count])
         measured["beside_nli"] = {"accuracy": right[:count].mean(), "predict": predict}
-    trust = result.fit.findings.get("trust")
+    trust = result.fit.findings.get("mixing_weight")
     return measured | {"labels": len(rows), "method": result.method, "trust": trust}
 
 
@@ -128,7 +128,7 @@ def awkward(pool: Pool, settings: Settings) -> Measured:
 def scale(pool: Pool, settings: Settings) -> Measured:
     """Run this alone in its process, whose peak memory it reads. The rows are made distinct."""
     texts = [f"{text} ({copy})" for copy in range(25) for text in pool.texts]
-    data = replace(training_data(pool, [], with_pool=False), unlabelled=texts)
+    data = replace(corpus(pool, [], with_pool=False), unlabelled=texts)
     with stopwatch() as fit:
         train(data, replace(settings, cache=False))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024

@@ -6,8 +6,7 @@ from functools import partial
 from typing import Any
 
 from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import Splits
-from hf_cat.data.splitting import without_overlap
+from hf_cat.data.labelled import Splits, without_overlap
 from hf_cat.errors import CatError
 from hf_cat.training.job import Job
 from hf_cat.training.pipeline import train

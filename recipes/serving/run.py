@@ -23,7 +23,7 @@ from recipes.benchmark.contenders import ENCODER
 from recipes.benchmark.samples import read_split
 from recipes.cells import Cells, stopwatch
 from recipes.commands import started
-from recipes.few_labels.choosers import training_data
+from recipes.few_labels.choosers import corpus
 from recipes.few_labels.rows import Pool, pool_of
 from recipes.few_labels.run import cached_outputs, cached_scores
 from recipes.serving import files
@@ -44,9 +44,7 @@ TIMED_ON = {
 def build(data: str, folder: Path) -> Measured:
     pool = pool_of(data)
     rows = pool.shuffled(SEED)[:LABELS]
-    teacher = train(
-        training_data(pool, rows, with_pool=True), Settings(encoder=ENCODER, seed=SEED)
-    ).model
+    teacher = train(corpus(pool, rows, with_pool=True), Settings(encoder=ENCODER, seed=SEED)).model
     made = hf_cat.distill(teacher, pool.texts, cascade=True, seed=SEED)
     student: Any = made.model.cascade  # the very model that `distill` gives without the flag
     for name, model in {"teacher": teacher, "cascade": made.model, "student": student}.items():
@@ -89,7 +87,7 @@ def scope(data: str, folder: Path) -> Measured:
     measured = {}
     for name, (known, strangers) in cases.items():
         part = Pool([row for row in pool.rows if row[1] in known], [], [])
-        rows = training_data(part, part.shuffled(SEED)[:LABELS], with_pool=False)
+        rows = corpus(part, part.shuffled(SEED)[:LABELS], with_pool=False)
         # The CNN has no part in familiarity.
         model = train(rows, Settings(encoder=ENCODER, seed=SEED, use_cnn=False)).model
         ordinary = [text for text, label in test if label in known]

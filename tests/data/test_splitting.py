@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_cat.data.labelled import LabelledTexts, Splits
-from hf_cat.data.splitting import complete, hold_out, without_overlap
+from hf_cat.data.labelled import LabelledTexts, Splits, without_overlap
+from hf_cat.data.splitting import complete, hold_out
 from hf_cat.errors import CatError
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import hf_cat
 from hf_cat import CatError
-from hf_cat.estimation.precision import abstention_for
+from hf_cat.estimation.thresholds import abstention_for
 from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows
 from tests.helpers import train

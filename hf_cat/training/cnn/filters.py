@@ -62,9 +62,7 @@ def fit_cnn_out_of_fold(
     fitted = _fit_filters(model, examples, settings) if model.cnn.has_filters else FittedCNN({})
     if ngrams is None or config.ngram_size != config.num_labels:  # the labels may have changed
         return fitted
-    ngrams, bias, held_out = from_main(
-        fit_ngrams(ngrams, examples, model.tokenizer, config.task, settings.seed)
-    )
+    ngrams, bias, held_out = from_main(fit_ngrams(ngrams, examples, model.tokenizer, settings.seed))
     scale = CNN_LENGTH / max(float((held_out - bias).norm(dim=1).mean()), 0.1)
     ngrams.weight *= scale / fitted.alpha
     columns = slice(len(model.classifier.mean) - config.ngram_size, None)
@@ -78,7 +76,7 @@ def fit_cnn_out_of_fold(
 
 def _fit_filters(model: BertWithDomainCNN, examples: Examples, settings: Settings) -> FittedCNN:
     """Train a CNN on all the examples, and one more without each fold."""
-    folds = examples.folds(min(FOLDS, len(examples)), settings.seed)
+    folds = examples.folds(settings.seed, FOLDS)
     batches = math.ceil(len(examples) / min(BATCH_SIZE, max(12, len(examples) // 8)))
     epochs = min(10, max(3, math.ceil(STEPS / batches)))
     epochs = min(epochs, math.ceil(MAX_STEPS / batches))

@@ -10,26 +10,26 @@ from sklearn.preprocessing import normalize
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
+from hf_cat.estimation.fitting import out_of_fold
 from hf_cat.features.batching import Ids, batches_by_length, pad
 from hf_cat.model.ngrams import NGrams
 from hf_cat.model.shared_words import EDGE, shared_features
 from hf_cat.model.vocabulary import SplitText, WordReader
 from hf_cat.training.examples import Examples
-from hf_cat.training.heads.linear import FOLDS
 
 PENALTY = 0.5  # for rows of unit length
 STEPS = 15  # of conjugate gradients
 
 
 def fit_ngrams(
-    template: NGrams, examples: Examples, tokenizer: PreTrainedTokenizerBase, task: str, seed: int
+    template: NGrams, examples: Examples, tokenizer: PreTrainedTokenizerBase, seed: int
 ) -> tuple[NGrams, Tensor, Tensor]:
     """The fitted path, the bias to add to its outputs, and those sums out of fold."""
     sequences = examples.sequences_of(torch.arange(len(examples)))
     # The fit never sees the other n-grams, but a new text's can share a bucket with those it saw.
     shared, counts = _counts(template, sequences, _shared_ngrams(sequences, tokenizer))
     targets = examples.targets.numpy()
-    targets = targets if task == "regression" else 2 * targets - 1
+    targets = targets if examples.task == "regression" else 2 * targets - 1
     weights = examples.weights.numpy()
 
     def fit(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -38,14 +38,15 @@ def fit_ngrams(
         idf[frequencies == 0] = 0
         return idf, *_ridge(_tfidf(shared[rows], idf), targets[rows], weights[rows])
 
-    folds, held_out = examples.folds(FOLDS, seed).numpy(), np.zeros_like(targets)
-    for fold in np.unique(folds):
-        if not (out := folds == fold).all():
-            idf, weight, bias = fit(~out)
-            held_out[out] = _tfidf(counts[out], idf) @ weight + bias
+    def predict(held: Tensor) -> Tensor:
+        if held.all():
+            return torch.zeros_like(examples.targets)
+        idf, weight, bias = fit(~held.numpy())
+        return torch.from_numpy(_tfidf(counts[held.numpy()], idf) @ weight + bias).float()
+
     fitted, arrays = deepcopy(template).cpu(), fit(np.ones(len(examples), bool))
     fitted.idf, fitted.weight, offset = (torch.from_numpy(x).float().contiguous() for x in arrays)
-    return fitted, offset, torch.from_numpy(held_out)
+    return fitted, offset, out_of_fold(examples.folds(seed), predict)
 
 
 def _shared_ngrams(sequences: list[Ids], tokenizer: PreTrainedTokenizerBase) -> list[np.ndarray]:

@@ -10,9 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hf_cat.data.corpus import in_stable_order
 from hf_cat.data.labelled import Input, halves
 from hf_cat.data.limits import check_size
 from hf_cat.data.near_duplicates import near_duplicate_groups
+from hf_cat.data.splitting import Splitter
 from hf_cat.errors import CatError
 from hf_cat.features.branches import convolve, encode, encode_cached, model_outputs
 from hf_cat.inference.scores import confidence_of, decide, to_scores
@@ -27,7 +29,6 @@ from hf_cat.training.distillation.student import new_student, train_student
 from hf_cat.training.examples import Examples
 from hf_cat.training.familiarity import from_validation
 from hf_cat.training.redaction import Redactor
-from hf_cat.training.self_training.pool import sample
 from hf_cat.training.settings import Settings
 
 MIN_TEXTS, MAX_TEXTS = 50, 100_000
@@ -63,13 +64,16 @@ def distill(
     settings: Settings,
 ) -> Distilled:
     """With `max_loss`, the result is a cascade that is expected to lose that much accuracy."""
-    texts, config = sample([x for x in inputs if all(halves(x))], MAX_TEXTS), teacher.config
+    texts, config = (
+        in_stable_order([x for x in inputs if all(halves(x))], MAX_TEXTS),
+        teacher.config,
+    )
     torch_predictor(teacher).check(texts)
     check_size(len(texts), config.num_labels, MAX_TRAINING_CELLS)
     if settings.redact:
-        texts = sample(Redactor(texts, teacher.tokenizer)(texts), MAX_TEXTS)
+        texts = in_stable_order(Redactor(texts, teacher.tokenizer)(texts), MAX_TEXTS)
     groups = near_duplicate_groups(texts)
-    is_held = _held_back(groups)
+    is_held = _held_back(groups, settings.seed)
     kept, held = ([x for x, y in zip(texts, is_held, strict=True) if y == side] for side in (0, 1))
 
     cache = settings.cache and len(texts) <= MAX_CACHED_TEXTS
@@ -105,15 +109,16 @@ def distill(
     return distilled
 
 
-def _held_back(groups: np.ndarray) -> np.ndarray:
-    """Whole groups of near-duplicates, but no large one: that is traffic which the CNN must learn."""
+def _held_back(groups: np.ndarray, seed: int) -> np.ndarray:
+    """No large group of near-duplicates: that is traffic which the CNN must learn."""
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     budget = min(HELD_BACK * len(groups), MAX_HELD_BACK)
-    is_small = sizes <= max(1, budget / 10)
-    if is_small.sum() < MIN_TEXTS:
+    is_held = (sizes <= max(1, budget / 10))[group]
+    if is_held.sum() < MIN_TEXTS:
         raise CatError(f"Distilling needs at least {MIN_TEXTS} different texts. Thousands help.")
-    budget = min(budget, sizes[is_small].sum() / 2)
-    return (is_small & ((sizes * is_small).cumsum() <= budget))[group]  # the texts are shuffled
+    splitter = Splitter(groups[is_held], np.ones((is_held.sum(), 1)), "classification")
+    is_held[is_held] = splitter.hold_out(min(budget / is_held.sum(), 0.5), seed)
+    return is_held
 
 
 @torch.no_grad()

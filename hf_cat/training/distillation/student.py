@@ -2,7 +2,6 @@
 
 import math
 from copy import deepcopy
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -15,10 +14,10 @@ from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.head import compare, row_losses
 from hf_cat.model.vocabulary import Vocabulary
 from hf_cat.progress import track
+from hf_cat.training.architecture import STUDENT
 from hf_cat.training.examples import Examples
-from hf_cat.training.steps import similar_length_batches
+from hf_cat.training.steps import similar_length_batches, take_steps
 
-SHAPE: dict[str, Any] = {"filter_sizes": [1, 2, 3], "num_filters": 128, "word_size": 128}
 EPOCHS, MIN_STEPS, MAX_STEPS, BATCH_SIZE, LEARNING_RATE = 6, 300, 4000, 50, 3e-3
 EMBEDDING_WEIGHT = 3.0  # of matching the teacher's last layer, beside its answers
 
@@ -26,10 +25,7 @@ EMBEDDING_WEIGHT = 3.0  # of matching the teacher's last layer, beside its answe
 def new_student(teacher: BertWithDomainCNN, texts: list[Input]) -> BertWithDomainCNN:
     vocabulary = Vocabulary(teacher.tokenizer, list(map(halves, texts)), "encoder", is_full=False)
     config = deepcopy(teacher.config)
-    config.encoder_config, config.encoder_code, config.projection = None, [], []
-    config.update({"ngram_buckets": 0, "ngram_size": 0, "vocabulary": "shared"})
-    config.update(SHAPE | vocabulary.config_fields())
-    config.update({"alpha": 1.0, "dropout": 0.2, "adapter_size": 0, "pooling": "mean"})
+    config.update(deepcopy(STUDENT) | vocabulary.config_fields())
     config.update({"familiarity": {}, "min_confidence": 0.0, "training_summary": {}})
     student = BertWithDomainCNN(config)
     assert student.cnn is not None
@@ -39,7 +35,6 @@ def new_student(teacher: BertWithDomainCNN, texts: list[Input]) -> BertWithDomai
 
 
 def train_student(student: BertWithDomainCNN, examples: Examples, embeddings: Tensor) -> None:
-    assert student.cnn is not None
     config, device, lengths = student.config, student.device, examples.lengths
     embeddings = (embeddings - embeddings.mean(0)) / embeddings.std(0).clamp(min=1e-6)
     projection = nn.Linear(len(student.classifier.mean), embeddings.shape[1], device=device)
@@ -51,20 +46,18 @@ def train_student(student: BertWithDomainCNN, examples: Examples, embeddings: Te
     )
     student.train()
     steps = (batch for _ in range(epochs) for batch in similar_length_batches(lengths, BATCH_SIZE))
-    for batch in track(steps, "Training the CNN", epochs * batches):
+
+    def loss_of(batch: Tensor) -> Tensor:
+        assert student.cnn is not None
         tokens = to_tokens(examples.sequences_of(batch), student)
         vectors = student.cnn(tokens.ids, tokens.mask).unflatten(0, (-1, config.sides))
         features = student.classifier.dropout(compare(vectors, config))
         logits, targets = student.classifier.linear(features), examples.targets[batch].to(device)
-        # As a sum over labels, or a few labels among many would count for nothing.
-        loss = row_losses(logits, targets, config.task).mean() * (
-            config.num_labels if config.task == "multi_label" else 1
-        )
-        loss += EMBEDDING_WEIGHT * functional.mse_loss(
-            projection(features), embeddings[batch].to(device)
-        )
-        loss.backward()
-        optimizer.step()
-        optimizer.zero_grad()
-        schedule.step()
+        loss = row_losses(logits, targets, config.task).mean()
+        if config.task == "multi_label":  # or a few labels among many would count for nothing
+            loss = loss * config.num_labels
+        gap = functional.mse_loss(projection(features), embeddings[batch].to(device))
+        return loss + EMBEDDING_WEIGHT * gap
+
+    take_steps(track(steps, "Training the CNN", epochs * batches), loss_of, optimizer, schedule)
     student.eval().load_state_dict(from_main({k: v.cpu() for k, v in student.state_dict().items()}))

@@ -6,6 +6,15 @@ from hf_cat.errors import CatError
 from hf_cat.features.processes import has_accelerator
 from hf_cat.training.settings import CHOICES
 
+# What stands in for an argument that is left to the method, until the method is known.
+PLACEHOLDERS = {
+    "learning_rate": 5e-5,
+    "cnn_learning_rate": 2e-4,
+    "head_learning_rate": 1e-3,
+    "num_train_epochs": 3.0,
+    "per_device_train_batch_size": 16,
+}
+
 
 @dataclass
 class CatTrainingArguments(TrainingArguments):
@@ -24,14 +33,18 @@ class CatTrainingArguments(TrainingArguments):
     """
 
     mode: str = "frozen"
-    cnn_learning_rate: float = 2e-4
-    head_learning_rate: float = 1e-3
+    cnn_learning_rate: float | None = None
+    head_learning_rate: float | None = None
     patience: int | None = 2
     class_weight: str | None = None
     gradual_unfreezing: bool = False
     redact: bool = True
+    # The arguments that were not given. It is a field so that copies and pickles keep it.
+    left_to_method: list[str] = field(default_factory=list, repr=False)
 
-    per_device_train_batch_size: int = 16
+    learning_rate: float | None = None
+    num_train_epochs: float | None = None
+    per_device_train_batch_size: int | None = None
     per_device_eval_batch_size: int = 32
     warmup_steps: float = 0.1
     train_sampling_strategy: str = "group_by_length"
@@ -44,6 +57,16 @@ class CatTrainingArguments(TrainingArguments):
             raise CatError(f"Unknown mode {self.mode!r}. Choose from: {', '.join(modes)}.")
         if self.class_weight not in (None, "balanced"):
             raise CatError(f"Unknown class weight {self.class_weight!r}. Choose from: balanced.")
+        for name, value in PLACEHOLDERS.items():
+            if getattr(self, name) is None:
+                setattr(self, name, value)
+                self.left_to_method = [*self.left_to_method, name]
         # Without this, a launch on a machine with no GPU would be several unconnected runs.
         self.use_cpu: bool = self.use_cpu or not has_accelerator()
         super().__post_init__()
+
+    def is_chosen(self, name: str) -> bool:
+        """Three epochs that the user typed are a choice, and so is any later change."""
+        if name in PLACEHOLDERS:
+            return name not in self.left_to_method or getattr(self, name) != PLACEHOLDERS[name]
+        return getattr(self, name) != getattr(CatTrainingArguments, name)

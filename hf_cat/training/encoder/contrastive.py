@@ -20,9 +20,10 @@ from hf_cat.features.sequences import to_tokens
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.progress import track
+from hf_cat.training.encoder.fine_tuning import fixed_token_vectors
 from hf_cat.training.examples import Examples
-from hf_cat.training.results import FittedHead
 from hf_cat.training.settings import Settings
+from hf_cat.training.steps import take_steps
 
 LEARNING_RATE = 1e-4
 TEMPERATURE = 0.1
@@ -31,49 +32,31 @@ STEPS = 8
 MAX_ROWS_FOR_THREE_PASSES = 600  # more rows make enough steps in two
 MAX_TOKENS_IN_MEMORY = 2048  # beyond this, a batch is encoded again on the way back
 KEPT_CHANGE = 0.5
-TEMPERING = (0.09, 0.16)  # a + b ln(classes), from recipes/benchmark/constants.py
-MAX_TEMPERING_FACTOR = 0.9
 
 
 def train_contrastive(model: BertWithDomainCNN, examples: Examples, settings: Settings) -> int:
     """Train the model's encoder, and count the steps."""
     embeddings = model.encoder.get_input_embeddings().weight
-    # Few rows touch few words, and the table is a third of a small encoder's optimiser step.
     parameters = [p for p in model.encoder.parameters() if p is not embeddings]
-    was_trainable = embeddings.requires_grad  # not under PEFT
-    embeddings.requires_grad_(False)
     optimizer = torch.optim.AdamW(
         parameters, lr=settings.learning_rate or LEARNING_RATE, fused=True
     )
     warm_up = torch.optim.lr_scheduler.LinearLR(optimizer, start_factor=0.5, total_iters=1)
     originals = [parameter.detach().clone() for parameter in parameters]
-    with seeded(settings.seed):
+
+    def loss_of(batch: Tensor) -> Tensor:
+        return _loss(_last_layer(model, examples, batch), examples.targets[batch].to(model.device))
+
+    with seeded(settings.seed), fixed_token_vectors(model.train()):
         batches = _batches(examples, settings.batch_size or BATCH_SIZE, settings.epochs)
-        model.train()
-        for batch in track(batches, "Training the encoder"):
-            vectors = _last_layer(model, examples, batch)
-            _loss(vectors, examples.targets[batch].to(model.device)).backward()
-            torch.nn.utils.clip_grad_norm_(parameters, 1.0)
-            optimizer.step()
-            optimizer.zero_grad()
-            warm_up.step()
+        take_steps(track(batches, "Training the encoder"), loss_of, optimizer, warm_up, max_norm=1)
     for parameter, original in zip(parameters, originals, strict=True):
         parameter.detach().lerp_(original, 1 - KEPT_CHANGE)
-    embeddings.requires_grad_(was_trainable)
     model.encoder.load_state_dict(
         from_main({k: v.cpu() for k, v in model.encoder.state_dict().items()})
     )
     model.eval()
     return len(batches)
-
-
-def scale_temperature(head: FittedHead) -> FittedHead:
-    """Undo the overconfidence of a head that was calibrated on rows which the encoder has seen."""
-    return head.scaled(tempering_factor(len(head.weights["linear.bias"])))
-
-
-def tempering_factor(classes: int) -> float:
-    return min(TEMPERING[0] + TEMPERING[1] * math.log(classes), MAX_TEMPERING_FACTOR)
 
 
 def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:

@@ -16,16 +16,16 @@ from torch import Tensor, nn
 from transformers import EvalPrediction, PrinterCallback
 
 from hf_cat.errors import CatError
+from hf_cat.estimation.calibration import calibrated_losses
 from hf_cat.features.arithmetic import fast_linear_layers
 from hf_cat.features.batching import Ids, pad
-from hf_cat.features.processes import has_bf16, state
+from hf_cat.features.processes import from_main, has_bf16, state
 from hf_cat.files.atomic import atomic_file
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.building import seeded
 from hf_cat.model.encoders import first_line
 from hf_cat.training.encoder.arguments import CatTrainingArguments
 from hf_cat.training.encoder.callbacks import QuietProgress
-from hf_cat.training.encoder.finishing import calibrated_losses
 from hf_cat.training.encoder.trainer import EncoderTrainer, summarise_loop
 from hf_cat.training.examples import Examples
 from hf_cat.training.results import FineTuning, Weights
@@ -95,7 +95,7 @@ def _calibrated_loss(
     weights = torch.ones(len(labels)) if by_class is None else labels @ by_class
     if examples.sample_weights is not None:
         weights = weights * torch.tensor([row["row_weights"][0] for row in rows])
-    loss = calibrated_losses(logits.float(), labels, weights, task).mean()
+    loss = from_main(calibrated_losses(logits.float(), labels, weights, task)).mean()
     return {"calibrated_loss": float(loss) / examples.target_scale**2}
 
 

@@ -5,15 +5,13 @@ always prefer the start. Tuned weights are therefore judged at their own best te
 With no validation examples, both stages leave the model as it is.
 """
 
-import torch
 from torch import Tensor
 
+from hf_cat.estimation.calibration import calibrated_losses, fit_temperature
 from hf_cat.features.branches import model_outputs
 from hf_cat.features.processes import from_main
 from hf_cat.model import BertWithDomainCNN
-from hf_cat.model.head import row_losses
 from hf_cat.training.examples import Examples
-from hf_cat.training.heads.blend import Blend, choose_thresholds, fit_blend
 from hf_cat.training.results import FittedHead, HeldOut, Weights
 
 
@@ -45,36 +43,24 @@ def average_with_start(model: BertWithDomainCNN, start: Weights, validation: Exa
     return best
 
 
-def fit_temperature(model: BertWithDomainCNN, validation: Examples) -> FittedHead:
+def calibrate(model: BertWithDomainCNN, validation: Examples) -> FittedHead:
     """The model's head, with the scale and the bias that suit the validation examples."""
     config, task = model.config, model.config.task
     weights = {name: value.cpu().clone() for name, value in model.classifier.state_dict().items()}
     if not validation:
         return FittedHead(weights, config.alpha, HeldOut.empty(validation, config.thresholds))
     logits = _logits(model, validation)
-    blend = _temperature(logits, validation.targets, validation.weights, task)
+    blend = from_main(fit_temperature(logits, validation.targets, validation.weights, task))
     weights["linear.weight"] *= float(blend.weights)
     weights["linear.bias"].mul_(float(blend.weights)).add_(blend.bias)
     logits, how = blend(logits[..., None]), "on validation rows, which also chose the epoch"
-    held_out = HeldOut(validation, logits, choose_thresholds(logits, validation, task), how)
+    held_out = HeldOut.of(validation, logits, how)
     return FittedHead(weights, config.alpha, held_out)
 
 
 def validation_losses(model: BertWithDomainCNN, validation: Examples) -> Tensor:
     logits = _logits(model, validation)
     return calibrated_losses(logits, validation.targets, validation.weights, model.config.task)
-
-
-def calibrated_losses(logits: Tensor, targets: Tensor, weights: Tensor, task: str) -> Tensor:
-    if logits.isfinite().all():  # a run can diverge
-        logits = _temperature(logits, targets, weights, task)(logits[..., None])
-    return row_losses(logits, targets, task) * weights
-
-
-def _temperature(logits: Tensor, targets: Tensor, weights: Tensor, task: str) -> Blend:
-    if task == "regression":  # a predicted number stays as it is
-        return Blend(torch.ones(1), torch.zeros(1))
-    return from_main(fit_blend(logits[..., None], torch.ones(1), targets, weights, task))
 
 
 def _logits(model: BertWithDomainCNN, examples: Examples) -> Tensor:

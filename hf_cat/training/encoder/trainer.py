@@ -102,7 +102,7 @@ class EncoderTrainer(Trainer):
             groups = defaultdict(list)
             for name, parameter in model.named_parameters():
                 if parameter.requires_grad:
-                    decay = self.args.weight_decay * (name in decayed)
+                    decay = self.args.weight_decay if name in decayed else 0.0
                     groups[self._rate(name), decay].append(parameter)
             kind, options = self.optimizer_cls_and_kwargs or self.get_optimizer_cls_and_kwargs(
                 self.args, model
@@ -118,9 +118,12 @@ class EncoderTrainer(Trainer):
 
     def _rate(self, name: str) -> float:
         part = name.removeprefix("base_model.model.").partition(".")[0]  # PEFT adds the prefix
-        if part in ("encoder", "adapters"):
-            return self.args.learning_rate
-        return self.args.cnn_learning_rate if part == "cnn" else self.args.head_learning_rate
+        rates = {
+            "encoder": "learning_rate",
+            "adapters": "learning_rate",
+            "cnn": "cnn_learning_rate",
+        }
+        return getattr(self.args, rates.get(part, "head_learning_rate"))
 
     def compute_loss_context_manager(self) -> ExitStack:
         """Each step calls this just after it has put the whole model in training mode."""
@@ -150,10 +153,11 @@ class EncoderTrainer(Trainer):
 
 def summarise_loop(trainer: Trainer, output: TrainOutput, start_competes: bool) -> FineTuning:
     costs, epochs = evaluation_costs(trainer.args, trainer.state), trainer.state.epoch
+    first_epoch = 0 if start_competes else 1
     return FineTuning(
         trained_parameters=sum(p.numel() for p in trainer.model.parameters() if p.requires_grad),
         epochs=round(epochs),
         epoch_seconds=round(output.metrics["train_runtime"] / max(1, epochs), 3),
-        best_epoch=costs.index(min(costs)) + (not start_competes) if costs else round(epochs),
+        best_epoch=first_epoch + costs.index(min(costs)) if costs else round(epochs),
         validation_loss=min(costs, default=None),
     )

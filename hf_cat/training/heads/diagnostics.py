@@ -6,8 +6,8 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from hf_cat.estimation.calibration import Blend
 from hf_cat.training.examples import Examples
-from hf_cat.training.heads.blend import Blend
 from hf_cat.training.heads.linear import Candidate
 
 # Past this many numbers only one layer's features are kept, which bounds memory and refitting.

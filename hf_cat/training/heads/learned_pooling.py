@@ -21,7 +21,6 @@ from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.building import seeded
 from hf_cat.progress import track
 from hf_cat.training.examples import Examples
-from hf_cat.training.heads.blend import choose_thresholds
 from hf_cat.training.results import FittedHead, HeldOut
 from hf_cat.training.settings import Settings
 from hf_cat.training.steps import AdamLoop, Forward
@@ -84,7 +83,7 @@ def train_pooling(
         best_epoch = loop.train(network, train, validation)
     network.load_state_dict(from_main({k: v.cpu() for k, v in network.state_dict().items()}))
     logits, how = loop.logits(network, validation), "on validation rows, which also chose the epoch"
-    held_out = HeldOut(validation, logits, choose_thresholds(logits, validation, task), how)
+    held_out = HeldOut.of(validation, logits, how)
     weights = deepcopy(model.classifier.state_dict())
     return FittedHead(weights, model.config.alpha, held_out, best_epoch=best_epoch)
 

@@ -3,18 +3,16 @@
 "Leave one out" here leaves out an example's near-duplicates too.
 """
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from hf_cat.model.head import row_losses
+from hf_cat.estimation.fitting import minimise, out_of_fold, summed_loss
 from hf_cat.training.examples import Examples
 
 RIDGE_PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 LOGISTIC_PENALTY = 2.0  # divided by the classes, as each of many needs larger weights to stand out
-FOLDS = 5
 NO_MEAN = -1.0  # the score of a class without examples: about as far off as a mean can be
 
 
@@ -28,10 +26,10 @@ class Candidate:
     held_out: Tensor
 
 
-def ridge(features: Tensor, columns: slice, examples: Examples, task: str) -> Candidate:
+def ridge(features: Tensor, columns: slice, examples: Examples) -> Candidate:
     """Ridge regression, with the penalty that has the least exact leave-one-out error."""
     targets = examples.targets.double()
-    if task != "regression":
+    if examples.task != "regression":
         targets = 2 * targets - 1  # so that zero is undecided, as with logits
     weights = examples.weights.double()
     shares, root = weights / weights.sum(), weights.sqrt()[:, None]
@@ -41,14 +39,15 @@ def ridge(features: Tensor, columns: slice, examples: Examples, task: str) -> Ca
     x, y = x.sub_(x_mean).mul_(root * unit), (targets - y_mean) * root
 
     basis, strengths = _left_singular(x)
-    projected, squared_basis, twins = basis.T @ y, basis.square(), examples.twins()
+    projected, squared_basis = basis.T @ y, basis.square()
+    groups = [rows for rows in examples.members() if len(rows) > 1]
 
     def left_out(penalty: float) -> Tensor:
         kept = strengths / (strengths + penalty)
         residuals = (y - basis @ (kept[:, None] * projected)) / root
         leverage = shares + squared_basis @ kept
         errors = residuals / (1 - leverage).clamp(min=1e-9)[:, None]
-        for rows in twins:  # the same formula, with a block of the hat matrix for the leverage
+        for rows in groups:  # the same formula, with a block of the hat matrix for the leverage
             hat = root[rows] * root[rows].T / weights.sum() + basis[rows] * kept @ basis[rows].T
             rest = (1 + 1e-9) * torch.eye(len(rows), dtype=hat.dtype) - hat
             errors[rows] = torch.linalg.solve(rest, residuals[rows] * root[rows]) / root[rows]
@@ -67,20 +66,20 @@ def logistic(
     features: Tensor,
     columns: slice,
     examples: Examples,
-    task: str,
     seed: int,
     penalty: float = LOGISTIC_PENALTY,
 ) -> Candidate:
     """Logistic regression, refitted once without each fold."""
     basis = principal_axes(features[:, columns]) * _unit_length(features[:, columns])
     x, targets, weights = features[:, columns] @ basis, examples.targets, examples.weights
+    task = examples.task
     penalty /= targets.shape[1] if task == "classification" else 2
-    folds = examples.folds(FOLDS, seed)
-    held_out = torch.zeros_like(targets)
-    for fold in folds.unique():
-        out = folds == fold
-        weight, bias = fit_linear(x[~out], targets[~out], weights[~out], task, penalty)
-        held_out[out] = x[out] @ weight + bias
+
+    def predict(held: Tensor) -> Tensor:
+        weight, bias = fit_linear(x[~held], targets[~held], weights[~held], task, penalty)
+        return x[held] @ weight + bias
+
+    held_out = out_of_fold(examples.folds(seed), predict)
     weight, bias = fit_linear(x, targets, weights, task, penalty)
     return Candidate(columns, basis @ weight, bias, held_out)
 
@@ -99,7 +98,7 @@ def class_means(features: Tensor, columns: slice, examples: Examples) -> Candida
     squares = sums.square().sum(1) - 2 * mass * dots + mass.square() * lengths
     scores = (dots - mass * lengths) / rest - squares / rest.square() / 2
     held_out = torch.where(rest > 1e-6, scores, NO_MEAN)
-    for rows in examples.twins():
+    for rows in (rows for rows in examples.members() if len(rows) > 1):
         rest = totals - mass[rows].sum(0)
         others = (sums - mass[rows].T @ x[rows]) / rest[:, None]
         scores = x[rows] @ others.T - others.square().sum(1) / 2
@@ -134,30 +133,6 @@ def fit_linear(
     minimise(objective, [steps, bias_steps], steps=50)
     weight = (steps * units).detach()
     return weight, bias_steps.detach() / curvature**0.5 - mean @ weight
-
-
-def summed_loss(logits: Tensor, targets: Tensor, weights: Tensor, task: str) -> Tensor:
-    outputs = targets.shape[1] if task == "multi_label" else 1
-    return weights @ row_losses(logits, targets, task) * outputs
-
-
-@torch.enable_grad()
-def minimise(objective: Callable[[], Tensor], parameters: Sequence[Tensor], steps: int) -> None:
-    optimizer = torch.optim.LBFGS(
-        parameters,
-        max_iter=steps,
-        history_size=10,
-        tolerance_change=1e-6,
-        line_search_fn="strong_wolfe",
-    )
-
-    def evaluate() -> Tensor:
-        optimizer.zero_grad()
-        value = objective()
-        value.backward()
-        return value.detach()
-
-    optimizer.step(evaluate)
 
 
 def _unit_length(x: Tensor) -> float:

@@ -5,16 +5,15 @@ classes, and a CNN that has memorised its rows would mislead a head that was fit
 """
 
 import math
-from dataclasses import replace
 
 import torch
 from torch import Tensor
 
+from hf_cat.estimation.calibration import blend_out_of_fold, fit_blend
 from hf_cat.features.processes import from_main
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.model.head import compared_size
 from hf_cat.training.examples import Examples
-from hf_cat.training.heads.blend import choose_thresholds, cross_fitted, fit_blend
 from hf_cat.training.heads.diagnostics import Diagnostics
 from hf_cat.training.heads.linear import Candidate, class_means, logistic, ridge
 from hf_cat.training.results import FittedCNN, FittedHead, HeldOut
@@ -48,32 +47,29 @@ def fit_head_out_of_fold(
         candidates = encoder_candidates(features, examples, config, seed)
     cnn_width = 0
     if cnn:
-        filters = compared_size(config.num_filters * len(config.filter_sizes), config)
         candidates |= cnn.candidates
-        cnn_width = filters * bool(config.filter_sizes) + config.ngram_size
+        size = config.num_filters * len(config.filter_sizes) + config.ngram_size
+        cnn_width = compared_size(size, config)
     mean = torch.cat([mean.flatten(), torch.zeros(cnn_width)])
     scale = torch.cat([scale.flatten(), torch.ones(cnn_width)])
 
     outputs = torch.stack([candidate.held_out for candidate in candidates.values()], dim=2)
     prior = prior_weights(list(candidates), task, examples.targets.shape[1])
-    judges = examples
-    if task == "classification":  # a class's only example is always missed, and would flatten all
-        judges = replace(examples, weights=examples.weights * examples.has_classmate())
-    blend = fit_blend(outputs, prior, judges.targets, judges.weights, task)
+    fitted_to = outputs, prior, examples.targets, examples.calibration_weights, task
+    blend = fit_blend(*fitted_to)
     weight, bias = torch.zeros(len(mean), outputs.shape[1]), blend.bias.clone()
     for factor, candidate in zip(blend.weights, candidates.values(), strict=True):
         weight[candidate.columns] += factor * candidate.weight
         bias += factor * candidate.bias
     weights = {"mean": mean, "scale": scale, "linear.weight": weight.T, "linear.bias": bias}
 
-    logits = from_main(cross_fitted(outputs, prior, judges, task, seed))
-    thresholds, how = choose_thresholds(logits, examples, task), "out of fold on the training rows"
+    logits = from_main(blend_out_of_fold(*fitted_to, examples.folds(seed)))
     spread = (outputs - outputs.mean(0)).std(dim=(0, 1)) * blend.weights
     parts = (spread / spread.sum().clamp(min=1e-9)).tolist()
     head = FittedHead(
         from_main(weights),
         cnn.alpha if cnn else config.alpha,
-        HeldOut(examples, logits, thresholds, how, out_of_fold=True),
+        HeldOut.of(examples, logits, "out of fold on the training rows", out_of_fold=True),
         blend={name: round(part, 3) for name, part in zip(candidates, parts, strict=True)},
     )
     if features is None:
@@ -89,8 +85,8 @@ def standardisation(features: Tensor) -> tuple[Tensor, Tensor]:
     rows, layers, size = features.shape
     mean, variance = features.mean(0), features.var(0, correction=0)
     # Few rows say little of one feature's variance, so it leans on its layer's.
-    trust = min(rows / (rows + 100), 0.99)
-    variance = trust * variance + (1 - trust) * variance.mean(1, keepdim=True)
+    own_share = min(rows / (rows + 100), 0.99)
+    variance = own_share * variance + (1 - own_share) * variance.mean(1, keepdim=True)
     depth = torch.arange(1.0, layers + 1)[:, None]
     scale = depth / (depth.norm() * (size * variance).sqrt().clamp(min=1e-3))
     return mean, scale
@@ -103,15 +99,15 @@ def encoder_candidates(
     (_, layers, size), task = features.shape, config.task
     flat = features.flatten(1)
     last = slice((layers - 1) * size, layers * size)
-    candidates = {"last layer": ridge(flat, last, examples, task)}
+    candidates = {"last layer": ridge(flat, last, examples)}
     if layers > 1:
-        candidates["all layers"] = ridge(flat, slice(0, layers * size), examples, task)
+        candidates["all layers"] = ridge(flat, slice(0, layers * size), examples)
     if task != "regression":
-        candidates["logistic"] = logistic(flat, last, examples, task, seed)
+        candidates["logistic"] = logistic(flat, last, examples, seed)
     if task == "classification" and config.sides == 1:
         candidates["class means"] = class_means(flat, last, examples)
     if config.sides == 2 and "cosine" in config.pair_features:  # each layer's first feature
-        candidates["cosines"] = ridge(flat, slice(0, layers * size, size), examples, task)
+        candidates["cosines"] = ridge(flat, slice(0, layers * size, size), examples)
     return candidates
 
 

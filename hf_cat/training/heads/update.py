@@ -5,12 +5,12 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from hf_cat.estimation.fitting import minimise, out_of_fold, summed_loss
 from hf_cat.features.branches import model_outputs
 from hf_cat.features.processes import from_main
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.head import row_losses
 from hf_cat.training.examples import Examples
-from hf_cat.training.heads.linear import minimise, summed_loss
 
 PENALTIES = (3.0, 0.5, 0.1, 0.02)  # on the change, for features of unit length
 FOLDS = 3
@@ -30,7 +30,7 @@ def update_head(model: BertWithDomainCNN, examples: Examples, seed: int) -> floa
     targets, weights = examples.targets[:, present], examples.weights
     unit = float(embeddings.square().sum(1).mean().clamp(min=1e-9).rsqrt())
     x = torch.cat([embeddings * unit, torch.ones(len(embeddings), 1)], dim=1)
-    folds = examples.folds(FOLDS, seed)
+    folds = examples.folds(seed, FOLDS)
     steepness = 8 if task == "regression" else 1  # of squared error, beside a logistic loss
 
     def fit_change(weights: Tensor, penalty: float) -> Tensor:
@@ -44,12 +44,8 @@ def update_head(model: BertWithDomainCNN, examples: Examples, seed: int) -> floa
         return change.detach()
 
     def held_out_losses(penalty: float) -> Tensor:
-        changed = logits.clone()
-        for fold in folds.unique():
-            changed[folds == fold] += x[folds == fold] @ fit_change(
-                weights * (folds != fold), penalty
-            )
-        return row_losses(changed, targets, task) * weights
+        change = out_of_fold(folds, lambda held: x[held] @ fit_change(weights * ~held, penalty))
+        return row_losses(logits + change, targets, task) * weights
 
     change = from_main(fit_change(weights, _choose_penalty(held_out_losses)))
     with torch.no_grad():

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from hf_cat.data.class_names import describing_texts
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label
 from hf_cat.errors import CatError
 from hf_cat.files.table import listing
-from hf_cat.training.methods import METHODS
+from hf_cat.training.methods import self_trains
 from hf_cat.training.results import SelfTraining
-from hf_cat.training.self_training.names import describing_texts
 from hf_cat.training.settings import Settings
 
 MIN_POOL = 50  # texts, beside labelled rows
@@ -26,7 +26,7 @@ def check_classes_without_rows(data: Corpus, settings: Settings) -> None:
     problem = f"No row has the label {listing(one.name for one in bare)}"
     if data.has_pairs or not (labelled or labelled.task == "classification"):
         raise CatError(f"{problem}. Pairs and multi-label tasks need labelled rows to start from.")
-    if not METHODS[settings.method].self_trains or settings.head_needs_validation:
+    if not self_trains(settings):
         raise CatError(f"{problem}. Only the default method can start a class from its name.")
     if not (describing_texts(data.classes) or all(one.examples for one in bare)):
         raise CatError(
@@ -45,7 +45,7 @@ def why_no_self_training(data: Corpus, settings: Settings) -> str | None:
     if data.has_pairs or data.labelled.task != "classification":
         kind = "pairs" if data.has_pairs else data.labelled.task.replace("_", "-")
         return f"self-training skips {kind}, where it is not shown to help"
-    if not METHODS[settings.method].self_trains or settings.head_needs_validation:
+    if not self_trains(settings):
         return "only the auto, frozen and contrastive methods self-train, with the default head"
     if data.labelled and len(data.unlabelled) < MIN_POOL:
         return f"self-training needs at least {MIN_POOL}"
@@ -67,11 +67,13 @@ def notes_on_self_training(
             why = why_no_self_training(data, settings) or "they repeat the labelled ones"
             yield f"Unlabelled rows not used: {given:,}, as {why}."
         return
-    rows = f"{found.rows:,}" + f" of the {given:,}" * (found.rows < given) + " unlabelled rows"
-    if counts and found.trust:
+    rows = f"{given:,} unlabelled rows"
+    if found.rows < given:
+        rows = f"{found.rows:,} of the {rows}"
+    if counts and found.mixing_weight:
         yield (
-            f"Self-trained on {rows}. Judged on the labelled rows, out of fold, what it learnt "
-            f"from those model-labelled rows gets {found.trust:.0%} of the say."
+            f"Self-trained on {rows}. Judged out of fold on the labelled rows, self-training has "
+            f"a weight of {found.mixing_weight:.2f} in the final model."
         )
     elif counts:
         yield f"Self-training on {rows} did not help out of fold, so it is not used."
@@ -87,9 +89,9 @@ def _notes_on_names(found: SelfTraining, classes: Sequence[Label], rows: str) ->
     )
     shares = zip(classes, found.shares, strict=True)
     if empty := [label for label, share in shares if share * len(classes) < MIN_SHARE]:
-        yield f"{listing(empty)} caught almost nothing. If it should have, describe it in --labels."
+        yield f"{listing(empty)} was given almost no text. If that is wrong, describe it in --labels."
     for one, other in found.alike[:MAX_ALIKE_PAIRS]:
         yield (
-            f"{classes[one]!r} and {classes[other]!r} caught texts so alike that the model can "
+            f"{classes[one]!r} and {classes[other]!r} were given texts so alike that the model can "
             "hardly tell them apart. Merge them, describe them or label a few rows."
         )

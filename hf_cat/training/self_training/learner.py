@@ -6,6 +6,7 @@ A second round gained on some data and lost on other, as did soft labels.
 from typing import NamedTuple
 
 import torch
+from sklearn.linear_model import Ridge
 from torch import Tensor
 from torch.nn import functional
 
@@ -96,11 +97,12 @@ def _ridge(vectors: Tensor, targets: Tensor) -> Linear:
         balanced.sum(1) / balanced.sum().clamp(min=1e-9),
         functional.normalize(balanced, p=1),
     )
-    x_mean, y_mean, size = weights @ vectors, weights @ truth, vectors.shape[1]
-    weighted = (vectors - x_mean).T * weights
-    covariance = weighted @ (vectors - x_mean) + RIDGE_PENALTY / size * torch.eye(size)
-    weight = torch.linalg.solve(covariance, weighted @ (truth - y_mean))
-    return Linear(weight, y_mean - x_mean @ weight)
+    if not len(vectors):  # a fold can hold every labelled text
+        return Linear(vectors.T @ truth, truth.sum(0))
+    ridge = Ridge(RIDGE_PENALTY / vectors.shape[1]).fit(
+        vectors.numpy(), truth.numpy(), weights.numpy()
+    )
+    return Linear(torch.tensor(ridge.coef_.T).float(), torch.tensor(ridge.intercept_).float())
 
 
 def _toward_shares(logits: Tensor, expected: Tensor) -> Tensor:

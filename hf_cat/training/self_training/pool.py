@@ -1,26 +1,18 @@
-"""The sample of unlabelled texts that training reads. Its cap bounds time and memory."""
+"""A corpus's pool of unlabelled texts, as the model reads it."""
 
-import heapq
-import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Self
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input
 from hf_cat.features.batching import Ids
 from hf_cat.features.sequences import Sequences
-from hf_cat.inference.tokenization import Tokenizer, tokenize
-from hf_cat.model import BertWithDomainCNNConfig
-from hf_cat.training.redaction import Redact
+from hf_cat.inference.tokenization import tokenize
+from hf_cat.model import BertWithDomainCNN
 
-MAX_ROWS = 5000
 MAX_TOKENS = 400_000  # a few minutes on two cores
-
-
-def sample(inputs: Sequence[Input], count: int = MAX_ROWS) -> list[Input]:
-    """In an order that depends on the texts alone, so that a later run finds them in the cache."""
-    return heapq.nsmallest(count, dict.fromkeys(inputs), key=lambda x: zlib.crc32(repr(x).encode()))
 
 
 @dataclass(frozen=True)
@@ -29,17 +21,11 @@ class Pool:
     inputs: Sequence[Input] = ()  # the text of each
 
     @classmethod
-    def of(
-        cls,
-        inputs: Sequence[Input],
-        tokenizer: Tokenizer,
-        config: BertWithDomainCNNConfig,
-        labelled: Collection[Ids] = (),
-        redact: Redact = list,
-    ) -> Self:
-        drawn, known = sample(inputs), set(labelled)
-        read = Sequences.of(tokenize(redact(drawn), tokenizer, config), config)
-        texts = {read.ids[i]: x for i, x in zip(read.of_input[:, 0].tolist(), drawn, strict=True)}
+    def of(cls, corpus: Corpus, model: BertWithDomainCNN, labelled: Collection[Ids] = ()) -> Self:
+        token_ids = tokenize(corpus.redact(corpus.pool), model.tokenizer, model.config)
+        read, known = Sequences.of(token_ids, model.config), set(labelled)
+        sequences = (read.ids[i] for i in read.of_input[:, 0].tolist())
+        texts = dict(zip(sequences, corpus.pool, strict=True))
         new = [ids for ids in texts if ids not in known]
         return cls(new, [texts[ids] for ids in new]).first(MAX_TOKENS)
 

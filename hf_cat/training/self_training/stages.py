@@ -1,24 +1,31 @@
 """The stages that put a self-trained classifier into the model's head."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hf_cat.data.provenance import LabelSource
+from hf_cat.estimation.calibration import (
+    UNCALIBRATED_SPREAD,
+    Blend,
+    blend_out_of_fold,
+    fit_blend,
+    mean_confidence,
+    sharpening_factor,
+)
+from hf_cat.estimation.fitting import out_of_fold
 from hf_cat.features.processes import from_main
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.examples import Examples
-from hf_cat.training.heads.blend import Blend, cross_fitted, fit_blend
-from hf_cat.training.heads.linear import FOLDS
+from hf_cat.training.job import Job
 from hf_cat.training.results import FittedHead, HeldOut, SelfTraining, Weights
 from hf_cat.training.self_training.learner import Linear, SelfTrainer, spread
 
-PRIOR_TRUST = 0.7  # which prevails while the labelled rows are too few to judge
-MIN_TRUST = 0.35
-NAMES_STRETCH = 1.5  # from scores to logits, where no label can calibrate them
-# Of a tuned head's logits. None is below 1, since two or three rows a class calibrate too shyly.
-STRETCHES = torch.logspace(0, 3, 61, base=2).tolist()
+PRIOR_MIXING_WEIGHT = 0.7  # which prevails while the labelled rows are too few to judge
+MIN_MIXING_WEIGHT = 0.35
 MIN_ALIKE_COSINE = 0.5
 MIN_FIRST_ROWS, MAX_FIRST_ROWS = 4, 20
 TYPICAL_TEXTS = 3
@@ -31,31 +38,55 @@ class Vectors:
     examples: Tensor  # [examples, layers, size]
     pool: Tensor  # [texts, layers, size]
     names: Tensor | None  # [classes, size], of the last layer
-    is_name: Tensor  # for each example: whether it is a name or a description, and so no text
+
+    @classmethod
+    def of(cls, job: Job, features: Tensor | None = None) -> Self:
+        """`features` are the training examples', if they are at hand."""
+        pool, names = job.encode(job.model, job.pool.sequences), None
+        if job.names and (encoded := job.encoder_features(job.names)) is not None:
+            shares = functional.normalize(job.names.targets.T * job.names.weights, p=1)
+            names = shares @ encoded[:, -1]
+        if features is None and job.train:
+            features = job.encoder_features(job.train)
+        return cls(pool[:0] if features is None else features, pool, names)
+
+
+def with_every_class(job: Job) -> Job:
+    """A class with no example starts from its name, and from the texts that the name finds."""
+    is_bare = ~job.train.targets.any(0)
+    if not (is_bare.any() and job.names):
+        return job
+    train = job.with_names().train
+    if job.pool:
+        train = train.joined(_first_rows(job, is_bare))
+    totals = train.weights @ train.targets
+    # Each weighs as much as a typical class, or beside hundreds of rows it would never be given.
+    factors = (totals[~is_bare].median() / totals.clamp(min=1)).clamp(min=1).where(is_bare, 1)
+    raised = train.weights * (train.targets * factors).amax(1)
+    return replace(job, train=replace(train, weights=train.weights.where(train.has_row, raised)))
 
 
 def self_train(
     head: FittedHead, examples: Examples, vectors: Vectors, seed: int
 ) -> tuple[FittedHead, SelfTraining]:
     """Blend the head with a self-trained classifier, as far as that does well out of fold."""
-    fit, folds = _Fitter(examples, vectors), examples.folds(FOLDS, seed)
-    held_out = torch.zeros_like(examples.targets)
-    for fold in folds.unique():
-        held_out[folds == fold] = fit(without=folds == fold)(vectors.examples[folds == fold, -1])
+    fit, folds = _Fitter(examples, vectors), examples.folds(seed)
+    held_out = out_of_fold(folds, lambda held: fit(without=held)(vectors.examples[held, -1]))
     size = spread(_encoder_logits(head.weights, vectors.pool))
     outputs = torch.stack([head.held_out.logits, size * held_out], dim=2)
-    weights = examples.weights * examples.has_classmate() * examples.has_row()
-    prior = torch.tensor([1 - PRIOR_TRUST, PRIOR_TRUST])
-    blend = from_main(fit_blend(outputs, prior, examples.targets, weights, "classification"))
-    trust = float(blend.weights[1] / blend.weights.sum())
-    if trust < MIN_TRUST:
+    prior = torch.tensor([1 - PRIOR_MIXING_WEIGHT, PRIOR_MIXING_WEIGHT])
+    weights = examples.calibration_weights * examples.has_row
+    fitted_to = outputs, prior, examples.targets, weights, examples.task
+    blend = from_main(fit_blend(*fitted_to))
+    mixing_weight = float(blend.weights[1] / blend.weights.sum())
+    if mixing_weight < MIN_MIXING_WEIGHT:
         return head, SelfTraining(len(vectors.pool), 0.0)
-    judges = replace(examples, weights=weights)
-    logits = from_main(cross_fitted(outputs, prior, judges, "classification", seed))
+
+    logits = from_main(blend_out_of_fold(*fitted_to, folds))
     blended = _blended(head.weights, fit(), blend, size, vectors.pool)
     head = replace(head, weights=blended, held_out=replace(head.held_out, logits=logits))
-    confidence = _confidence(_encoder_logits(blended, vectors.pool))
-    return head, SelfTraining(len(vectors.pool), trust, confidence)
+    confidence = mean_confidence(_encoder_logits(blended, vectors.pool))
+    return head, SelfTraining(len(vectors.pool), mixing_weight, confidence)
 
 
 def self_train_again(
@@ -65,12 +96,11 @@ def self_train_again(
 
     Nor can they calibrate, so the head is made at least as sure of the pool as it was before.
     """
-    trust = before.trust
-    blend = Blend(torch.tensor([1 - trust, trust]), torch.zeros(examples.targets.shape[1]))
+    own = before.mixing_weight
+    blend = Blend(torch.tensor([1 - own, own]), torch.zeros(examples.targets.shape[1]))
     size = spread(_encoder_logits(head.weights, vectors.pool))
     weights = _blended(head.weights, _Fitter(examples, vectors)(), blend, size, vectors.pool)
-    logits = _encoder_logits(weights, vectors.pool)
-    factor = min(STRETCHES, key=lambda x: abs(_confidence(x * logits) - before.confidence))
+    factor = sharpening_factor(_encoder_logits(weights, vectors.pool), before.confidence)
     return replace(head, weights=weights).scaled(from_main(factor))
 
 
@@ -84,7 +114,7 @@ def fit_head_to_names(
     empty["scale"] += 1
     empty["mean"][: model.encoder_width] = pool.mean(0).flatten()
     blend = Blend(torch.tensor([0.0, 1.0]), torch.zeros_like(linear.bias))
-    weights = _blended(empty, linear, blend, NAMES_STRETCH, pool)
+    weights = _blended(empty, linear, blend, UNCALIBRATED_SPREAD, pool)
 
     scores = linear(pool[:, -1])
     marks = functional.one_hot(scores.argmax(1), scores.shape[1]).float()
@@ -96,7 +126,7 @@ def fit_head_to_names(
     pairs = (cosines >= MIN_ALIKE_COSINE).nonzero().tolist()
     found = SelfTraining(
         len(pool),
-        trust=1.0,
+        mixing_weight=1.0,
         shares=marks.mean(0).tolist(),
         typical=[rows[:count] for rows, count in zip(nearest.tolist(), counts, strict=True)],
         alike=sorted(((a, b) for a, b in pairs), key=lambda pair: -cosines[pair]),
@@ -104,21 +134,30 @@ def fit_head_to_names(
     return FittedHead(weights, model.config.alpha, HeldOut.empty(examples, None)), found
 
 
-def first_rows(examples: Examples, vectors: Vectors, classes: list[int]) -> list[list[int]]:
-    """For each of these classes, which nobody has labelled, the pool's surest texts."""
+def _first_rows(job: Job, is_bare: Tensor) -> Examples:
+    """For each class that nobody has labelled, the pool's surest texts, model-labelled."""
+    examples, vectors = job.train, Vectors.of(job)
     scores = from_main(_Fitter(examples, vectors)()(vectors.pool[:, -1]))
     best = scores.topk(2).values
     order = (best[:, 1] - best[:, 0]).argsort()
     totals = examples.targets.sum(0)
     count = int(totals[totals > 0].median().clamp(MIN_FIRST_ROWS, MAX_FIRST_ROWS))
-    return [order[scores.argmax(1)[order] == label][:count].tolist() for label in classes]
+    labels = scores.argmax(1)
+    rows = torch.cat([order[labels[order] == label][:count] for label in is_bare.nonzero()])
+    return Examples.of(
+        [job.pool.sequences[i] for i in rows.tolist()],
+        torch.eye(len(is_bare))[labels[rows]].numpy(),
+        job.model.config,
+        sources=[LabelSource.MODEL] * len(rows),
+    )
 
 
 class _Fitter:
     """Self-trains on the examples that are texts, and the pool."""
 
     def __init__(self, examples: Examples, vectors: Vectors) -> None:
-        self.is_text, self.pool_size = ~vectors.is_name, len(vectors.pool)
+        self.is_text = torch.from_numpy(examples.sources != LabelSource.CLASS_NAME)
+        self.pool_size = len(vectors.pool)
         self.targets = examples.targets * (examples.weights / examples.weights.mean())[:, None]
         texts = torch.cat([vectors.examples[self.is_text, -1], vectors.pool[:, -1]])
         self.trainer = SelfTrainer(texts, vectors.names)
@@ -134,10 +173,6 @@ def _encoder_logits(head: Weights, features: Tensor) -> Tensor:
     flat = features.flatten(1)
     weight = head["linear.weight"][:, : flat.shape[1]] * head["scale"][: flat.shape[1]]
     return flat @ weight.T - weight @ head["mean"][: flat.shape[1]] + head["linear.bias"]
-
-
-def _confidence(logits: Tensor) -> float:
-    return float(logits.softmax(1).amax(1).mean())
 
 
 def _blended(head: Weights, linear: Linear, blend: Blend, size: float, pool: Tensor) -> Weights:

@@ -1,4 +1,4 @@
-"""The confidence above which a model's answers are right often enough."""
+"""Thresholds from held-out scores: where a label applies, and where to abstain."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,26 @@ import numpy as np
 from hf_cat.estimation.scored import Scored
 
 MIN_ANSWERED_ROWS = 20
+LABEL_THRESHOLDS = np.arange(1, 20) / 20
+MIN_POSITIVES = 20  # for a label to have a threshold of its own
 
 
 class Abstention(NamedTuple):
     min_confidence: float
     coverage: float  # the share of rows that are still answered
     precision: float  # the share of those answers that are right
+
+
+def label_thresholds(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> list[float]:
+    """The threshold with the best F1 for each common label, and the best overall for the rest."""
+    positives = targets * weights[:, None]
+    hits = np.stack([(positives * (scores >= t)).sum(0) for t in LABEL_THRESHOLDS])
+    chosen = np.stack([weights @ (scores >= t) for t in LABEL_THRESHOLDS])
+    totals = (chosen + positives.sum(0)).clip(min=1e-9)
+    nearer_half = -0.02 * np.abs(LABEL_THRESHOLDS - 0.5).round(2)  # breaks near-ties
+    shared = (2 * hits.sum(1) / totals.sum(1) + nearer_half).argmax()
+    own = (2 * hits / totals + nearer_half[:, None]).argmax(0)
+    return LABEL_THRESHOLDS[np.where(positives.sum(0) >= MIN_POSITIVES, own, shared)].tolist()
 
 
 def abstention_for(scored: Scored, target: float) -> Abstention | None:

@@ -1,0 +1,76 @@
+"""Where a label came from: who gave it, how its row was chosen, and how much it counts."""
+
+import math
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import NamedTuple, Self, TypeVar
+
+from hf_cat.errors import CatError
+from hf_cat.files import names
+from hf_cat.files.table import Cell, Record, as_number, is_blank, is_number
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+class LabelSource(StrEnum):
+    PERSON = "person"
+    LANGUAGE_MODEL = "language model"
+    MODEL = "model"
+    CLASS_NAME = "class name"
+
+
+class Selection(StrEnum):
+    OWN_FILE = ""
+    AT_RANDOM = "at random"
+    BY_MODEL = "by the model"
+    IN_REVIEW = "in review"
+    AS_EXAMPLE = "as an example"  # of a class, in `--labels`
+
+
+class Provenance(NamedTuple):
+    source: LabelSource = LabelSource.PERSON
+    selection: Selection = Selection.OWN_FILE
+    weight: float = 1.0  # how many rows it counts as
+
+    @property
+    def can_score(self) -> bool:
+        """Whether it is a person's label on a row that is a fair sample of the others."""
+        is_fair = self.selection in (Selection.OWN_FILE, Selection.AT_RANDOM)
+        return is_fair and self.source == LabelSource.PERSON
+
+    @property
+    def cells(self) -> Record:
+        return {
+            names.PICKED: self.selection.value or None,
+            names.LABELLED_BY: self.source.value,
+            names.WEIGHT: self.weight,
+        }
+
+    @classmethod
+    def read(cls, record: Record, source: LabelSource, place: str) -> Self:
+        """From the cells that hf_cat writes. `source` is that of a label which has none."""
+        if names.PICKED not in record:  # then any other such column is the user's own
+            return cls(source)
+        weight = 1 if is_blank(record.get(names.WEIGHT)) else record[names.WEIGHT]
+        if not (is_number(weight) and 0 < as_number(weight) < math.inf):
+            raise CatError(f"{place}: {names.WEIGHT} must be a positive number, not {weight!r}.")
+        if source == LabelSource.PERSON:
+            source = _named(record.get(names.LABELLED_BY), source)
+        return cls(source, _named(record[names.PICKED], Selection.OWN_FILE), as_number(weight))
+
+
+def provenance_columns(labels: Iterable[Provenance]) -> list[str]:
+    """Those that a file needs, so that its labels are read back as they are."""
+    usual, cells = Provenance().cells, [label.cells for label in set(labels)]
+    unusual = (name for name in usual if any(row[name] != usual[name] for row in cells))
+    return list(dict.fromkeys([names.PICKED, *unusual]))
+
+
+def source_of(label_columns: Sequence[str], columns: Iterable[str]) -> LabelSource:
+    """A column that `predict` wrote holds the model's own labels."""
+    is_predicted = set(label_columns) & set(names.predicted(columns))
+    return LabelSource.MODEL if is_predicted else LabelSource.PERSON
+
+
+def _named(cell: Cell, default: Choice) -> Choice:
+    return {one.value: one for one in type(default)}.get(str(cell).strip().casefold(), default)
