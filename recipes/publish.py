@@ -11,6 +11,7 @@ import yaml
 from hf_cat.cli.printing import note, say, say_scores
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Splits
+from hf_cat.data.public import PUBLIC, load_public
 from hf_cat.data.splitting import hold_out, without_overlap
 from hf_cat.errors import CatError
 from hf_cat.estimation.scored import score
@@ -23,7 +24,6 @@ from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.pipeline import train
 from hf_cat.training.settings import Settings
 from hf_cat.training.summary import summarise_scores
-from recipes.public_data import PUBLIC, load_public
 
 ROOT = Path(__file__).parent.parent
 TEST_SHARE = 1 / 5  # of a data set that has no test split

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 import yaml
 
 from hf_cat.data.labelled import Splits
+from hf_cat.data.public import PUBLIC, load_public
 from hf_cat.errors import CatError
 from hf_cat.training.settings import Settings
-from recipes.public_data import PUBLIC, load_public
 
 ROOT = Path(__file__).parent
 SETTINGS = {one.name for one in fields(Settings)} - {
@@ -22,7 +22,7 @@ SETTINGS = {one.name for one in fields(Settings)} - {
 }
 TOY_SETTINGS = {"max_length": 32, "word_size": 16, "epochs": 1}
 TOY_PAIRS = ("stsb", "sick", "quora", "mrpc")
-NOT_RECIPES = ("accelerate_configs", "public_data")
+NOT_RECIPES = ("accelerate_configs",)
 
 
 class Cell(NamedTuple):

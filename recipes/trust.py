@@ -13,6 +13,7 @@ import numpy as np
 
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label, LabelledTexts
+from hf_cat.data.public import load_public
 from hf_cat.data.splitting import hold_out
 from hf_cat.evaluation.audit import audit_labels
 from hf_cat.inference.explanation import Word, delete, explain
@@ -20,7 +21,6 @@ from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.training.pipeline import train
 from hf_cat.training.settings import ENGLISH_ENCODER, Settings
 from recipes.cells import RESULTS, Cells
-from recipes.public_data import load_public
 from recipes.tables import markdown
 
 FLIPPED_SHARE = 0.05

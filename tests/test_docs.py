@@ -16,12 +16,12 @@ import pytest
 from accelerate.commands.launch import launch_command_parser
 
 from hf_cat import read_dataset
+from hf_cat.data.public import PUBLIC
 from hf_cat.training.distillation import student
 from hf_cat.training.encoder_choice import LARGER_ENCODERS
 from hf_cat.training.settings import ENGLISH_ENCODER, PRESETS
 from recipes.commands import started
 from recipes.labelling import answer, chromium
-from recipes.public_data import PUBLIC
 from recipes.recipe import TOY_SETTINGS
 from recipes.tables import REPOSITORY, all_pages
 from recipes.tiny import WORDS, toy_rows

@@ -22,7 +22,7 @@ from recipes.cells import RESULTS, Cells, stopwatch
 
 def rows(count: int, data: str, encoder: str) -> dict[str, Any]:
     """One default fit. The rows are a public set's, or made up for a tiny encoder."""
-    from recipes.public_data import load_public
+    from hf_cat.data.public import load_public
 
     prepare("auto", encoder)
     with tempfile.TemporaryDirectory() as scratch:
@@ -38,9 +38,9 @@ def rows(count: int, data: str, encoder: str) -> dict[str, Any]:
 
 def pairs(data: str, count: int, encoder: str) -> dict[str, Any]:
     """One default fit on a sample of pairs, scored on the whole validation split."""
+    from hf_cat.data.public import load_public
     from hf_cat.estimation.scored import score
     from hf_cat.inference.torch_backend import torch_predictor
-    from recipes.public_data import load_public
 
     splits = load_public(data)
     assert splits.validation is not None

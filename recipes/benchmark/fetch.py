@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from hf_cat.data.public import PUBLIC, load_public
 from hf_cat.files.write import write_rows
 from recipes.benchmark.samples import DATA_SETS
-from recipes.public_data import PUBLIC, load_public
 
 DOWNLOADED = [name for name in DATA_SETS if name in PUBLIC]
 

@@ -6,9 +6,9 @@ from bisect import bisect
 from dataclasses import replace
 
 from hf_cat.data.labelled import Input, LabelledTexts, Splits, halves
+from hf_cat.data.public import PUBLIC, load_public
+from hf_cat.data.public.sources import SST_GRADES
 from hf_cat.errors import CatError
-from recipes.public_data import PUBLIC, load_public
-from recipes.public_data.sources import SST_GRADES
 from recipes.recipe import Recipe
 from recipes.tiny import toy_rows
 

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from hf_cat.data.language import is_english
+from hf_cat.data.public import PUBLIC, load_public
 from hf_cat.data.read import read_labelled
-from recipes.public_data import PUBLIC, load_public
 from recipes.tiny import toy_rows
 
 INPUTS = Path(__file__).parents[1] / "inputs"

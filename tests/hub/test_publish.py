@@ -6,11 +6,11 @@ from huggingface_hub import ModelCard
 
 from hf_cat import CatError
 from hf_cat.data.labelled import Splits
+from hf_cat.data.public import PUBLIC
 from hf_cat.data.splitting import hold_out
 from hf_cat.estimation.scored import score
 from hf_cat.hub.loading import load_predictor
 from recipes import publish
-from recipes.public_data import PUBLIC
 from recipes.tiny import toy_rows
 
 CONFIGS = Path(__file__).parents[2] / "hub_configs"

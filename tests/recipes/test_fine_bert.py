@@ -8,6 +8,7 @@ import torch
 
 from hf_cat import CatError, CatRegressor
 from hf_cat.data.labelled import LabelledTexts, Splits
+from hf_cat.data.public.sources import SST_GRADES
 from hf_cat.features.branches import encode
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.training.settings import Settings
@@ -18,7 +19,6 @@ from recipes.fine_bert.final import final_recipe
 from recipes.fine_bert.iterations import fit
 from recipes.fine_bert.scores import overall, scores_of
 from recipes.fine_bert.systems import SYSTEMS
-from recipes.public_data.sources import SST_GRADES
 from recipes.recipe import ROOT, Recipe
 from recipes.run import run
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from huggingface_hub import constants
 
+from hf_cat.data.public import PUBLIC, load_public
+from hf_cat.data.public import sources as public_sources
 from hf_cat.errors import CatError
-from recipes.public_data import PUBLIC, load_public
-from recipes.public_data import sources as public_sources
 
 DATA = os.environ.get("HF_CAT_DATA")
 

@@ -13,11 +13,10 @@ import yaml
 from huggingface_hub import cached_assets_path, constants
 
 from hf_cat.data.labelled import Input, LabelledTexts, Reading, Splits
+from hf_cat.data.public.sources import Row, Source, download
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file
 from hf_cat.tasks import Task
-
-from .sources import Row, Source, download
 
 
 @dataclass(frozen=True)
