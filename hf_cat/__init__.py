@@ -1,7 +1,7 @@
 """Learn from a few labelled texts, and get an ordinary Hugging Face checkpoint."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from wrapt import register_post_import_hook
 
@@ -57,10 +57,11 @@ _HOMES = {  # the others are in `api`
     "read_dataset": "data.read",
 }
 register_post_import_hook(lambda _: import_module("hf_cat.model"), "transformers")
+register_post_import_hook(lambda _: import_module("hf_cat.hub.publisher"), "hf_cat.model")
 register_post_import_hook(lambda _: import_module("hf_cat.hub.peft_model"), "peft")
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'hf_cat' has no attribute {name!r}")
     return getattr(import_module(f"hf_cat.{_HOMES.get(name, 'api')}"), name)

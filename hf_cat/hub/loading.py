@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import restore
@@ -13,11 +13,20 @@ from hf_cat.inference.predictor import Predictor
 from hf_cat.inference.tokenization import FileTokenizer
 
 if TYPE_CHECKING:
-    from hf_cat.estimator import CatClassifier, CatRegressor
     from hf_cat.model import BertWithDomainCNN
-    from hf_cat.training.results import Trained
 
-ModelSource: TypeAlias = "str | Path | BertWithDomainCNN | CatClassifier | CatRegressor | Trained"
+
+class TrainingOutput(Protocol):
+    @property
+    def model(self) -> "BertWithDomainCNN": ...
+
+
+class FittedEstimator(Protocol):
+    @property
+    def model_(self) -> "BertWithDomainCNN | Export": ...
+
+
+ModelSource: TypeAlias = "str | Path | BertWithDomainCNN | TrainingOutput | FittedEstimator"
 
 
 class Export:

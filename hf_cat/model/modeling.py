@@ -1,18 +1,15 @@
-"""A pre-trained encoder beside a text-CNN (Garg et al., 2020)."""
+"""Build, load and save a pre-trained encoder beside a text-CNN (Garg et al., 2020)."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
-from transformers import PreTrainedModel
-from transformers.utils import ModelOutput, can_return_tuple
+from huggingface_hub import CommitInfo
+from torch import nn
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 # Up to 5.9, transformers finds only those files of a checkpoint that this one imports itself.
 from .adapters import attach_adapters
@@ -23,45 +20,57 @@ from .custom_code import save_code
 from .encoders import empty_encoder, first_line, load_encoder
 from .errors import CatError
 from .familiarity import Familiarity
-from .head import Head, compare, compared_size, row_losses
+from .forward import ForwardPass
+from .head import Head, compared_size
 from .ngrams import NGrams  # noqa: F401
 from .peft_files import HUB_OPTIONS, is_adapters_base, load_fitted, load_with_peft
 from .pieces import Piece  # noqa: F401
-from .pooling import LEARNED_POOLINGS, build_pooling, build_projection
+from .pooling import build_pooling, build_projection
 from .recurrent import RecurrentEncoder  # noqa: F401
 from .repository import Repository  # noqa: F401
 from .shared_words import shared_features  # noqa: F401
 from .tokenizer_steps import in_lower_case  # noqa: F401
-from .tokens import Tokens, in_windows, max_windows, prepare, with_prompt
+from .tokens import Tokens  # noqa: F401
 from .vocabulary import WordVectors
 from .words import Words  # noqa: F401
 
-# A checkpoint's copy of this file has no card writer or uploader beside it, and does without.
-IS_INSTALLED = __package__ == "hf_cat.model"
 PUSH_OPTIONS = ("private", "token", "commit_message", "create_pr", "max_shard_size")
 
 
-@dataclass
-class CatOutput(ModelOutput):
-    loss: Tensor | None = None
-    logits: Tensor | None = None
-    sentence_embedding: Tensor | None = None
-    hidden_states: tuple[Tensor, ...] | None = None
+class Publisher:
+    """Adds files to a saved model, and uploads one.
+
+    A checkpoint's copy of this code does only what transformers does. Where hf_cat is installed,
+    it replaces `BertWithDomainCNN.publisher` with one that also writes the card.
+    """
+
+    def add_files(self, config: BertWithDomainCNNConfig, folder: str | Path) -> None:
+        pass
+
+    def push(self, model: "BertWithDomainCNN", repo_id: str, **options: object) -> CommitInfo:
+        return PreTrainedModel.push_to_hub(model, repo_id, **options)
 
 
-class BertWithDomainCNN(PreTrainedModel):
+class BertWithDomainCNN(ForwardPass):
     """A linear head over `[encoder's vector, alpha * CNN's vector]`. Either branch may be off.
 
     Build a new one with `from_encoder`, and open a saved one with `from_pretrained`.
     """
 
     config_class = BertWithDomainCNNConfig
+    publisher = Publisher()
     accepts_loss_kwargs = False
     _left_its_source = False  # whether loading `name_or_path` would give another model
     supports_gradient_checkpointing = True
     _supports_sdpa = _supports_flash_attn = True
 
-    def __init__(self, config: BertWithDomainCNNConfig, encoder: Any = None) -> None:
+    def __init__(
+        self,
+        config: BertWithDomainCNNConfig,
+        encoder: PreTrainedModel
+        | Callable[[BertWithDomainCNNConfig], PreTrainedModel]
+        | None = None,
+    ) -> None:
         super().__init__(config)
         if config.encoder_config is None and not (config.filter_sizes and config.num_pieces):
             raise CatError(
@@ -74,7 +83,7 @@ class BertWithDomainCNN(PreTrainedModel):
             config.encoder_config.classes = [type(encoder.config), type(encoder)]
         self.encoder = encoder
         self.adapters = (
-            attach_adapters(encoder, config.adapter_size) if config.adapter_size else None
+            attach_adapters(self.encoder, config.adapter_size) if config.adapter_size else None
         )
         self.pooling = build_pooling(config)
         self.projection, self._pooled_size = build_projection(config)
@@ -84,7 +93,7 @@ class BertWithDomainCNN(PreTrainedModel):
         self.familiarity = Familiarity(**config.familiarity) if config.familiarity else None
         self.cascade = type(self)(type(config)(**config.cascade)) if config.cascade else None
 
-        self.tokenizer: Any = None  # saved with the model when it is known
+        self.tokenizer: PreTrainedTokenizerBase = None  # saved with the model when it is known
         config.auto_map = AUTO_MAP
         self.post_init()
 
@@ -108,7 +117,7 @@ class BertWithDomainCNN(PreTrainedModel):
         name: str,
         texts: Iterable[str | Sequence[str]] = (),
         *,
-        labels: Iterable[Any] | None = None,
+        labels: Iterable[object] | None = None,
         word_vectors: WordVectors = "encoder",
         use_encoder: bool = True,
         seed: int = 0,
@@ -175,7 +184,9 @@ class BertWithDomainCNN(PreTrainedModel):
             ) from error
 
     @classmethod
-    def from_pretrained(cls, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
+    def from_pretrained(
+        cls, *args: object, output_loading_info: bool = False, **kwargs: Any
+    ) -> Any:
         """Load as usual, but refuse a checkpoint that would leave any weight random."""
         # On a GPU, transformers would otherwise fetch kernels from the Hub, and run them.
         kwargs["use_kernels"] = kwargs.get("use_kernels") or bool(kwargs.get("kernel_config"))
@@ -218,16 +229,11 @@ class BertWithDomainCNN(PreTrainedModel):
             shape = {"start": familiarity.columns.start, "size": size, "centres": centres}
             self.familiarity, self.config.familiarity = familiarity.to(self.device), shape
 
-    def familiarity_of(self, embedding: Tensor) -> Tensor:
-        assert self.familiarity is not None
-        features = self.classifier.features_of(embedding.to(self.familiarity.origin.device))
-        return self.familiarity(features).to(embedding.device)
-
     def load_adapter(
         self,
         peft_model_id: str | None = None,
         adapter_name: str | None = None,
-        *args: Any,
+        *args: object,
         **kwargs: Any,
     ) -> Any:
         """Load as usual, with the adapter's labels and thresholds."""
@@ -244,7 +250,7 @@ class BertWithDomainCNN(PreTrainedModel):
                 report.missing_keys.clear()
         return report
 
-    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
+    def save_pretrained(self, save_directory: str | Path, *args: object, **kwargs: Any) -> None:
         """Save as usual, with the tokenizer and the card."""
         push = kwargs.pop("push_to_hub", False)
         self.config.id2label = self.config.id2label  # in case it was edited in place
@@ -255,9 +261,7 @@ class BertWithDomainCNN(PreTrainedModel):
             save_code(self.encoder, save_directory)
         if self.tokenizer is not None:
             self.tokenizer.save_pretrained(save_directory)
-        if IS_INSTALLED:
-            import_module("hf_cat.hub.card").write_card(self.config, save_directory)
-            import_module("hf_cat.hub.checkpoint").write_handler(save_directory)
+        self.publisher.add_files(self.config, save_directory)
         if push:
             options = {name: kwargs[name] for name in PUSH_OPTIONS if name in kwargs}
             self.push_to_hub(kwargs.get("repo_id", Path(save_directory).name), **options)
@@ -266,149 +270,12 @@ class BertWithDomainCNN(PreTrainedModel):
         on_this_rank = getattr(self, "should_save_on_this_rank", bool)  # 5.4 lacks it
         return is_main_process and on_this_rank(True)
 
-    def push_to_hub(self, repo_id: str, *, private: bool = True, **options: Any) -> Any:
+    def push_to_hub(self, repo_id: str, *, private: bool = True, **options: object) -> CommitInfo:
         """Upload the model, its tokenizer and its card. A new repository is private by default."""
-        if not IS_INSTALLED:
-            return super().push_to_hub(repo_id, private=private, **options)
-        return import_module("hf_cat.hub.push").push_model(
-            self, repo_id, private=private, **options
-        )
+        return self.publisher.push(self, repo_id, private=private, **options)
 
     def get_input_embeddings(self) -> nn.Module | None:
         return None if self.encoder is None else self.encoder.get_input_embeddings()
-
-    @can_return_tuple
-    def forward(
-        self,
-        input_ids: Tensor,
-        attention_mask: Tensor | None = None,
-        labels: Tensor | None = None,
-        *,
-        output_hidden_states: bool | None = None,
-        **ignored: Any,
-    ) -> CatOutput:
-        """Score a batch from the stock tokenizer, of any length and padded on either side."""
-        config = self.config
-        if attention_mask is None:
-            attention_mask = input_ids != config.pad_token_id
-        if output_hidden_states is None:
-            output_hidden_states = config.output_hidden_states
-        if self.cascade is None or self.training or output_hidden_states:
-            output = self._both_branches(input_ids, attention_mask, bool(output_hidden_states))
-        else:
-            output = self._cascaded(input_ids, attention_mask)
-        if labels is None:
-            return output
-        assert output.logits is not None
-        loss = row_losses(output.logits, labels, config.task).mean() / config.target_scale**2
-        return CatOutput(loss=loss, **output)
-
-    def _cascaded(self, input_ids: Tensor, attention_mask: Tensor) -> CatOutput:
-        """The distilled CNN answers where it is sure, and gives every row's embedding."""
-        assert self.cascade is not None
-        config, quick = self.config, self.cascade._both_branches(input_ids, attention_mask, False)
-        logits: Any = quick.logits
-        if config.task == "multi_label":
-            scores = logits.float().sigmoid()
-            is_on = scores >= scores.new_tensor(config.thresholds or 0.5)
-            confidence = scores.where(is_on, 1 - scores).prod(1)
-        else:
-            confidence = logits.float().softmax(1).amax(1)
-        if (unsure := confidence < config.cascade_threshold).any():
-            full = self._both_branches(input_ids[unsure], attention_mask[unsure], False)
-            logits = logits.index_put((unsure,), full.logits)
-        return CatOutput(logits=logits, sentence_embedding=quick.sentence_embedding)
-
-    def _both_branches(
-        self, input_ids: Tensor, mask: Tensor, output_hidden_states: bool
-    ) -> CatOutput:
-        config, tokens = self.config, prepare(input_ids, mask, self.config)
-        encoded = hidden_states = None
-        if self.encoder is not None:
-            encoded, output = self._read(tokens, output_hidden_states)
-            if output_hidden_states:  # of each text's first window
-                hidden_states = tuple(states[: len(encoded)] for states in output.hidden_states)
-        convolved = None if self.cnn is None else self.cnn(tokens.ids, tokens.mask)
-        by_input = [
-            v if v is None else v.unflatten(0, (-1, config.sides)) for v in (encoded, convolved)
-        ]
-        logits, embedding = self.score(self.join(*by_input))
-        return CatOutput(logits=logits, sentence_embedding=embedding, hidden_states=hidden_states)
-
-    def _read(self, tokens: Tokens, all_layers: bool) -> tuple[Tensor, ModelOutput]:
-        """Each text's vectors, which are the mean of its windows', and the encoder's output."""
-        config = self.config
-        # A traced graph must serve every length.
-        if not config.window or (
-            not torch.jit.is_tracing() and tokens.ids.shape[1] <= config.window
-        ):
-            output = self._run_encoder(tokens, all_layers)
-            return self.pool(self._layers(output), tokens.mask), output
-        # Gradients through every window would take several times the memory.
-        windows, places, rows = in_windows(tokens, config, first_only=self.training)
-        output = self._run_encoder(windows, all_layers)
-        vectors = self.pool(self._layers(output), windows.mask)
-        shape = (max_windows(config), tokens.ids.shape[0])
-        sums = (
-            vectors.new_zeros(*shape, *vectors.shape[1:]).index_put((places, rows), vectors).sum(0)
-        )
-        if config.normalize:
-            return functional.normalize(sums, dim=2), output
-        counts = vectors.new_zeros(shape).index_put(
-            (places, rows), torch.ones_like(places).to(sums)
-        )
-        return sums / counts.sum(0)[:, None, None], output
-
-    def token_states(self, tokens: Tokens) -> list[Tensor]:
-        """The encoder's states, [texts, tokens, size], for each layer in use."""
-        return self._layers(self._run_encoder(tokens, all_layers=False))
-
-    def _run_encoder(self, tokens: Tokens, all_layers: bool) -> ModelOutput:
-        tokens = with_prompt(tokens, self.config)
-        mask = tokens.mask.long()
-        # A text with no tokens at all must still attend to something.
-        inputs = {
-            "input_ids": tokens.ids,
-            "attention_mask": functional.pad(mask[:, 1:], (1, 0), value=1),
-        }
-        if tokens.types is not None:
-            inputs["token_type_ids"] = tokens.types
-        all_layers = all_layers or self.config.layers != [-1]
-        return self.encoder(**inputs, output_hidden_states=all_layers, return_dict=True)
-
-    def _layers(self, output: ModelOutput) -> list[Tensor]:
-        config = self.config
-        if config.pooling == "pooler":
-            return [output.pooler_output[:, None]]
-        last = output.last_hidden_state
-        layers = [last if i == -1 else output.hidden_states[i] for i in config.layers]
-        if config.prompt_ids and config.pooling in LEARNED_POOLINGS:  # these read only the text
-            start, end = len(config.prefix_ids), len(config.prefix_ids + config.prompt_ids)
-            return [torch.cat([layer[:, :start], layer[:, end:]], dim=1) for layer in layers]
-        return layers
-
-    def pool(self, states: Sequence[Tensor], mask: Tensor) -> Tensor:
-        """One vector for each text and layer: [texts, layers, size]. The mask is the text's."""
-        if self.config.prompt_ids and self.config.pooling not in LEARNED_POOLINGS:
-            mask = functional.pad(mask.int(), (len(self.config.prompt_ids), 0), value=1).bool()
-        vectors = torch.stack([self.pooling(layer, mask) for layer in states], dim=1)
-        vectors = self.projection(vectors).float()
-        return functional.normalize(vectors, dim=2) if self.config.normalize else vectors
-
-    def encode(self, tokens: Tokens) -> Tensor:
-        return self._read(tokens, all_layers=False)[0]
-
-    def join(self, encoded: Tensor | None, convolved: Tensor | None) -> Tensor:
-        """The head's features, from each branch's vectors, shaped [inputs, sides, ...]."""
-        parts = [] if encoded is None else [compare(encoded, self.config).flatten(1)]
-        if convolved is not None:
-            parts.append(self.config.alpha * compare(convolved, self.config))
-        return torch.cat(parts, dim=1)
-
-    def score(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits, or values in the labels' own units, and the sentence embedding."""
-        logits, embedding = self.classifier(features)
-        return logits.float() * self.config.target_scale + self.config.target_mean, embedding
 
 
 AUTO_MAP = {

@@ -1,6 +1,8 @@
 """What users of transformers expect of any model. The devices here are simulated on a CPU."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -131,3 +133,11 @@ def test_a_checkpoints_code_is_all_imported_directly_as_older_transformers_needs
     model.save_pretrained(tmp_path)
     direct = re.findall(r"^from \.(\w+) import", Path(modeling.__file__).read_text(), re.MULTILINE)
     assert {file.stem for file in tmp_path.glob("*.py")} == {"modeling", "handler", *direct}
+
+
+def test_saving_writes_the_card_when_only_the_models_own_module_was_imported(model, tmp_path):
+    model.save_pretrained(tmp_path / "first")
+    code = "from hf_cat.model.modeling import BertWithDomainCNN as Model\n"
+    code += "Model.from_pretrained('first').save_pretrained('second')"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert {"README.md", "handler.py"} <= {file.name for file in (tmp_path / "second").iterdir()}
