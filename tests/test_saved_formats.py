@@ -3,16 +3,13 @@
 They hold random weights, and lack their copy of the model's code. Never save them again.
 """
 
-import inspect
 import json
-import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
 from transformers import pipeline
 
-from hf_cat import CatClassifier
 from hf_cat.hub.checkpoint import load_checkpoint
 from hf_cat.hub.loading import load_predictor
 from hf_cat.model.configuration import FORMAT_VERSION
@@ -51,15 +48,3 @@ def test_an_export_gives_the_outputs_of_its_checkpoint(folder):
 def test_every_format_has_fixtures_here(root):
     formats = {folder.name for folder in root.iterdir()}
     assert formats == {f"format-{number + 1}" for number in range(FORMAT_VERSION)}
-
-
-def test_an_estimator_that_was_pickled_with_format_1s_fields_opens():
-    folder = ROOT / "format-1/classes"
-    estimator = CatClassifier.from_pretrained(folder)
-    wanted, config = estimator.predict_proba(["a b"]), estimator.model_.config
-    saved = json.loads((folder / "config.json").read_text())
-    newer = inspect.get_annotations(type(config)).keys() - saved.keys()
-    assert "prompt_ids" in newer
-    for name in newer:
-        del vars(config)[name]
-    np.testing.assert_allclose(pickle.loads(pickle.dumps(estimator)).predict_proba(["a b"]), wanted)

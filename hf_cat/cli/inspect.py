@@ -23,7 +23,6 @@ def inspect(
     counts = {one.name: 0 for one in classes} | rows.class_counts
     others = {name: len(part) for name in ("validation", "test") if (part := getattr(splits, name))}
     if as_json:
-        no_label = {"no label": reading.unlabelled} if reading.unlabelled else {}
         say_json(
             {
                 "rows": len(rows),
@@ -33,14 +32,15 @@ def inspect(
                 "pair_column": reading.pair_column,
                 "label_column": reading.label_column,
                 "labels": {str(label): count for label, count in counts.items()},
-                "dropped": reading.dropped | no_label,
+                "dropped": reading.dropped,
                 "other_splits": others,
                 "notes": reading.notes,
             }
         )
         return
 
-    others |= {"unlabelled": reading.unlabelled} if reading.unlabelled else {}
+    if reading.unlabelled:
+        others["unlabelled"] = reading.unlabelled
     summary = describe(rows) if rows else "No labelled rows"
     say(summary + "".join(f", and {count:,} {name} rows" for name, count in others.items()))
     say(f"Text: {' + '.join(reading.text_columns)}")

@@ -132,16 +132,13 @@ def scores_as_json(scored: "Scored | None") -> dict[str, object]:
             "classes": {},
         }
     from hf_cat.estimation.classes import class_scores
-    from hf_cat.estimation.scored import HEADLINE
 
     classes = [] if scored.task == "regression" else class_scores(scored)
     figures = ("rows", "precision", "recall", "f1")
     return {
         "rows": len(scored.data),
         "metrics": scored.metrics,
-        "interval": {
-            name: scored.interval(name) for name in (scored.headline, HEADLINE[scored.task])
-        },
+        "interval": {scored.headline: scored.interval()},
         "scored": scored.how,
         "unseen_labels": scored.unseen,
         "classes": {str(x.label): {name: getattr(x, name) for name in figures} for x in classes},

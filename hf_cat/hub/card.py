@@ -42,7 +42,7 @@ def render_card(
         summary=summary,
         dataset=summary.get("dataset"),
         metrics=_metrics(config),
-        intervals={HEADLINE[config.task]: summary.get("interval"), **summary.get("intervals", {})},
+        intervals=_intervals(config),
         majority=_majority(config),
         wording=METRICS,
     )
@@ -81,6 +81,12 @@ def _metrics(config: "BertWithDomainCNNConfig") -> dict[str, float]:
     metrics = config.training_summary.get("metrics", {})
     first = "f1_macro" if _majority(config) else HEADLINE[config.task]
     return {name: metrics[name] for name in (first, *METRICS, *metrics) if name in metrics}
+
+
+def _intervals(config: "BertWithDomainCNNConfig") -> dict[str, list[float] | None]:
+    """By metric. An earlier model stores a lone `interval`, which is of its task's usual metric."""
+    summary = config.training_summary
+    return {HEADLINE[config.task]: summary.get("interval")} | summary.get("intervals", {})
 
 
 def _metadata(config: "BertWithDomainCNNConfig", name: str, tags: Sequence[str]) -> ModelCardData:

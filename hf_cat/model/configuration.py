@@ -1,5 +1,5 @@
 from copy import deepcopy
-from dataclasses import MISSING, field, fields
+from dataclasses import field
 from typing import Any
 
 from transformers import AutoConfig, PreTrainedConfig
@@ -138,13 +138,6 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
             self.label2id = {label: index for index, label in names.items()}
             if self.classes and dict(enumerate(map(str, self.classes))) != names:
                 self.classes, self.matrix_columns, self.class_label_names = None, [], []
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """An estimator that an earlier release pickled lacks the newer fields."""
-        made = {
-            x.name: x.default_factory() for x in fields(self) if x.default_factory is not MISSING
-        }
-        self.__dict__.update(made | state)
 
     def _check_choices(self) -> None:
         if not set(self.pooling.split("+")) <= set(FIXED_POOLINGS):

@@ -20,7 +20,7 @@ def test_json_says_how_the_file_was_read(cli, tmp_path):
         "text_column": ["Subject", "Body"],
         "label_column": "Category",
         "labels": {"Bug": 2, "wish": 1},
-        "dropped": {"no label": 1},
+        "dropped": {},
     }
     assert cli("inspect", tmp_path / "in.csv", *flags).json().items() >= expected.items()
 

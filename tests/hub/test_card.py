@@ -46,6 +46,15 @@ def test_the_card_states_the_facts_of_training(trained):
 
 
 @pytest.mark.parametrize(
+    "stored", [{"intervals": {"accuracy": [0.7, 0.9]}}, {"interval": [0.7, 0.9]}], ids=str
+)
+def test_the_interval_is_shown_as_any_release_stored_it(stored):
+    scores = {"metrics": {"accuracy": 0.8}, "scored": "on a test file", "scored_rows": 50}
+    config = BertWithDomainCNNConfig(training_summary=scores | stored)
+    assert "| Accuracy | 0.8000 | 0.7000 to 0.9000 |" in card.render_card(config)
+
+
+@pytest.mark.parametrize(
     ("task", "pairs"), [("classification", False), ("multi_label", False), ("regression", True)]
 )
 def test_the_snippet_runs_in_the_folder(
