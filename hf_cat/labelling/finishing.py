@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 from collections import deque
@@ -16,10 +15,10 @@ from hf_cat.files.atomic import atomic_file, restore
 from hf_cat.hub.loading import load_predictor
 from hf_cat.inference.predictor import Predictor
 from hf_cat.labelling.project import Project
+from hf_cat.progress import Update, read_update
 from hf_cat.training.settings import Settings
 
 Step = Literal["train", "predict"]
-BAR = re.compile(r"(?P<stage>[A-Z][\w ]+): +(?:(?P<percent>\d+)%\||(?P<count>\d+)it )")
 
 
 class Finishing:
@@ -65,9 +64,9 @@ class Finishing:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "hf_cat", *self.arguments(step)],
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                env=os.environ | {"HF_CAT_PROGRESS": "1", "PYTHONIOENCODING": "utf-8"},
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                env=os.environ | {"HF_CAT_PROGRESS": "json", "PYTHONIOENCODING": "utf-8"},
                 encoding="utf-8",
                 errors="replace",
             )
@@ -103,12 +102,9 @@ class Finishing:
     def _follow(self, process: subprocess.Popen[str]) -> None:
         lines: deque[str] = deque(maxlen=20)
         with process:
-            for line in process.stdout or ():  # a bar's every state is a line, as \r ends one
-                if bar := BAR.search(line):
-                    self.stage = bar["stage"] + (
-                        f": {int(bar['count']):,} rows" if bar["count"] else ""
-                    )
-                    self.fraction = int(bar["percent"]) / 100 if bar["percent"] else None
+            for line in process.stderr or ():
+                if update := read_update(line):
+                    self._show(update)
                 elif line.strip():
                     lines.append(line.strip())
         if process.returncode < 0:
@@ -120,3 +116,9 @@ class Finishing:
             self._predictor = None
             self.predictions.unlink(missing_ok=True)  # they were an earlier model's
         self.running = None
+
+    def _show(self, update: Update) -> None:
+        if update.total:
+            self.stage, self.fraction = update.stage, update.done / update.total
+        else:
+            self.stage, self.fraction = f"{update.stage}: {update.done:,} rows", None
