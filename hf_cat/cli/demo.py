@@ -53,9 +53,9 @@ def demo(
             sample, folder = Path(scratch, "sample.csv"), output or Path(scratch)
             write_rows(sample, ["text"], rows)
             classes = ",".join(sorted({row["label"] for row in rows}))
-            printing.note(
-                "The sample is model-written." + " --output keeps your answers." * (not output)
-            )
+            printing.note("The sample is model-written.")
+            if not output:
+                printing.note("--output keeps your answers.")
             options = {"port": port, "browser": browser, "as_json": as_json, "encoder": encoder}
             label(str(sample), folder / "labelled.csv", classes, overwrite=overwrite, **options)
         return

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
 from transformers.utils import find_adapter_config_file
@@ -54,12 +53,12 @@ def write_handler(folder: str | Path) -> None:
         path.write_bytes((files("hf_cat.hub") / HANDLER).read_bytes())
 
 
-def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
+def load_checkpoint(name: str | Path, **hub_options: object) -> BertWithDomainCNN:
     """A model and its tokenizer, from a folder or a Hub id."""
     name = locate(name)
     if is_export(name):
         raise CatError(f"'{name}' is an ONNX export. Give the model that it was made from.")
-    offline = hub_options.get("local_files_only") or needs_absent_hub(str(name))
+    offline = bool(hub_options.get("local_files_only")) or needs_absent_hub(str(name))
     hub_options["local_files_only"] = offline
     hub_options.setdefault("trust_remote_code", False)  # or transformers may stop to ask
     with _plain_errors(name, offline):
@@ -75,7 +74,7 @@ def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
 
 
 def _load_merged(
-    name: str, adapter_config: Path, hub_options: dict[str, Any], where: dict[str, Any]
+    name: str, adapter_config: Path, hub_options: dict[str, object], where: dict[str, object]
 ) -> tuple[BertWithDomainCNN, PreTrainedTokenizerBase]:
     """A PEFT adapter, merged into its base, which is beside it or where its config says."""
     from peft import PeftModel
@@ -91,7 +90,7 @@ def _load_merged(
     if base != name:
         base = str(locate(base))
         hub_options = hub_options | {"revision": adapter.get("revision") or "main"}
-    with _plain_errors(base, where["local_files_only"], f"the base of '{name}',"):
+    with _plain_errors(base, bool(where["local_files_only"]), f"the base of '{name}',"):
         tokenizer = load_tokenizer(base, **hub_options)
         model = BertWithDomainCNN.from_pretrained(base, **hub_options)
     return PeftModel.from_pretrained(model, name, **where).merge_and_unload(), tokenizer
@@ -111,7 +110,7 @@ def with_tokenizer(model: object) -> BertWithDomainCNN:
     return model
 
 
-def load_tokenizer(name: str | Path, **hub_options: Any) -> PreTrainedTokenizerBase:
+def load_tokenizer(name: str | Path, **hub_options: object) -> PreTrainedTokenizerBase:
     settings, _ = BertWithDomainCNNConfig.get_config_dict(str(name), **hub_options)
     if settings.get("model_type") != BertWithDomainCNNConfig.model_type:
         raise CatError(f"'{name}' is not an hf_cat model. Make one with `hf-cat train`.")

@@ -26,8 +26,12 @@ LORA_TARGETS = r"encoder\..*\.((query|value|q|v)(_proj|_lin)?|Wqkv|qkv_proj|c_at
 
 def trained_parts(model: BertWithDomainCNN) -> list[str]:
     """The modules that train whole, beside the encoder."""
-    names = ["classifier"] + ["cnn"] * (model.cnn is not None)
-    return names + ["pooling"] * (model.config.pooling in LEARNED_POOLINGS)
+    names = ["classifier"]
+    if model.cnn is not None:
+        names.append("cnn")
+    if model.config.pooling in LEARNED_POOLINGS:
+        names.append("pooling")
+    return names
 
 
 class CatPeftModel(PeftModelForSequenceClassification):
@@ -36,23 +40,23 @@ class CatPeftModel(PeftModelForSequenceClassification):
     _repo_id: str | None = None  # during a push
 
     def add_adapter(
-        self, adapter_name: str, peft_config: PeftConfig, *args: Any, **kwargs: Any
+        self, adapter_name: str, peft_config: PeftConfig, *args: object, **kwargs: object
     ) -> None:
         _keep_trained_parts(self.get_base_model(), peft_config)
         super().add_adapter(adapter_name, peft_config, *args, **kwargs)
 
-    def load_adapter(self, model_id: str, *args: Any, **kwargs: Any) -> Any:
+    def load_adapter(self, model_id: str, *args: object, **kwargs: object) -> object:
         report = super().load_adapter(model_id, *args, **kwargs)
         self.get_base_model().set_abstention(None)
         load_fitted(self.config, str(model_id), kwargs)
         return report
 
-    def merge_and_unload(self, *args: Any, **kwargs: Any) -> BertWithDomainCNN:
+    def merge_and_unload(self, *args: object, **kwargs: object) -> BertWithDomainCNN:
         model = self.base_model.merge_and_unload(*args, **kwargs)
         model._left_its_source = True
         return model
 
-    def save_pretrained(self, save_directory: str | Path, *args: Any, **kwargs: Any) -> None:
+    def save_pretrained(self, save_directory: str | Path, *args: object, **kwargs: Any) -> None:
         super().save_pretrained(save_directory, *args, **kwargs)
         if not self.get_base_model()._saves_here(kwargs.get("is_main_process", True)):
             return
@@ -65,7 +69,7 @@ class CatPeftModel(PeftModelForSequenceClassification):
                 (folder / BASE_WEIGHTS).unlink()
                 (folder / "config.json").unlink(missing_ok=True)
 
-    def push_to_hub(self, repo_id: str, **options: Any) -> Any:
+    def push_to_hub(self, repo_id: str, **options: Any) -> object:
         from hf_cat.hub.push import open_repository  # which imports much that PEFT does not need
 
         private, token = options.get("private"), options.get("token")
@@ -113,8 +117,8 @@ def _keep_trained_parts(model: BertWithDomainCNN, config: PeftConfig) -> None:
 def _construct(
     construct: Callable[..., None],
     wrapper: PeftModelForSequenceClassification,
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
+    args: tuple[object, ...],
+    kwargs: dict[str, object],
 ) -> None:
     given = dict(zip(("model", "peft_config", "adapter_name"), args, strict=False)) | kwargs
     if isinstance(model := given.get("model"), BertWithDomainCNN):

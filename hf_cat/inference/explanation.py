@@ -105,8 +105,10 @@ def delete(text: str, start: int, end: int) -> str:
     edges = _kind(before[-1:] or " ") + _kind(after[:1] or " ")
     if not before or edges == "  ":
         return before + after.lstrip() if after else before.rstrip()
-    if edges == " ." or edges == "aa":  # leave no space before a stop, and fuse no two words
-        return before.rstrip() + " " * (edges == "aa") + after
+    if edges == " .":  # leave no space before a stop
+        return before.rstrip() + after
+    if edges == "aa":  # and fuse no two words
+        return f"{before} {after}"
     return before + after
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from hf_cat.inference.predictor import Backend, Outputs, Predictor, cascaded
 from hf_cat.inference.spec import ModelSpec
 from hf_cat.inference.tokenization import Tokenizer
 from hf_cat.progress import track
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 GRAPH = "model.onnx"
 CASCADE_GRAPH = "cascade.onnx"  # the CNN that answers first
@@ -45,7 +48,9 @@ def onnx_predictor(folder: Path, tokenizer: Tokenizer) -> Predictor:
     return Predictor(spec, tokenizer, backend)
 
 
-def _with_familiarity(backend: Backend, session: Any, token_ids: Sequence[Ids]) -> Outputs:
+def _with_familiarity(
+    backend: Backend, session: "InferenceSession", token_ids: Sequence[Ids]
+) -> Outputs:
     outputs = backend(token_ids)
     return outputs._replace(familiarity=session.run(None, {OUTPUTS[1]: outputs.embeddings})[0])
 
@@ -58,7 +63,7 @@ def _threads() -> int:
     return cpu_count(only_physical_cores=True)
 
 
-def _session(graph: Path, threads: int = 1) -> Any:
+def _session(graph: Path, threads: int = 1) -> "InferenceSession":
     require("onnxruntime")
     import onnxruntime
 

@@ -65,8 +65,10 @@ class Predictions:
         elif top_k > 1:
             names += ["top_labels", "top_scores"]
         self._answer_columns = len(names)
+        if min_familiarity is not None:
+            names.append("familiarity")
         self.added: list[str] = []
-        for name in names + ["familiarity"] * (min_familiarity is not None):
+        for name in names:
             self.added.append(free_name(name, [*columns, *self.added]))
         self.columns = [*columns, *self.added]
         self.undecided = 0

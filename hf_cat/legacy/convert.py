@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -119,7 +118,7 @@ def _save(
     convention: Convention,
     words: list[str],
     parts: list[tuple[Network, np.ndarray]],
-    **settings: Any,
+    **settings: object,
 ) -> None:
     networks, tables = zip(*parts, strict=True)
     config = RecurrentEncoderConfig(

@@ -4,7 +4,6 @@ This baseline is the only part of the model that looks inside the encoder.
 """
 
 import re
-from typing import Any
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -28,7 +27,7 @@ class Bottleneck(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         return states + self.up(functional.gelu(self.down(states)))
 
-    def follow(self, projection: nn.Module, inputs: Any, output: Tensor) -> Tensor:
+    def follow(self, projection: nn.Module, inputs: object, output: Tensor) -> Tensor:
         # Every replica of DataParallel calls the one original, from its own device.
         return self(output.to(self.down.weight.device)).to(output.device)
 

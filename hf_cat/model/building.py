@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
-from typing import Any
 
 import torch
 
-from .configuration import PROBLEM_TYPES, BertWithDomainCNNConfig, check_choice
+from .configuration import PROBLEM_TYPES, BertWithDomainCNNConfig, Json, check_choice
 from .encoders import Pretrained, describe_encoder, is_causal, longest_input
 from .errors import CatError
 from .pooling import LEARNED_POOLINGS
@@ -28,9 +27,9 @@ def new_config(
     name: str,
     pretrained: Pretrained,
     inputs: Iterable[str | Sequence[str]],
-    labels: Iterable[Any] | None,
+    labels: Iterable[object] | None,
     word_vectors: WordVectors,
-    chosen: dict[str, Any],
+    chosen: Json,
 ) -> tuple[BertWithDomainCNNConfig, Vocabulary | None]:
     known = {field.name for field in fields(BertWithDomainCNNConfig)} | {"num_labels"}
     if unknown := sorted(chosen.keys() - known):
@@ -68,7 +67,7 @@ def new_config(
     return config, vocabulary
 
 
-def _lengths(given: dict[str, Any], longest: int, trained_length: int | None) -> dict[str, int]:
+def _lengths(given: Json, longest: int, trained_length: int | None) -> dict[str, int]:
     """By default, and beyond the encoder's own limit, a text is read in windows."""
     usual = min(BertWithDomainCNNConfig.max_tokens, longest)
     is_within = 0 < given.get("max_tokens", 0) <= longest
@@ -88,7 +87,7 @@ def _pooling(pretrained: Pretrained, asked: str | None) -> str:
     return "last" if is_causal(pretrained.model, pretrained.tokenizer) else pooling or "mean"
 
 
-def _describe_labels(labels: Iterable[Any], problem_type: str | None) -> dict[str, Any]:
+def _describe_labels(labels: Iterable[object], problem_type: str | None) -> Json:
     values = [label.tolist() if hasattr(label, "tolist") else label for label in labels]
     if problem_type == "regression":
         return {"num_labels": 1}

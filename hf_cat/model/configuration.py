@@ -1,12 +1,17 @@
 from copy import deepcopy
 from dataclasses import field
-from typing import Any
+from typing import Any, Literal
 
 from transformers import AutoConfig, PreTrainedConfig
 
 from .errors import CatError
 from .recurrent import RecurrentEncoderConfig
 from .shared_words import MIN_TEXTS
+
+Json = dict[str, Any]  # an object of a JSON file, such as a config's fields
+# As in the rest of hf_cat, which a checkpoint's copy of this folder cannot import.
+Label = str | int | float | bool
+Task = Literal["classification", "multi_label", "regression"]
 
 FORMAT_VERSION = 2
 POOLINGS = ("mean", "first", "pooler", "bilstm", "conv", "last", "max")
@@ -15,7 +20,7 @@ FIXED_POOLINGS = ("mean", "first", "last", "max", "mean_sqrt", "weighted_mean")
 ACTIVATIONS = ("Identity", "Tanh", "ReLU", "GELU", "SiLU", "Sigmoid")
 PAIR_ENCODINGS = ("separate", "together")
 PAIR_FEATURES = ("cosine", "difference", "product", "concatenation")
-PROBLEM_TYPES = {
+PROBLEM_TYPES: dict[Task, str] = {
     "classification": "single_label_classification",
     "multi_label": "multi_label_classification",
     "regression": "regression",
@@ -25,10 +30,10 @@ PROBLEM_TYPES = {
 class CustomCodeConfig(PreTrainedConfig):
     """Holds the config of an encoder that has its own code, so that reading it runs none."""
 
-    values: dict[str, Any] = field(default_factory=dict)
-    classes: list[Any] | None = None  # the config's and the model's, once they are trusted
+    values: Json = field(default_factory=dict)
+    classes: list[type] | None = None  # the config's and the model's, once they are trusted
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         return {"transformers_version": None} | deepcopy(self.values)
 
 
@@ -53,7 +58,7 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     pair_token_types: bool = False
 
     # Encoder branch, off without an `encoder_config`.
-    encoder_config: Any = None
+    encoder_config: PreTrainedConfig | None = None
     encoder_name: str | None = None
     encoder_size: int = 0
     layers: list[int] = field(default_factory=lambda: [-1])
@@ -76,8 +81,8 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
 
     # Head.
     dropout: float = 0.1
-    classes: list[Any] | None = None
-    matrix_columns: list[Any] = field(default_factory=list)  # if the labels came as a 0/1 matrix
+    classes: list[Label] | None = None
+    matrix_columns: list[Label] = field(default_factory=list)  # if the labels came as a 0/1 matrix
     class_label_names: list[str] = field(default_factory=list)  # if as a ClassLabel's indices
     thresholds: list[float] | None = None
     target_mean: float = 0.0
@@ -86,8 +91,8 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     # Provenance: the columns that `predict` and `evaluate` read, and the facts for the model card.
     text_columns: list[str] = field(default_factory=list)
     label_columns: list[str] = field(default_factory=list)
-    label_codes: dict[str, Any] = field(default_factory=dict)  # what files write for each class
-    training_summary: dict[str, Any] = field(default_factory=dict)
+    label_codes: dict[str, Label] = field(default_factory=dict)  # what files write for each class
+    training_summary: Json = field(default_factory=dict)
 
     # The encoder as its authors meant it.
     encoder_revision: str | None = None  # the commit, if it came from the Hub
@@ -95,12 +100,12 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     encoder_code: list[str] = field(default_factory=list)  # its classes, if it has its own
     prompt_ids: list[int] = field(default_factory=list)  # after the prefix, for the encoder alone
     pooling_start: int = 0  # leading tokens that the pooling skips, to leave a prompt out
-    projection: list[dict[str, Any]] = field(default_factory=list)  # steps after the pooling
+    projection: list[Json] = field(default_factory=list)  # steps after the pooling
 
     # Abstaining, and the cascade: a distilled model's config, and the score at which it answers.
     min_confidence: float = 0.0
     familiarity: dict[str, int] = field(default_factory=dict)  # the shape of that module
-    cascade: dict[str, Any] = field(default_factory=dict)
+    cascade: Json = field(default_factory=dict)
     cascade_threshold: float = 0.0
 
     # The encoder reads a longer text in windows of this many tokens. With 0, it reads one.
@@ -109,7 +114,7 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     ngram_buckets: int = 0
     ngram_size: int = 0
 
-    def __post_init__(self, **kwargs: Any) -> None:
+    def __post_init__(self, **kwargs: object) -> None:
         if self.format_version > FORMAT_VERSION:
             raise CatError(
                 f"This checkpoint has format version {self.format_version}, and this hf_cat reads "
@@ -154,13 +159,13 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
             raise CatError(f"Dropout must be at least 0 and below 1, not {self.dropout}.")
 
     @property
-    def labels(self) -> list[Any]:
+    def labels(self) -> list[Label]:
         """The classes in the order of the logits, with the types that they had in the data."""
         names = [self.id2label[index] for index in range(self.num_labels)]
         return self.classes if self.classes and list(map(str, self.classes)) == names else names
 
     @property
-    def task(self) -> Any:
+    def task(self) -> Task:
         return next(task for task, kind in PROBLEM_TYPES.items() if kind == self.problem_type)
 
     @property
@@ -182,7 +187,7 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
         return 2 if self.pair_encoding == "separate" else 1
 
 
-def _encoder_config(model_type: str, **values: Any) -> PreTrainedConfig:
+def _encoder_config(model_type: str, **values: object) -> PreTrainedConfig:
     if model_type == RecurrentEncoderConfig.model_type:  # which `AutoConfig` may not know
         return RecurrentEncoderConfig(**values)
     return AutoConfig.for_model(model_type, **values)

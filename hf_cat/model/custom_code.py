@@ -4,14 +4,13 @@ import hashlib
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import transformers
 from huggingface_hub import snapshot_download
 from transformers import PreTrainedModel
 from transformers.dynamic_module_utils import custom_object_save, get_class_from_dynamic_module
 
-from .configuration import BertWithDomainCNNConfig
+from .configuration import BertWithDomainCNNConfig, Json
 from .errors import CatError
 
 PREFIX = "encoder_code_"  # of its files in a checkpoint, whose own may have the same names
@@ -41,9 +40,7 @@ def save_code(encoder: PreTrainedModel, checkpoint: str | Path) -> None:
             shutil.copyfile(file, Path(checkpoint, PREFIX + file.name))
 
 
-def custom_encoder(
-    config: BertWithDomainCNNConfig, trust: dict[str, Any] | None
-) -> PreTrainedModel:
+def custom_encoder(config: BertWithDomainCNNConfig, trust: Json | None) -> PreTrainedModel:
     """An encoder without weights. `trust` is the caller's consent, and holds the Hub's options."""
     held, source = config.encoder_config, config.name_or_path
     if held.classes is None:

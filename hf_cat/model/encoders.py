@@ -1,7 +1,7 @@
 """Load a pre-trained encoder, and learn what the wrapper needs from its public surface."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from huggingface_hub import get_hf_file_metadata, hf_hub_url
@@ -23,8 +23,9 @@ from transformers import (
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
+from transformers.utils import ModelOutput
 
-from .configuration import BertWithDomainCNNConfig
+from .configuration import BertWithDomainCNNConfig, Json
 from .custom_code import HOW_TO_TRUST, custom_encoder, describe_code, is_custom
 from .errors import CatError
 from .recurrent import RecurrentEncoder, RecurrentEncoderConfig
@@ -41,13 +42,11 @@ class Pretrained(NamedTuple):
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
     embedding: Embedding
-    fields: dict[str, Any]  # of the config
+    fields: Json  # of the config
     trained_length: int | None  # in tokens, if its authors give it
 
 
-def empty_encoder(
-    config: BertWithDomainCNNConfig, trust: dict[str, Any] | None = None
-) -> PreTrainedModel:
+def empty_encoder(config: BertWithDomainCNNConfig, trust: Json | None = None) -> PreTrainedModel:
     if config.encoder_code:
         return custom_encoder(config, trust)
     own = config.encoder_config
@@ -83,7 +82,7 @@ def load_encoder(
             prompt = default_prompt(repository)
         if "message" in (settings.get("modality_config") or {}):
             tokenizer, prompt = in_chat_template(tokenizer, prompt, settings), ""
-        fields: dict[str, Any] = {
+        fields: Json = {
             "encoder_revision": repository.commit(folder),
             "encoder_license": read_license(repository),
         }
@@ -185,12 +184,14 @@ def why_not_loaded(name: str, error: Exception, offline: bool) -> str:
     return f"There is no such folder, and the Hub did not give it. Check the spelling.{detail}"
 
 
-def has_no_vocabulary(tokenizer: Any) -> bool:
+def has_no_vocabulary(tokenizer: PreTrainedTokenizerBase) -> bool:
     """Without its files, a tokenizer loads all the same, with little but the special tokens."""
     return len(tokenizer) <= len(tokenizer.all_special_ids) + 1
 
 
-def describe_encoder(name: str, encoder: PreTrainedModel, tokenizer: Any) -> dict[str, Any]:
+def describe_encoder(
+    name: str, encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase
+) -> Json:
     """The config fields that follow from the encoder and its tokenizer."""
     output = _sample(encoder, tokenizer)
     last = output.last_hidden_state
@@ -216,7 +217,7 @@ def is_causal(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> b
     return torch.allclose(first, second, rtol=1e-5, atol=1e-6)
 
 
-def longest_input(encoder: PreTrainedModel, tokenizer: Any) -> int:
+def longest_input(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
     positions = getattr(encoder.config, "max_position_embeddings", None)
     if positions is None or not 0 < positions < tokenizer.model_max_length:
         return int(tokenizer.model_max_length)
@@ -228,16 +229,16 @@ def first_line(error: BaseException) -> str:
 
 
 @torch.no_grad()
-def _sample(encoder: PreTrainedModel, tokenizer: Any) -> Any:
+def _sample(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> ModelOutput:
     return encoder(input_ids=torch.tensor([tokenizer("a")["input_ids"]]), **ALL_STATES)
 
 
-def _auto_class(config: PreTrainedConfig) -> Any:
+def _auto_class(config: PreTrainedConfig) -> type[AutoModel | AutoModelForTextEncoding]:
     has_own = type(config) in MODEL_FOR_TEXT_ENCODING_MAPPING
     return AutoModelForTextEncoding if has_own else AutoModel
 
 
-def _template(tokenizer: Any) -> dict[str, Any]:
+def _template(tokenizer: PreTrainedTokenizerBase) -> Json:
     """Read the special tokens around one text and between two off a sample of each."""
     text = tokenizer("a", add_special_tokens=False)["input_ids"]
     single, pair = tokenizer("a")["input_ids"], tokenizer("a", "a")

@@ -235,7 +235,7 @@ class BertWithDomainCNN(ForwardPass):
         adapter_name: str | None = None,
         *args: object,
         **kwargs: Any,
-    ) -> Any:
+    ) -> object:
         """Load as usual, with the adapter's labels and thresholds."""
         renamings = getattr(self, "_weight_conversions", None)
         report = super().load_adapter(peft_model_id, adapter_name, *args, **kwargs)

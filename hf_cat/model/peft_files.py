@@ -1,16 +1,14 @@
 """What a PEFT adapter's folder holds beside PEFT's own files."""
 
 import json
-from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
 from torch import nn
 
-from .configuration import BertWithDomainCNNConfig
+from .configuration import BertWithDomainCNNConfig, Json
 
 HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only")
 # Not `model.safetensors`, which `Trainer` would resume from in place of the adapter.
@@ -34,7 +32,7 @@ def save_fitted(config: BertWithDomainCNNConfig, folder: Path) -> None:
     (folder / FITTED_FILE).write_text(json.dumps(values, indent=2), encoding="utf-8")
 
 
-def load_with_peft(model: nn.Module, source: str, name: str, options: Mapping[str, Any]) -> None:
+def load_with_peft(model: nn.Module, source: str, name: str, options: Json) -> None:
     """Fill an adapter that is already in place. A missing weight is a `KeyError`."""
     peft = import_module("peft")  # a plain import would make every checkpoint need it
     where = {key: options[key] for key in (*HUB_OPTIONS, "subfolder") if options.get(key)}
@@ -45,7 +43,7 @@ def load_with_peft(model: nn.Module, source: str, name: str, options: Mapping[st
         raise KeyError(missing[0])
 
 
-def load_fitted(config: BertWithDomainCNNConfig, source: str, options: Mapping[str, Any]) -> None:
+def load_fitted(config: BertWithDomainCNNConfig, source: str, options: Json) -> None:
     """Take an adapter's values, from its folder or its Hub id. It need not have any."""
     subfolder = options.get("subfolder") or ""
     path = Path(source, subfolder, FITTED_FILE)
@@ -56,7 +54,6 @@ def load_fitted(config: BertWithDomainCNNConfig, source: str, options: Mapping[s
         except EntryNotFoundError:
             return
     if path.exists():
-        values = {"vocabulary": None} | json.loads(
-            path.read_bytes()
-        )  # its tables replace the base's
+        # An earlier adapter names no vocabulary, and its tables replace the base's all the same.
+        values = {"vocabulary": None} | json.loads(path.read_bytes())
         config.update({name: values[name] for name in FITTED if name in values})

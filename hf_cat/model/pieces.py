@@ -4,8 +4,9 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from transformers import PreTrainedTokenizerBase
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 # Scripts without spaces, in which each piece stands for a word: Thai to Myanmar, Khmer, kana, Han.
@@ -23,7 +24,7 @@ class Piece(NamedTuple):
     only_mid_character: bool = False  # and holds nothing else
 
 
-def describe_pieces(tokenizer: Any, ids: Sequence[int]) -> list[Piece]:
+def describe_pieces(tokenizer: PreTrainedTokenizerBase, ids: Sequence[int]) -> list[Piece]:
     """One `Piece` for each of these token ids."""
     spell, unknown = _spelling(tokenizer), tokenizer.unk_token_id
     special = {i for i, token in tokenizer.added_tokens_decoder.items() if token.special}
@@ -36,7 +37,7 @@ def describe_pieces(tokenizer: Any, ids: Sequence[int]) -> list[Piece]:
     return list(map(describe, ids, tokenizer.convert_ids_to_tokens(list(ids))))
 
 
-def _spelling(tokenizer: Any) -> Callable[[str], bytes]:
+def _spelling(tokenizer: PreTrainedTokenizerBase) -> Callable[[str], bytes]:
     """How to get a token's raw bytes, with a space wherever it marks the edge of a word.
 
     `decode` will not do: it turns every part of a character into the same U+FFFD.

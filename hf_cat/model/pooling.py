@@ -1,12 +1,10 @@
 """From an encoder's token states, [batch, tokens, size], to one vector for each text."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .configuration import BertWithDomainCNNConfig
+from .configuration import BertWithDomainCNNConfig, Json
 
 
 class FixedPooling(nn.Module):
@@ -68,7 +66,7 @@ class ProjectionStep(nn.Module):
     weight: Tensor
     bias: Tensor
 
-    def __init__(self, input_size: int, step: dict[str, Any]) -> None:
+    def __init__(self, input_size: int, step: Json) -> None:
         super().__init__()
         self.kind, self.size = step["kind"], step.get("size", input_size)
         self.activation = getattr(nn, step.get("activation", "Identity"))()

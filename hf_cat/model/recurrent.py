@@ -5,7 +5,6 @@ GenSen: Subramanian et al., 2018.
 """
 
 from dataclasses import field
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -36,7 +35,7 @@ class RecurrentEncoderConfig(PreTrainedConfig):
     skipped_token_ids: list[int] = field(default_factory=list)
     eos_token_id: int = 2  # read in place of a text that has only skipped tokens
 
-    def __post_init__(self, **kwargs: Any) -> None:
+    def __post_init__(self, **kwargs: object) -> None:
         if self.cell not in CELLS or self.pooling not in ("max", "last"):
             raise ValueError(
                 "The cell must be 'lstm' or 'gru' and the pooling 'max' or 'last', "
@@ -80,7 +79,7 @@ class RecurrentEncoder(PreTrainedModel):
         input_ids: Tensor,
         attention_mask: Tensor | None = None,
         output_hidden_states: bool | None = None,
-        **ignored: Any,
+        **ignored: object,
     ) -> BaseModelOutputWithPooling:
         """Encode a batch. Padding and skipped tokens are never read, and their states are zero."""
         is_read = ~torch.isin(input_ids, input_ids.new_tensor(self.config.skipped_token_ids))

@@ -14,7 +14,7 @@ from huggingface_hub.errors import EntryNotFoundError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from .configuration import ACTIVATIONS
+from .configuration import ACTIVATIONS, Json
 
 # Only their cards say that they need a prompt. With few rows it adds most of a point.
 E5 = re.compile(r"intfloat/(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?")
@@ -67,7 +67,7 @@ class Embedding:
 
     pooling: str | None = None
     include_prompt: bool = True
-    projection: list[dict[str, Any]] = field(default_factory=list)
+    projection: list[Json] = field(default_factory=list)
     weights: dict[str, Tensor] = field(default_factory=dict)  # of the projection
 
 
@@ -90,7 +90,7 @@ def read_license(repository: Repository) -> dict[str, str]:
     return {}
 
 
-def read_embedding(repository: Repository, modules: list[dict[str, Any]]) -> Embedding:
+def read_embedding(repository: Repository, modules: list[Json]) -> Embedding:
     """From the entries of `modules.json` that follow the encoder."""
     embedding = Embedding()
     for module in modules:
@@ -110,7 +110,7 @@ def read_embedding(repository: Repository, modules: list[dict[str, Any]]) -> Emb
     return embedding
 
 
-def _add(embedding: Embedding, repository: Repository, module: dict[str, Any]) -> bool:
+def _add(embedding: Embedding, repository: Repository, module: Json) -> bool:
     """Add a module to the embedding, if it is of a known kind and in its usual place."""
     kind, folder = module["type"].rpartition(".")[2], module["path"]
     if not module["type"].startswith("sentence_transformers."):
@@ -134,7 +134,7 @@ def _add(embedding: Embedding, repository: Repository, module: dict[str, Any]) -
         return True
 
     weights = _weights(repository, folder)
-    step: dict[str, Any] = {"kind": "layer_norm"}
+    step: Json = {"kind": "layer_norm"}
     if kind == "Dense":
         activation = settings.get("activation_function", "Tanh").rpartition(".")[2]
         ends = {settings.get(f"module_{end}_name") for end in ("input", "output")}

@@ -1,10 +1,9 @@
 """Build into a tokenizer what an encoder's authors do to each text, so that it is saved too."""
 
-from typing import Any
-
 from tokenizers import Tokenizer, normalizers, processors
 from transformers import PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
+from .configuration import Json
 from .errors import CatError
 
 PLACEHOLDER = "\ue000"  # a private-use character, which no template holds
@@ -23,7 +22,7 @@ def after_a_space(tokenizer: PreTrainedTokenizerBase) -> PreTrainedTokenizerBase
 
 
 def in_chat_template(
-    tokenizer: PreTrainedTokenizerBase, prompt: str, settings: dict[str, Any]
+    tokenizer: PreTrainedTokenizerBase, prompt: str, settings: Json
 ) -> PreTrainedTokenizerBase:
     """Write each text as a user's message, after the prompt as the system's.
 

@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from sys import intern
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
+from transformers import PreTrainedTokenizerBase
 
 from .cnn import PIECE_STEP, TextCNN
 from .pieces import describe_pieces
@@ -21,7 +23,8 @@ MAX_CHARACTERS = 16 * MAX_TOKENS  # so that a huge text is never tokenized whole
 VECTOR_STD = 0.3
 BATCH_SIZE = 256
 
-WordVectors = str | Mapping[str, Any]
+Vector = Sequence[float] | np.ndarray | Tensor
+WordVectors = str | Mapping[str, Vector]
 
 
 class SplitText(NamedTuple):
@@ -33,7 +36,9 @@ class SplitText(NamedTuple):
 class WordReader:
     """Finds the words in token ids as the CNN does, and spells them."""
 
-    def __init__(self, tokenizer: Any, only: Collection[int] | None = None) -> None:
+    def __init__(
+        self, tokenizer: PreTrainedTokenizerBase, only: Collection[int] | None = None
+    ) -> None:
         """Naming the `only` tokens that it will meet is quicker, but its splitter suits no CNN."""
         ids = range(max(tokenizer.get_vocab().values()) + 1) if only is None else sorted(only)
         self.pieces, self._place = (
@@ -69,10 +74,14 @@ class Vocabulary:
     """
 
     def __init__(
-        self, tokenizer: Any, rows: Sequence[Sequence[str]], vectors: WordVectors, is_full: bool
+        self,
+        tokenizer: PreTrainedTokenizerBase,
+        rows: Sequence[Sequence[str]],
+        vectors: WordVectors,
+        is_full: bool,
     ) -> None:
         self.tokenizer, self.vectors, self.reader = tokenizer, vectors, WordReader(tokenizer)
-        self.given: dict[int, Any] = {}
+        self.given: dict[int, Vector] = {}
         if not isinstance(vectors, str):
             for text, vector in zip(self.split(list(vectors)), vectors.values(), strict=True):
                 if len(text.keys) == 1:
@@ -88,7 +97,7 @@ class Vocabulary:
             counts = Counter({key: counts[key] for word, key in key_of.items() if word in shared})
         self.keys = sorted({key for key, _ in counts.most_common(MAX_WORDS)} | self.given.keys())
 
-    def config_fields(self) -> dict[str, Any]:
+    def config_fields(self) -> dict[str, int]:
         fields = {
             "num_words": len(self.keys),
             "num_pieces": len(self.reader.pieces),
