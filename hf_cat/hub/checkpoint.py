@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
 from transformers.utils import find_adapter_config_file
@@ -19,6 +20,7 @@ from hf_cat.hub.card import CARD, has_own_card
 from hf_cat.hub.loading import is_export, locate
 from hf_cat.hub.model_files import HANDLER, MODEL_FILES, is_our_handler
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
+from hf_cat.model.configuration import Json
 from hf_cat.model.encoders import first_line, has_no_vocabulary, needs_absent_hub, why_not_loaded
 from hf_cat.model.peft_files import HUB_OPTIONS
 
@@ -53,12 +55,12 @@ def write_handler(folder: str | Path) -> None:
         path.write_bytes((files("hf_cat.hub") / HANDLER).read_bytes())
 
 
-def load_checkpoint(name: str | Path, **hub_options: object) -> BertWithDomainCNN:
+def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
     """A model and its tokenizer, from a folder or a Hub id."""
     name = locate(name)
     if is_export(name):
         raise CatError(f"'{name}' is an ONNX export. Give the model that it was made from.")
-    offline = bool(hub_options.get("local_files_only")) or needs_absent_hub(str(name))
+    offline = hub_options.get("local_files_only") or needs_absent_hub(str(name))
     hub_options["local_files_only"] = offline
     hub_options.setdefault("trust_remote_code", False)  # or transformers may stop to ask
     with _plain_errors(name, offline):
@@ -74,7 +76,7 @@ def load_checkpoint(name: str | Path, **hub_options: object) -> BertWithDomainCN
 
 
 def _load_merged(
-    name: str, adapter_config: Path, hub_options: dict[str, object], where: dict[str, object]
+    name: str, adapter_config: Path, hub_options: Json, where: Json
 ) -> tuple[BertWithDomainCNN, PreTrainedTokenizerBase]:
     """A PEFT adapter, merged into its base, which is beside it or where its config says."""
     from peft import PeftModel
@@ -90,7 +92,7 @@ def _load_merged(
     if base != name:
         base = str(locate(base))
         hub_options = hub_options | {"revision": adapter.get("revision") or "main"}
-    with _plain_errors(base, bool(where["local_files_only"]), f"the base of '{name}',"):
+    with _plain_errors(base, where["local_files_only"], f"the base of '{name}',"):
         tokenizer = load_tokenizer(base, **hub_options)
         model = BertWithDomainCNN.from_pretrained(base, **hub_options)
     return PeftModel.from_pretrained(model, name, **where).merge_and_unload(), tokenizer

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
+from typing import Any
 
 import torch
 
@@ -88,7 +89,7 @@ def _pooling(pretrained: Pretrained, asked: str | None) -> str:
 
 
 def _describe_labels(labels: Iterable[object], problem_type: str | None) -> Json:
-    values = [label.tolist() if hasattr(label, "tolist") else label for label in labels]
+    values: list[Any] = [label.tolist() if hasattr(label, "tolist") else label for label in labels]
     if problem_type == "regression":
         return {"num_labels": 1}
     if any(isinstance(value, list | tuple | set) for value in values):

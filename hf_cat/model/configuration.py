@@ -58,7 +58,7 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     pair_token_types: bool = False
 
     # Encoder branch, off without an `encoder_config`.
-    encoder_config: PreTrainedConfig | None = None
+    encoder_config: PreTrainedConfig = None
     encoder_name: str | None = None
     encoder_size: int = 0
     layers: list[int] = field(default_factory=lambda: [-1])
@@ -161,7 +161,7 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     @property
     def labels(self) -> list[Label]:
         """The classes in the order of the logits, with the types that they had in the data."""
-        names = [self.id2label[index] for index in range(self.num_labels)]
+        names: list[Label] = [self.id2label[index] for index in range(self.num_labels)]
         return self.classes if self.classes and list(map(str, self.classes)) == names else names
 
     @property

@@ -76,6 +76,7 @@ class ForwardPass(PreTrainedModel):
             confidence = logits.float().softmax(1).amax(1)
         if (unsure := confidence < config.cascade_threshold).any():
             full = self._both_branches(input_ids[unsure], attention_mask[unsure], False)
+            assert full.logits is not None
             logits = logits.index_put((unsure,), full.logits)
         return CatOutput(logits=logits, sentence_embedding=quick.sentence_embedding)
 

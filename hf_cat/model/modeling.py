@@ -15,7 +15,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from .adapters import attach_adapters
 from .building import new_config, seeded
 from .cnn import TextCNN
-from .configuration import PROBLEM_TYPES, BertWithDomainCNNConfig
+from .configuration import PROBLEM_TYPES, BertWithDomainCNNConfig, Task
 from .custom_code import save_code
 from .encoders import empty_encoder, first_line, load_encoder
 from .errors import CatError
@@ -217,7 +217,7 @@ class BertWithDomainCNN(ForwardPass):
         self.set_abstention(None)
         self.cascade, config.cascade = None, {}
         if config.task != "multi_label":
-            task = "regression" if config.num_labels == 1 else "classification"
+            task: Task = "regression" if config.num_labels == 1 else "classification"
             config.problem_type = PROBLEM_TYPES[task]
 
     def set_abstention(self, familiarity: Familiarity | None, min_confidence: float = 0) -> None:
