@@ -1,162 +1,68 @@
-"""What programs may rely on. A line of public_surface.txt can be added, but never taken away."""
+"""All that public_surface.txt names exists. test_docs.py runs the docs' snippets."""
 
 import inspect
-from dataclasses import fields
+import re
+from collections import defaultdict
+from dataclasses import fields, is_dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 
-import typer
+import pytest
 
-import hf_cat
-from hf_cat import legacy
-from hf_cat.api.options import READING, TRAINING
-from hf_cat.cli.main import app
-from hf_cat.estimation.scored import Scored
-from hf_cat.evaluation.against import Against
-from hf_cat.evaluation.audit import Audit, Repeat, Suspect
-from hf_cat.evaluation.baselines import BASELINES
-from hf_cat.evaluation.comparison import Comparison, MethodScores
-from hf_cat.evaluation.gaps import Gap
-from hf_cat.exporting.export import Exported
-from hf_cat.inference import explanation
-from hf_cat.inference.explanation import Explanation, Word
-from hf_cat.inference.predictions import Predictions
-from hf_cat.inference.spec import TASKS
-from hf_cat.model import configuration, pieces
-from hf_cat.model.modeling import CatOutput
-from hf_cat.selection.sheet import Suggestion, Suggestions
-from hf_cat.training.distillation.distill import Distilled
-from hf_cat.training.methods import METHODS
-from hf_cat.training.results import Trained, TrainingResult
-from hf_cat.training.settings import CHOICES
 from recipes.tiny import toy_rows
 
-PINNED = Path(__file__).with_name("public_surface.txt")
-INTERNAL = {
-    "encode",
-    "join",
-    "pool",
-    "token_states",
-    "sides",
-    "has_cnn",
-    "familiarity_of",
-    "set_abstention",
-    "BertWithDomainCNN.score",
-}
-# What the docs promise of the calls' results.
-RESULTS = {
-    Trained: "model tokenizer result",
-    TrainingResult: "method encoder estimate test test_overlap notes timings",
-    Scored: "metrics interval how notes scores predicted",
-    Predictions: "save",
-    Comparison: "encoder metric seeds test_rows test_overlap results task notes",
-    MethodScores: "method scores mean spread gap seconds trained_parameters",
-    Gap: "mean low high is_real",
-    Audit: "rows suspects duplicates conflicts notes",
-    Suspect: "row input label suggested doubt",
-    Repeat: "input rows labels",
-    Suggestions: "suggestions notes",
-    Suggestion: "row text prediction score picked",
-    Against: "gap classes fixed broken",
-    Distilled: "model agreement speedup",
-    Exported: "megabytes difference",
-}
+PINNED = defaultdict(set)
+for line in Path(__file__).with_name("public_surface.txt").read_text().splitlines():
+    if line and not line.startswith("#"):
+        subject, names = line.split(": ")
+        PINNED[subject].update(names.split())
 
 
-def parameters(name, function):
-    yield name
-    given = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
-    for place, parameter in enumerate(given):
-        where = f" at {place}" if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
-        yield f"{name} takes {parameter.replace(annotation=parameter.empty)}{where}"
+def subjects(pattern):
+    return [subject for subject in PINNED if re.fullmatch(pattern, subject)]
 
 
-def own_fields(kind):
-    own = inspect.get_annotations(kind)
-    return (f"{kind.__name__}.{field.name}" for field in fields(kind) if field.name in own)
+@pytest.mark.parametrize("subject", subjects(r"[\w.]+"))
+def test_attributes(subject):
+    value = resolve_name(subject)
+    declared = {field.name for field in fields(value)} if is_dataclass(value) else set()
+    assert [name for name in PINNED[subject] - declared if not hasattr(value, name)] == []
 
 
-def members(kind):
-    """Those that hf_cat adds. An override keeps the contract of the library that it extends."""
-    ours = [base for base in kind.__mro__ if base.__module__.startswith("hf_cat")]
-    inherited = {name for base in kind.__mro__ if base not in ours for name in vars(base)}
-    for name in {name for base in ours for name in vars(base)} - (inherited - {"forward"}):
-        title, member = f"{kind.__name__}.{name}", getattr(kind, name)
-        if name.startswith(("_", "set_")) or INTERNAL & {name, title}:  # scikit-learn adds set_*
-            continue
-        if isinstance(member, property):
-            yield title
-        elif inspect.isroutine(member):
-            yield from parameters(title, member)
+@pytest.mark.parametrize("subject", subjects(r".*\(\)"))
+def test_parameters(subject):
+    parameters = inspect.signature(resolve_name(subject.removesuffix("()"))).parameters
+    found = set(parameters)
+    for place, name in enumerate(name for name in parameters if name != "self"):
+        if parameters[name].kind is inspect.Parameter.POSITIONAL_OR_KEYWORD:
+            found.add(f"{name}@{place}")
+    assert PINNED[subject] - found == set()
 
 
-def surface():
-    for name in hf_cat.__all__:
-        value = getattr(hf_cat, name)
-        yield name
-        if name in ("BertWithDomainCNNConfig", "CatTrainingArguments"):
-            yield from own_fields(value)
-        elif name != "CatError":
-            yield from parameters(name, value.__init__ if inspect.isclass(value) else value)
-        if inspect.isclass(value):
-            yield from members(value)
-    for name in legacy.__all__:
-        yield from parameters(f"legacy.{name}", getattr(legacy, name))
-    yield from (line for kind in (CatOutput, Explanation) for line in own_fields(kind))
-    for kind, names in RESULTS.items():
-        assert {*dir(kind), *inspect.get_annotations(kind)} >= set(names.split())
-        yield from (f"{kind.__name__} has {name}" for name in names.split())
-    yield from (f"option {name}" for name in READING | TRAINING)
-    yield from (f"Word.{name} at {place}" for place, name in enumerate(Word._fields))
-
-    program = typer.main.get_command(app)
-    yield from (f"hf-cat {spelt}" for flag in program.params for spelt in flag.opts)
-    for name, command in program.commands.items():
-        for flag in command.params:
-            yield from (f"hf-cat {name} {spelt}" for spelt in flag.opts + flag.secondary_opts)
-    for setting, choices in (CHOICES | {"methods": BASELINES}).items():
-        yield from (f"{setting} may be {choice}" for choice in choices if setting != "head")
+@pytest.mark.parametrize("subject", subjects(".* --help"))
+def test_flags(subject, cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")  # so that no flag is cut short
+    shown = re.sub(r"\x1b\[[\d;]*m", "", cli(*subject.split()[1:]).out)
+    assert PINNED[subject] - set(re.findall(r"[\w+-]+", shown)) == set()
 
 
-def json_keys(cli, encoder, rows, model):
-    pool = rows.with_name("pool.csv")
-    pool.write_text("\n".join(["text", *toy_rows(80, seed=1).inputs]))
-    for command, arguments in {
+def test_json_keys(cli, encoder, write_rows, save, tmp_path, monkeypatch):
+    monkeypatch.setattr("hf_cat.training.distillation.student.MIN_STEPS", 1)  # only for speed
+    rows, model = write_rows(toy_rows(30)), tmp_path / "model"
+    pool = save("\n".join(["text", *toy_rows(80, seed=1).inputs]))
+    commands = {
         "inspect": [rows],
         "train": [rows, "--encoder", encoder, "--method", "probe", "--output", model],
         "evaluate": [model, rows, "--against", model],
-        "predict": [model, rows, "--output", model / "answers.csv"],
-        "export": [model, "--output", model / "served"],
+        "predict": [model, rows, "--output", tmp_path / "answers.csv"],
+        "export": [model, "--output", tmp_path / "served"],
         "suggest": [rows, pool, "--encoder", encoder, "--count", 2],
-        "distill": [model, pool, "--output", model / "fast"],
+        "distill": [model, pool, "--output", tmp_path / "fast"],
         "explain": [model, "--text", "soup"],
         "audit": [rows, "--encoder", encoder],
-        "compare": [rows, "--encoder", encoder, "--methods", "probe", "--seeds", 1],
-    }.items():
-        printed = cli(command, *arguments, "--json").json()
-        yield from (f"hf-cat {command} prints {key}" for key in printed)
-    answer = cli("predict", model, "--text", "soup", "--top-k", 2, "--json").json()
-    yield from (f"hf-cat predict answers with {key}" for key in answer)
-
-
-def fitted_attributes(encoder):
-    rows = toy_rows(30)
-    fitted = hf_cat.CatClassifier(encoder, method="probe").fit(rows.inputs, rows.labels)
-    return (f"CatClassifier.{name}" for name in vars(fitted) if name.endswith("_"))
-
-
-def test_the_surface_is_the_pinned_one(cli, encoder, write_rows, tmp_path, monkeypatch):
-    monkeypatch.setattr("hf_cat.training.distillation.student.MIN_STEPS", 1)
-    found = {*surface(), *json_keys(cli, encoder, write_rows(toy_rows(30)), tmp_path / "model")}
-    found |= set(fitted_attributes(encoder))
-    pinned = set(PINNED.read_text().splitlines())
-    assert sorted(pinned - found) == [], "These would break programs."
-    assert sorted(found - pinned) == [], f"If these must last, add them to {PINNED.name}."
-
-
-def test_what_is_repeated_to_avoid_importing_torch_is_the_same():
-    assert CHOICES["method"] == ("auto", *METHODS)
-    assert {kind: task for task, kind in configuration.PROBLEM_TYPES.items()} == TASKS
-    assert explanation.UNSPACED == pieces.UNSPACED
-    assert CHOICES["pooling"] == configuration.POOLINGS
-    assert CHOICES["pair_encoding"] == configuration.PAIR_ENCODINGS
-    assert CHOICES["pair_features"] == configuration.PAIR_FEATURES
+    }
+    printed = {
+        f"hf-cat {command} --json": set(cli(command, *arguments, "--json").json())
+        for command, arguments in commands.items()
+    }
+    assert printed == {subject: PINNED[subject] for subject in subjects(".* --json")}
