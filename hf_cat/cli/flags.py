@@ -109,8 +109,9 @@ def model(
     ] = True,
     redact: Redact = True,
     word_vectors: Annotated[
-        str, _training("The CNN's: encoder, random, or a GloVe file or name.")
-    ] = "encoder",
+        str | None,
+        _training("Give the CNN filters over these: encoder, random, or a GloVe file or name."),
+    ] = None,
     static_word_vectors: Annotated[
         bool, _training("Do not train them.", "--static-word-vectors")
     ] = False,
