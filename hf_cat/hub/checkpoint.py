@@ -20,6 +20,7 @@ from hf_cat.hub.card import CARD, has_own_card
 from hf_cat.hub.loading import is_export, locate
 from hf_cat.hub.model_files import HANDLER, MODEL_FILES, is_our_handler
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
+from hf_cat.model.configuration import Json
 from hf_cat.model.encoders import first_line, has_no_vocabulary, needs_absent_hub, why_not_loaded
 from hf_cat.model.peft_files import HUB_OPTIONS
 
@@ -75,7 +76,7 @@ def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:
 
 
 def _load_merged(
-    name: str, adapter_config: Path, hub_options: dict[str, Any], where: dict[str, Any]
+    name: str, adapter_config: Path, hub_options: Json, where: Json
 ) -> tuple[BertWithDomainCNN, PreTrainedTokenizerBase]:
     """A PEFT adapter, merged into its base, which is beside it or where its config says."""
     from peft import PeftModel
@@ -111,7 +112,7 @@ def with_tokenizer(model: object) -> BertWithDomainCNN:
     return model
 
 
-def load_tokenizer(name: str | Path, **hub_options: Any) -> PreTrainedTokenizerBase:
+def load_tokenizer(name: str | Path, **hub_options: object) -> PreTrainedTokenizerBase:
     settings, _ = BertWithDomainCNNConfig.get_config_dict(str(name), **hub_options)
     if settings.get("model_type") != BertWithDomainCNNConfig.model_type:
         raise CatError(f"'{name}' is not an hf_cat model. Make one with `hf-cat train`.")
