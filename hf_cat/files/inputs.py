@@ -24,8 +24,10 @@ def input_files(*sources: object) -> Inputs:
         if str(source) == "-":
             with suppress(OSError, ValueError, AttributeError):  # it may be closed, or no file
                 found.append(sys.stdin.fileno())
-        elif os.path.exists(path := os.path.expanduser(source)):  # noqa: PTH110, PTH111
-            found.append(Path(path).absolute())
+        elif str(source):
+            path = Path(os.path.expanduser(source))  # noqa: PTH111
+            if os.path.exists(path):  # noqa: PTH110  # as the reader's Path, "a.csv/" is a.csv
+                found.append(path.absolute())
     return tuple(found)
 
 

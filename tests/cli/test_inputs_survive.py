@@ -48,6 +48,8 @@ def everything():
         "audit rows.jsonl -o symbolic.jsonl",
         "audit symbolic.jsonl -o data/../rows.jsonl",
         "audit rows.jsonl -o hard.jsonl",
+        "audit rows.jsonl/ -o rows.jsonl",
+        "audit rows.jsonl/. -o rows.jsonl",
         "audit data -o data/train.csv",
         "audit data -o hard.csv",
         "evaluate model rows.jsonl --report rows.jsonl",
