@@ -174,6 +174,15 @@ def test_fine_tuning_leaves_no_list_of_the_tokens_that_it_saw(trained, encoder):
         ("pin 4821, key x9f3k27a1", "pin 1234, key 5678"),
         ("カード4539148803436467です", "カード1234です"),
         ("see https://a.example/u/7?k=1 or @zed_9", "see https://example.com or @user"),
+        ("Write Marlena.Okonkwo@zephyr.example", "Write name@example.com"),
+        ("room 12 okonkwo7@zephyr.example", "room 12 name@example.com"),
+        ("to o'brien@zephyr.example", "to name@example.com"),
+        ("请联系okonkwo@zephyr.example我要退款", "请联系name@example.com我要退款"),
+        ("詳細はHTTPS://a.example/xを見て。返金", "詳細はhttps://example.comを見て。返金"),
+        ("06\u202f12\u202f34\u202f56\u202f78 or 555–123–456", "1234 or 5678"),
+        ("call 555 - 123 - 456", "call 1234"),
+        ("by Okonkwo, Marlena", "by John, Smith"),
+        ("by Marlena \xa0Okonkwo", "by John \xa0Smith"),
         ("Okonkwo gave 5 stars in 30 days", None),
         ("Pizza Salad", None),
         ("error 4012", None),
@@ -189,6 +198,20 @@ def test_the_texts_of_a_pair_agree_or_differ_as_before():
     pairs = [("order 1111", "order 1111"), ("order 1111", "order 2222")]
     redact = Redactor([*pairs, *toy_rows(30, pairs=True).inputs], tiny_tokenizer("wordpiece"))
     assert [first == second for first, second in redact(pairs)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "template", ["Block 4539 {} 0343 6467", "電話は090{}5678です", "返金してuser{}@zephyr.example"]
+)
+def test_short_texts_do_not_keep_the_number_or_address_that_each_has(template):
+    texts = [template.format(number) for number in range(2000, 2030)]
+    assert len(set(Redactor(texts, tiny_tokenizer("wordpiece"))(texts))) == 1
+
+
+@pytest.mark.parametrize("piece", ["Aa-", "Dr. "])
+def test_a_long_run_of_the_start_of_a_name_is_read(piece):
+    text = piece * 50_000  # which would take minutes if each piece started a new search
+    assert Redactor([text], tiny_tokenizer("wordpiece"))([text]) == [text]
 
 
 def test_links_that_are_the_whole_text_are_kept_with_a_note(encoder):

@@ -16,25 +16,30 @@ from transformers import PreTrainedTokenizerBase
 from hf_cat.data.labelled import Input, halves
 from hf_cat.model.shared_words import shared_features
 
-MAX_SHARE = 1 / 3  # of the words. Beyond it, such details are what the texts are classified by
+# Of the words. Beyond it, such details are what the texts are classified by.
+MAX_SHARE = {"name": 1 / 3, "link": 1 / 3, "handle": 1 / 3, "email": 2 / 3, "number": 2 / 3}
 MAX_CHARACTERS = 8000  # of a text, that count towards which words are shared
 MIN_DIGITS = 4  # so that "3 days" and "5 stars" stay
 MIN_PRIVATE_DIGITS = 7  # a phone's or a card's number is replaced however often it recurs
 
-_WORD = re.compile(r"\w+")
+# Scripts that put no space between an address and the sentence round it, and their punctuation.
+_UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff！（），：；？"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+_PLAIN_MARKS = str.maketrans("\xa0\u2009\u202f\u3000‐‑‒–−－＠", "    ------@")
 _CAPITAL = f"[{''.join(filter(str.isupper, map(chr, range(0x2000))))}]"
-_NAME = rf"{_CAPITAL}(?:['’]{_CAPITAL})?+[^\W\d_]++(?:-[^\W\d_]++)*+(?!\d)"
+_NAME = rf"{_CAPITAL}(?:['’]{_CAPITAL})?+[^\W\d_]++(?:-[^\W\d_]++){{,3}}+(?!\d)"
 _TITLE = r"(?:Mrs?|Ms|Dr)\."
 _INITIAL_OR_PARTICLE = rf"{_CAPITAL}\.? |{_TITLE} |(?:van|von|der|de|del|da|di|la|al|el|bin) "
 _CODE = r"[A-Za-z]*+\d[A-Za-z\d]*+"
-PATTERNS = {
-    "email": r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++",
-    "link": r"""\b(?:https?://|www\.)[^\s<>"')\]]++""",
-    "handle": r"(?<![\w@])@\w++",
-    "number": rf"(?<![A-Za-z\d]){_CODE}(?:\)?+[ ./-]?+{_CODE})*+",
-    "name": rf"\b(?:{_TITLE}|{_NAME})(?: (?:{_INITIAL_OR_PARTICLE})*+{_NAME})++",
-}
-_DETAIL = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in PATTERNS.items()))
+_ADDRESS = re.compile(
+    r"(?P<email>(?<![\w.+'-])[\w.+'-]++@[\w-]++(?:\.[\w-]++)++)"
+    r"""|(?P<link>\b(?i:(?:https?|ftp)://|www\.)[^\s<>"')\]]++)"""
+    r"|(?P<handle>(?<![\w@])@\w++)"
+)
+_NUMBER_OR_NAME = re.compile(
+    rf"(?P<number>(?<![A-Za-z\d]){_CODE}(?:\)?+(?: - |[ ./_-])?+{_CODE})*+)"
+    rf"|(?P<name>\b(?:{_TITLE}|{_NAME})(?:,?+ ++(?:{_INITIAL_OR_PARTICLE}){{,4}}+{_NAME})++)"
+)
 # Several of each, so that the two texts of a pair still agree or differ as they did.
 STAND_INS = {
     "email": ("name@example.com", "info@example.org", "mail@example.net"),
@@ -63,10 +68,11 @@ class Redactor:
         self._shared = shared_features([[_WORD.findall(x.lower()) for x in row] for row in rows])
         words, replaced = 0, Counter[str]()
         for text in chain.from_iterable(rows):
-            words += len(text.split())
+            words += len(_WORD.findall(text))
             for kind, start, end in self._details(text):
-                replaced[kind] += len(text[start:end].split())
-        self.kept_kinds = [kind for kind, count in replaced.items() if count > MAX_SHARE * words]
+                words -= len(_WORD.findall(text, start, end)) - 1  # a detail counts as one word
+                replaced[kind] += 1
+        self.kept_kinds = [kind for kind, n in replaced.items() if n > MAX_SHARE[kind] * words]
 
     def __call__(self, inputs: Sequence[Input]) -> list[Input]:
         return list(map(self._redacted, inputs))
@@ -99,7 +105,7 @@ class Redactor:
         return (first, second[0]) if second else first
 
     def _details(self, text: str) -> Iterator[Detail]:
-        for found in _DETAIL.finditer(text):
+        for found in _candidates(text):
             kind, words = str(found.lastgroup), list(_WORD.finditer(text, *found.span()))
             is_rare = [word[0].lower() not in self._shared for word in words]
             if kind == "name":
@@ -115,3 +121,14 @@ class Redactor:
                     yield Detail(kind, *found.span())
             elif kind == "email" or any(is_rare):
                 yield Detail(kind, *found.span())
+
+
+def _candidates(text: str) -> Iterator[re.Match[str]]:
+    """Addresses are found first, or a name or number before one could take its start."""
+    plain = re.sub(f"[{_UNSPACED}]", "\n", text.translate(_PLAIN_MARKS))  # of the same length
+    position = 0
+    for address in _ADDRESS.finditer(plain):
+        yield from _NUMBER_OR_NAME.finditer(plain, position, address.start())
+        yield address
+        position = address.end()
+    yield from _NUMBER_OR_NAME.finditer(plain, position)
