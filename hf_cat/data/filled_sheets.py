@@ -1,5 +1,6 @@
 """A sheet from `suggest` or `label` that is read beside the file that its rows came from."""
 
+from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +12,11 @@ from hf_cat.files.inputs import input_files
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
 from hf_cat.files.sources import open_tables
-from hf_cat.files.table import Record
+from hf_cat.files.table import Table
 
 
 def with_sheets_read(data: Source, options: ReadOptions) -> Sources:
-    """The sources, with each sheet after the first of them as its rows.
+    """The sources, with each sheet after the first of them opened as a table.
 
     --sheet, --separator, --encoding and --no-header describe the user's own file. They would
     garble a sheet, which has the layout that hf_cat gave it.
@@ -23,16 +24,11 @@ def with_sheets_read(data: Source, options: ReadOptions) -> Sources:
     sources = as_sources(data)
     if replace(options, sheet=None, separator=None, encoding=None, header=None) == options:
         return sources
-    read = [*sources[:1]]
-    for source in sources[1:]:
-        if rows := _sheet_rows(source, options.encoding):
-            read.append(rows if options.sheet is None else {options.sheet: rows})
-        else:
-            read.append(source)
-    return Sources(read)
+    later = (_opened_sheet(source, options.encoding) or source for source in sources[1:])
+    return Sources([*sources[:1], *later])
 
 
-def _sheet_rows(source: Source, encoding: str | None) -> list[Record] | None:
+def _opened_sheet(source: Source, encoding: str | None) -> Table | None:
     if not any(isinstance(path, Path) and path.is_file() for path in input_files(source)):
         return None  # a pipe can be read only once
     for one in ("utf-8", encoding):  # a spreadsheet may have saved it as it did the user's file
@@ -40,5 +36,6 @@ def _sheet_rows(source: Source, encoding: str | None) -> list[Record] | None:
             table = open_tables(source, ReadOptions(encoding=one)).get("train")
             if table is None or names.PICKED not in table.columns:
                 return None
-            return [record for _, record in table.rows() if record]
+            deque(table.rows(), maxlen=0)  # a wrong encoding may show only in a late row
+            return table
     return None

@@ -26,6 +26,8 @@ _FILE_SUFFIXES = (*SUFFIXES, ".gz", ".zip", ".yml", ".arff")
 
 def open_tables(source: Source, options: ReadOptions) -> dict[str, Table]:
     """Tables under "train", "validation" and "test". A lone table is under "train"."""
+    if isinstance(source, Table):  # opened already, with other options
+        return {"train": source}
     return {split: read_export(t, options) for split, t in _raw_tables(source, options).items()}
 
 
