@@ -12,6 +12,7 @@ from hf_cat.files.decoding import File, TextFile
 from hf_cat.files.formats import WORKBOOK_SUFFIXES, file_tables
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, is_blank, listing
+from hf_cat.files.yaml_loader import BoundedLoader
 
 SUFFIXES = (".txt", ".yaml", ".yml", ".json", ".csv", ".tsv", *WORKBOOK_SUFFIXES)
 MAX_BYTES = 2_000_000
@@ -19,6 +20,13 @@ _MAX_COLUMNS, _MAX_TITLE_ROWS = 50, 6
 _NOT_CLASSES = ("# ", "```")  # comments, and what Markdown puts round a list
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CODE = re.compile(r"-?\d{1,18}(\.0+)?")
+_HEADINGS = ("label", "labels", "class", "classes", "category", "categories")
+# Lines that may hold more than a name, and how to write each kind so that it is clear.
+_TWO_PARTS = {
+    r"\d+(?!: )[\s.):=-]+(?P<name>[^\W\d].*)": "a code and its name. Put a tab between those",
+    r"(?P<name>[^\W\d].*)[ ,;|=]\d+": "a name and its code. Put a tab between those",
+    r"(?P<name>[^:]+?) [-–—=] .+": "a name and its description. Put a colon between those",
+}
 _FIELDS = {
     **dict.fromkeys(("id", "code", "index", "idx", "number", "no", "nr"), "code"),
     **dict.fromkeys(("description", "desc", "definition", "meaning"), "description"),
@@ -52,9 +60,7 @@ def is_code(cell: Cell) -> bool:
     return isinstance(cell, str | int | float) and bool(_CODE.fullmatch(str(cell).strip()))
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Keeps `no` and `1.10` as they are written."""
-
+class _TextLoader(BoundedLoader):
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         if self.check_event(yaml.AliasEvent):  # a few lines of them can stand for gigabytes
             raise ValueError("write out what its aliases (*name) stand for.")
@@ -87,6 +93,8 @@ def _from_lines(file: File) -> Cell:
     """A name a line, `name: description`, or a table such as `id TAB name`."""
     lines = [line.strip() for line in TextFile(file, None).read().splitlines()]
     lines = [line for line in lines if line and not line.startswith(_NOT_CLASSES)]
+    if re.match(r"""\[\s*["']|["'][^\n]*["'],\n""", "\n".join(lines)):
+        raise ValueError("write a name on each line, with no quotes, or save the list as .json.")
     if len(lines) < 2:
         return "".join(lines)
     if any("\t" in line for line in lines):
@@ -94,6 +102,9 @@ def _from_lines(file: File) -> Cell:
     if all(re.match(r"\d+[,;|]\s*[^\d\s]", line) for line in lines[1:]):
         return _from_table(file)
     lines = [re.sub(r"^[-*•] +", "", line) for line in lines]
+    if lines[0].casefold() in _HEADINGS:
+        del lines[0]
+    _refuse_two_parts(lines)
     parts = [re.split(r":(?: |$)", line, maxsplit=1) for line in lines]
     described = [part for part in parts if len(part) == 2]
     # What comes before the colon recurs in names such as "type: bug" and "type: question".
@@ -105,6 +116,17 @@ def _from_lines(file: File) -> Cell:
             "Put a colon after every name, or write the names as a JSON list."
         )
     return dict(described)
+
+
+def _refuse_two_parts(lines: list[str]) -> None:
+    """A part that recurs, as in "2 stars" and "3 stars", cannot be the name."""
+    for pattern, reading in _TWO_PARTS.items():
+        found = {match["name"] for line in lines if (match := re.fullmatch(pattern, line))}
+        if len({name.removesuffix("s") for name in found}) == len(lines):
+            raise ValueError(
+                f"{listing(lines[:1])} could be a name, or {reading}, or write the names as a "
+                "JSON list."
+            )
 
 
 def _from_table(file: File, separator: str | None = None) -> Cell:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import Counter
+from itertools import permutations
 from statistics import mode
 from typing import Literal
 
@@ -21,6 +22,7 @@ _MIN_LINES, _SAMPLE_LINES, _MAX_MARKS = 4, 500, 60
 
 
 def refuse_attached_labels(name: str, sample: list[str], *, is_sheet: bool = False) -> None:
+    _refuse_alternating(name, sample)
     lines = _stripped(sample)
     marks = Counter(mark for line in lines for mark in _marks_in(line))
     found = [
@@ -62,6 +64,17 @@ def split_label(line: str, mark: str, side: Side) -> tuple[str, str]:
     label, _, text = line.partition(mark)
     opening = next((o for o, closing in _BRACKETS.items() if mark.startswith(closing)), "")
     return text, label.strip().removeprefix(opening)
+
+
+def _refuse_alternating(name: str, sample: list[str]) -> None:
+    lines = list(filter(None, map(str.strip, sample)))
+    for labels, texts in permutations([lines[::2], lines[1::2]]):
+        are_few = 1 < len(set(labels)) <= len(set(texts)) / 2
+        if are_few and all(len(label.split()) <= _MAX_LABEL_WORDS for label in labels):
+            raise CatError(
+                f"Every other row of {name} seems to be a label, such as {mode(labels)!r}. Put "
+                "each beside its text, or pass --separator none if each row is only a text."
+            )
 
 
 def _stripped(sample: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ from hf_cat.files.decoding import File, TextFile, not_a_table
 from hf_cat.files.delimited import delimited_table
 from hf_cat.files.exports import read_text_export
 from hf_cat.files.json_files import json_tables, starts_like_json
+from hf_cat.files.limits import with_row_limit
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Table
 from hf_cat.files.workbooks import sheet_table
@@ -18,6 +19,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 
 _OFFICE_97_MAGIC = b"\xd0\xcf\x11\xe0"
+_LFS_POINTER = "version https://git-lfs.github.com/spec/"
 # Text with a syntax that is not read, by how it starts. Its lines would pass for texts.
 _OTHER_SYNTAXES = {
     "HTML": r"(?i)<(!doctype html|html|table)\b[^\n]*>[ \t]*(\r|\n|$)|MIME-Version:",
@@ -32,6 +34,11 @@ _OTHER_SYNTAXES = {
 
 def file_tables(file: File, options: ReadOptions) -> dict[str, Table]:
     """The file's table, under "train" unless the file names several splits."""
+    tables = _tables(file, options).items()
+    return {split: with_row_limit(table, file.stored_bytes) for split, table in tables}
+
+
+def _tables(file: File, options: ReadOptions) -> dict[str, Table]:
     if _is_zip_of_files(file):
         file, sheet = unzip(file, SUFFIXES, options.sheet)
         options = replace(options, sheet=sheet)
@@ -65,6 +72,8 @@ def _text_tables(text: TextFile, options: ReadOptions) -> dict[str, Table]:
         return {"train": export}
     if text.file.suffix in JSON_SUFFIXES or (is_inferred and starts_like_json(head)):
         return json_tables(text, options.sheet)
+    if head.startswith(_LFS_POINTER):
+        raise CatError(f"{text.name} is a Git LFS pointer. Fetch the data with `git lfs pull`.")
     for kind, start in _OTHER_SYNTAXES.items():
         if is_inferred and re.match(start, head.lstrip()):
             advice = "If each line is a text, pass --separator none."

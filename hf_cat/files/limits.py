@@ -1,10 +1,15 @@
 """How large a file's contents may be, so that a small file cannot fill the memory."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from hf_cat.errors import CatError
+from hf_cat.files.table import Row, Table
 
 MAX_CELL_CHARACTERS = 5_000_000
 MAX_EXPANSION = 100  # real texts compress to about a fifth
 _ALWAYS_ALLOWED_BYTES = 10_000_000
+_ALWAYS_ALLOWED_ROWS = 1_048_576  # as a sheet has
 
 
 def too_long(name: str, row: int) -> CatError:
@@ -18,3 +23,19 @@ def check_expansion(name: str, stored: int, unpacked: int, advice: str) -> None:
         raise CatError(
             f"{name} unpacks to more than the limit of {MAX_EXPANSION} times its size. {advice}"
         )
+
+
+def with_row_limit(table: Table, stored: int) -> Table:
+    """However short a row is, it takes hundreds of bytes of memory."""
+    limit = max(_ALWAYS_ALLOWED_ROWS, stored)
+
+    def rows() -> Iterator[Row]:
+        for count, row in enumerate(table.rows(), 1):
+            if count > limit:
+                raise CatError(
+                    f"{table.name} unpacks to more than {limit:,} rows, the limit for a file of "
+                    "its size. Save it as CSV or JSON Lines, uncompressed."
+                )
+            yield row
+
+    return replace(table, rows=rows)

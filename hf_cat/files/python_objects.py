@@ -118,6 +118,9 @@ def _own_rows(source: Mapping[Cell, Cell], name: str) -> list[Cell]:
             for index, cell in cells.items():
                 by_index.setdefault(index, {})[column] = cell
         return list(by_index.values()) if all(str(i).isdigit() for i in by_index) else inner
+    if sum(len(str(key).split()) > 2 for key in source) > max(2, len(source) / 2) and not lists:
+        problem = f"The keys of {name} seem to be texts, such as {listing(list(source)[:1])}"
+        raise CatError(f'{problem}. Write a list of rows, each with a "text" and a "label".')
     if len(lists) < len(source):
         return [source]
     if len(lengths := {len(cells) for cells in lists}) > 1:

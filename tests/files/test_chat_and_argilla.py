@@ -101,3 +101,15 @@ def test_argilla_has_a_column_for_each_question(table):
     content = jsonl(*({"fields": {"body": A}, "responses": r} for r in (responses, by_annotator)))
     rows, _ = table(content, "a.jsonl", ("body", "team", "tags"))
     assert rows == [(A, "a", ["x", "y"]), (A, "b", None)]
+
+
+def test_an_assistants_replies_are_no_labels(read):
+    def chat(number):
+        turns = {
+            "user": f"Where is it? {number}",
+            "assistant": f"Your parcel {number} is on its way now.",
+        }
+        return json.dumps({"messages": [{"role": x, "content": y} for x, y in turns.items()]})
+
+    with pytest.raises(CatError, match="they are no labels"):
+        read("\n".join(map(chat, range(5))), "a.jsonl")

@@ -102,3 +102,17 @@ def test_word_vectors(save, end, message):
     path = save(gzip.compress((b"x" * 1_000 + b" 1 2" + end) * (LARGE // 1_000)), "a.txt.gz")
     with pytest.raises(CatError, match=message):
         read_glove(str(path), [], frequent=1)
+
+
+def test_more_rows_than_the_file_has_bytes(table, monkeypatch):
+    monkeypatch.setattr("hf_cat.files.limits._ALWAYS_ALLOWED_ROWS", 100)
+    content = b"text,label\n" + b"a,b\n" * 1000
+    assert len(table(content)[0]) == 1000
+    with pytest.raises(CatError, match="more than 100 rows"):
+        table(gzip.compress(content), "a.csv.gz")
+
+
+def test_yaml_of_many_small_values(table, monkeypatch):
+    monkeypatch.setattr("hf_cat.files.yaml_loader.MAX_VALUES", 100)
+    with pytest.raises(CatError, match="limit of 100 values"):
+        table(f"nlu: [{'a, ' * 100}]", "a.yml")

@@ -115,3 +115,15 @@ def test_markup_may_be_the_texts(table):
     lines = ["<p>Good soup</p>", "<p>Cold tea</p>"]
     assert table("\n".join(lines), "a.txt", LINE, separator="none")[0] == list(zip(lines))
     assert table("<p>Soup</p>\ta\n<p>Tea</p>\ta\n", "a.txt", LINE)[0][0] == ("<p>Soup</p>",)
+
+
+@pytest.mark.parametrize("template", ["{text}\n{label}\n", "{label}\n{text}\n\n"])
+def test_labels_on_lines_of_their_own(table, template):
+    rows = (template.format(text=f"Soup number {i}", label="ab"[i % 2]) for i in range(8))
+    with pytest.raises(CatError, match="Every other row"):
+        table("".join(rows), "a.txt", LINE)
+
+
+def test_a_git_lfs_pointer(table):
+    with pytest.raises(CatError, match="git lfs pull"):
+        table("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n", "a.csv")

@@ -68,3 +68,16 @@ def test_folders_without_texts_list_their_files(save, tmp_path):
     save(JSONL, "export/rows/b.jsonl")
     with pytest.raises(CatError, match=r"first: 'rows/b\.jsonl', 'meta/a\.json'"):
         read_labelled(tmp_path / "export")
+
+
+def test_intents_whose_examples_are_objects(table):
+    intents = [{"intent": name, "examples": [{"text": f"About {name}"}]} for name in "ab"]
+    assert table(json.dumps({"intents": intents}), "a.json")[0] == [
+        ("About a", "a"),
+        ("About b", "b"),
+    ]
+
+
+def test_an_object_from_texts_to_labels_is_not_one_row(table):
+    with pytest.raises(CatError, match="seem to be texts"):
+        table(json.dumps({f"Soup number {i}": "ab"[i % 2] for i in range(4)}), "a.json")

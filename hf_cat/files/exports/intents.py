@@ -27,11 +27,12 @@ def read_rasa_yaml(text: TextFile, lines: list[str]) -> Table | None:
 
     import yaml
 
+    from hf_cat.files.yaml_loader import BoundedLoader
+
     try:
-        # BaseLoader leaves intents such as `no` and `1.10` as they are written.
-        documents = list(yaml.load_all(text.read(MAX_CELL_CHARACTERS), yaml.BaseLoader))
+        documents = list(yaml.load_all(text.read(MAX_CELL_CHARACTERS), BoundedLoader))
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
-        raise CatError(f"{text.name} is not valid YAML: {' '.join(str(error).split())}") from error
+        raise CatError(f"{text.name} is not usable YAML: {' '.join(str(error).split())}") from error
     rows, size = [], 0
     for block in (block for each in records_in(documents) for block in records_in(each.get("nlu"))):
         examples = _examples(block.get("examples"))
@@ -67,7 +68,7 @@ def read_chatbot(table: Table, sample: list[Record], options: ReadOptions) -> Ta
     intent = next((key for key in _INTENT_KEYS if key in table.columns), None)
     lists = (k for k in _EXAMPLE_KEYS if any(isinstance(row.get(k), list) for row in sample))
     examples = next(lists, None)
-    if intent is None or examples is None:
+    if intent is None or examples is None or not any(_phrases(x.get(examples)) for x in sample):
         return None
     # Elsewhere a list under "text" is the words of one text, and "examples" may be a side note.
     if "text" in table.columns and (examples != "text" or "responses" not in table.columns):
@@ -77,12 +78,17 @@ def read_chatbot(table: Table, sample: list[Record], options: ReadOptions) -> Ta
 
     def rows() -> Iterator[Row]:
         for number, row in table.rows():
-            for example in scalars_in(row.get(examples)):
+            for example in _phrases(row.get(examples)):
                 yield number, row | dict.fromkeys(texts, example) | {"label": row.get(intent)}
 
     table.notes.append(f"Read as chatbot intents: each of the {examples!r} is a row.")
     columns = dict.fromkeys([*texts, "label", *(c for c in table.columns if c != examples)])
     return replace(table, columns=list(columns), rows=rows)
+
+
+def _phrases(examples: Cell) -> list[Cell]:
+    """Watson keeps each in an object."""
+    return scalars_in(examples) + scalars_in([item.get("text") for item in records_in(examples)])
 
 
 def _examples(examples: Cell) -> list[str]:
