@@ -292,7 +292,7 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
     def _labels(self) -> list[Label]:
         """The model knows a ClassLabel by its names, where `y` holds its indices."""
         config = self._config
-        indices = {name: index for index, name in enumerate(config.class_label_names)}
+        indices: dict[Label, Label] = {name: i for i, name in enumerate(config.class_label_names)}
         return [indices.get(label, label) for label in config.labels]
 
     @property

@@ -90,7 +90,7 @@ def test_a_rare_class_makes_macro_f1_the_headline(cli, encoder, write_rows, tmp_
     assert "--class-weight" not in cli(*command, "--class-weight", "balanced", "--overwrite").out
 
     printed = cli("evaluate", tmp_path / "model", rows, "--json").json()
-    assert list(printed["interval"]) == ["f1_macro", "accuracy"]
+    assert list(printed["interval"]) == ["f1_macro"]
     assert [printed["classes"][name]["rows"] for name in ("fine", "fraud")] == [297, 3]
     assert printed["metrics"]["f1_macro"] == pytest.approx(
         np.mean([x["f1"] for x in printed["classes"].values()])

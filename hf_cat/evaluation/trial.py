@@ -81,7 +81,7 @@ class Trial:
                 "A comparison needs at least two test texts that are not training or validation "
                 "texts. Give more rows."
             )
-        self._cnns: dict[tuple[str, bool], tuple[FittedCNN, float]] = {}
+        self._cnns: dict[tuple[str | None, bool], tuple[FittedCNN, float]] = {}
         self._seconds_per_token = 0.0
 
     def resolved(self, method: str | Baseline, **changes: Any) -> Settings:

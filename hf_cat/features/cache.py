@@ -79,7 +79,6 @@ class VectorCache:
     def _open(self) -> Iterator[Cache]:
         folder = self.folder / "encoder-vectors"
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        (self.folder / "vectors.sqlite").unlink(missing_ok=True)  # version 0.1.0's cache
         # One run at a time: opening a busy database fails too, and must not pass for damage.
         with FileLock(folder / "lock", timeout=MAX_WAIT_SECONDS):
             try:

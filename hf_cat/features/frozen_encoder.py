@@ -11,7 +11,7 @@ from hf_cat.model import BertWithDomainCNN
 
 
 class FrozenEncoder:
-    """Keeps some layers' vectors in memory. The cache on disk gets them all, for `train` to find."""
+    """Keeps some layers' vectors in memory. The disk cache gets them all, for `train` to find."""
 
     def __init__(self, model: BertWithDomainCNN, layer_step: int, *, cache: bool) -> None:
         self.model, self._encode = model, encode_cached if cache else encode

@@ -34,7 +34,7 @@ def choose_rows(
     seed: int,
     random_share: float = RANDOM_SHARE,
 ) -> list[Pick]:
-    """From `data.unlabelled`, the random rows spread among the others. No two are near-duplicates."""
+    """From `data.unlabelled`, without near-duplicates, the random rows spread among the rest."""
     candidates, labelled = data.unlabelled, data.labelled
     rng = np.random.default_rng([seed, len(labelled)])
     shuffled, wanted_random = rng.permutation(len(candidates)).tolist(), int(random_share * count)

@@ -1,6 +1,6 @@
 """A `Trainer`'s data sets: as the pipeline's rows, and tokenized for `Trainer`'s own loops."""
 
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from hf_cat.data.arrays import as_inputs, from_python
 from hf_cat.data.corpus import Redact
-from hf_cat.data.labelled import Input, LabelledTexts, to_truth
+from hf_cat.data.labelled import Input, Label, LabelledTexts, to_truth
 from hf_cat.errors import CatError
 from hf_cat.features.sequences import Sequences
 from hf_cat.inference.scores import to_labels
@@ -126,7 +126,9 @@ def _with_models_labels(rows: datasets.Dataset, config: BertWithDomainCNNConfig)
         return given
     feature = rows.features[column]
     names = getattr(getattr(feature, "feature", feature), "names", [])
-    readings = [[names.index(x) if x in names else None for x in config.labels], config.labels]
+    readings: list[Sequence[Label]] = [config.labels]
+    if names:
+        readings.insert(0, [names.index(x) if x in names else "" for x in config.labels])
     if not any(isinstance(label, int) for label in config.labels):  # else an index is ambiguous
         readings.append(list(range(config.num_labels)))
     for classes in readings:

@@ -72,7 +72,7 @@ class Architecture:
 
     def changes(self, model: BertWithDomainCNN) -> Fields:
         """All that makes an untrained model this one. Its user's own choices stay."""
-        config, filter_sizes = model.config, []
+        config, filter_sizes = model.config, list[int]()
         if self.has_filters:
             filter_sizes = config.filter_sizes or BertWithDomainCNNConfig().filter_sizes
         buckets = outputs = 0

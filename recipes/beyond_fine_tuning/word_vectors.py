@@ -9,7 +9,9 @@ def excerpt(source: str, splits: Splits, folder: Path) -> str:
     """A file with all that training on these rows takes from `source`, which is slow to read."""
     if source in ("encoder", "random"):
         return source
-    words, vectors = read_glove(source, wanted_words(splits.train), frequent=FREQUENT_GLOVE_WORDS)
+    words, vectors = read_glove(
+        source, wanted_words(splits.train.texts), frequent=FREQUENT_GLOVE_WORDS
+    )
     lines = (" ".join([word, *map(str, row)]) for word, row in zip(words, vectors, strict=True))
     path = folder / "word_vectors.txt"
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -60,8 +60,12 @@ def auto(pool: Pool, rows: list[Row], settings: Settings, *, with_pool: bool) ->
     return measured | {"labels": len(rows), "method": result.method, "trust": trust}
 
 
+def _learner(pool: Pool, settings: Settings) -> ActiveLearner:
+    return ActiveLearner(settings, corpus(pool, [], with_pool=True))
+
+
 def names(pool: Pool, settings: Settings) -> Measured:
-    learner = ActiveLearner(settings, pool.texts)
+    learner = _learner(pool, settings)
     vectors = learner.features([as_words(name) for name in pool.classes])[:, -1]
     nearest = (learner.features(pool.test_texts)[:, -1] @ vectors.T).argmax(1)
     cosine = np.mean(np.array(pool.classes)[nearest.numpy()] == pool.test_labels)
@@ -75,7 +79,7 @@ def few(pool: Pool, settings: Settings, count: int) -> Measured:
 
 
 def chosen(pool: Pool, settings: Settings) -> Measured:
-    *_, rows = choosers.suggested(pool, ActiveLearner(settings, pool.texts), settings.seed)
+    *_, rows = choosers.suggested(pool, _learner(pool, settings), settings.seed)
     at_random = pool.shuffled(settings.seed)[: 2 * len(rows)]
     return {
         "chosen": auto(pool, rows, settings, with_pool=True),
@@ -85,7 +89,7 @@ def chosen(pool: Pool, settings: Settings) -> Measured:
 
 def curve(pool: Pool, settings: Settings) -> Measured:
     """With the frozen head that `suggest` itself fits, which makes many points affordable."""
-    learner, seed = ActiveLearner(settings, pool.texts), settings.seed
+    learner, seed = _learner(pool, settings), settings.seed
     accuracy = partial(guide_accuracy, pool, learner)
     rounds = [[], *choosers.suggested(pool, learner, seed)]
     steps = (1, 2, 3, ROUNDS, 2 * ROUNDS)
@@ -104,7 +108,7 @@ def curve(pool: Pool, settings: Settings) -> Measured:
 
 def awkward(pool: Pool, settings: Settings) -> Measured:
     """A pool and test rows where the rarest class is cut to an eighth, and a pool of strangers."""
-    learner, rng = ActiveLearner(settings, pool.texts), random.Random(settings.seed)
+    learner, rng = _learner(pool, settings), random.Random(settings.seed)
     order = rng.sample(pool.classes, len(pool.classes))
     kept = {label: 8 ** (-place / (len(order) - 1)) for place, label in enumerate(order)}
     rows, test = (

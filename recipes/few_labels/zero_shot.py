@@ -21,7 +21,7 @@ Classify = Callable[[list[str]], list[str]]
 
 
 def setfit(names: list[str]) -> Classify:
-    """SetFit's zero-shot learner: eight templated sentences for each name, and at most 200 steps."""
+    """SetFit's zero-shot learner: eight templated sentences a name, and at most 200 steps."""
     from setfit import SetFitModel, Trainer, TrainingArguments, get_templated_dataset
 
     rows = get_templated_dataset(candidate_labels=names, sample_size=8)

@@ -1,7 +1,6 @@
 """The linear models, against scikit-learn and against refitting by hand."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -9,19 +8,19 @@ import torch
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import euclidean_distances
 
+from hf_cat.estimation.calibration import fit_blend
+from hf_cat.estimation.thresholds import choose_thresholds
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.training.examples import Examples
 from hf_cat.training.heads import linear
-from hf_cat.training.heads.blend import choose_thresholds, fit_blend
 
 
-def examples_of(targets, weights=None):
+def examples_of(targets, weights=None, task="classification"):
     count = len(targets)
     rows = torch.arange(count)
     weights = torch.ones(count) if weights is None else weights
-    return Examples(
-        [(i,) for i in range(count)], rows[:, None], targets, weights, rows, rows, 0, rows
-    )
+    sequences, sources = [(i,) for i in range(count)], np.full(count, "person")
+    return Examples(sequences, rows[:, None], targets, weights, rows, sources, rows, rows, task)
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +33,7 @@ def test_ridge_leaves_one_out_exactly(monkeypatch, rows, width):
     monkeypatch.setattr(linear, "RIDGE_PENALTIES", (0.3,))
     x, y, weights = torch.randn(rows, width), torch.randn(rows, 1), torch.randint(1, 4, (rows,))
     x /= x.norm() / rows**0.5
-    fitted = linear.ridge(x, slice(None), examples_of(y, weights.float()), "regression")
+    fitted = linear.ridge(x, slice(None), examples_of(y, weights.float(), "regression"))
 
     def refit(keep):
         return Ridge(0.3).fit(x[keep], y[keep, 0], sample_weight=weights[keep]).predict(x)
@@ -106,7 +105,7 @@ def test_a_rare_label_that_never_scores_a_half_gets_a_lower_threshold():
 
 def test_folds_share_out_each_class():
     labels = torch.tensor([0] * 50 + [1] * 10 + [2])
-    folds = examples_of(torch.eye(3)[labels]).folds(5, seed=0)
+    folds = examples_of(torch.eye(3)[labels]).folds(seed=0)
     assert folds[labels == 0].bincount().tolist() == [10] * 5
     assert folds[labels == 1].bincount().tolist() == [2] * 5
 
@@ -121,7 +120,7 @@ def test_repeated_rows_become_one_weighted_example():
 
 def test_validation_never_takes_the_last_example_of_a_class():
     labels = torch.tensor([0] + [1] * 30)
-    train, validation = examples_of(torch.eye(2)[labels]).hold_out_tenth(seed=0)
+    train, validation = examples_of(torch.eye(2)[labels]).with_validation_apart(seed=0)
     assert train.targets.sum(0).tolist() == [1, 27]
     assert sorted(train.rows.tolist() + validation.rows.tolist()) == list(range(31))
 
@@ -134,7 +133,7 @@ def test_leaving_one_out_leaves_its_twins_out_too(monkeypatch, width):
     x, groups = torch.randn(24, width), torch.randint(12, (24,))
     examples = examples_of(torch.eye(3)[torch.arange(24) % 3], 1 + torch.rand(24))
     examples = replace(examples, groups=groups)
-    for fit in (partial(linear.ridge, task="classification"), linear.class_means):
+    for fit in (linear.ridge, linear.class_means):
         held_out = fit(x, slice(None), examples).held_out
         for group in groups.unique():
             out = groups == group
@@ -142,5 +141,5 @@ def test_leaving_one_out_leaves_its_twins_out_too(monkeypatch, width):
             torch.testing.assert_close(
                 held_out[out], x[out] @ refit.weight + refit.bias, atol=1e-4, rtol=1e-4
             )
-    folds = examples.folds(5, seed=0)
+    folds = examples.folds(seed=0)
     assert all(len(folds[groups == group].unique()) == 1 for group in groups)

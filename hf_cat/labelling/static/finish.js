@@ -142,8 +142,9 @@ export async function finishScreen(main, signal) {
   draw(status);
 }
 
-function describe({ rows, metrics, interval, scored }, folder) {
+function describe({ rows, metrics, intervals, scored }, folder) {
   const [metric, name] = state.multiLabel ? ["f1_micro", "F1"] : ["accuracy", "accuracy"];
+  const interval = intervals?.[metric]?.map(percent).join(" to ");
   return [
     html(
       "p",
@@ -151,7 +152,8 @@ function describe({ rows, metrics, interval, scored }, folder) {
       metrics
         ? [
             html("strong", { class: "figure" }, percent(metrics[metric])),
-            ` estimated ${name}, with a 95% interval from ${interval.map(percent).join(" to ")}`,
+            ` estimated ${name}`,
+            interval ? `, with a 95% interval from ${interval}` : "",
           ]
         : "There are too few answers to estimate how good it is.",
     ),
