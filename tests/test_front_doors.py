@@ -18,7 +18,7 @@ from hf_cat import (
 )
 from hf_cat.data.labelled import as_record
 from hf_cat.hub.loading import load_predictor
-from hf_cat.training import building
+from hf_cat.training import architecture
 from hf_cat.training.settings import CHOICES
 from recipes.tiny import toy_rows
 
@@ -40,7 +40,7 @@ def records(rows):
 def test_the_same_data_method_and_seed_give_the_same_model(
     cli, encoder, write_rows, tmp_path, monkeypatch, method, task, pairs, validates, options
 ):
-    monkeypatch.setattr(building, "MAX_RIDGE_FEATURES", 32)  # so that the layers are thinned
+    monkeypatch.setattr(architecture, "MAX_RIDGE_FEATURES", 32)  # so that the layers are thinned
     rows = toy_rows(42, task, pairs=pairs)
     # Some texts repeat with another label, and some pairs come the other way round.
     repeats = [x[::-1] if pairs else x for x in rows.inputs[:3]]

@@ -24,7 +24,7 @@ def test_values_are_held_out_across_their_range():
     assert [value // 10 for value in held.labels] == list(range(10))
 
 
-@given(repeats=st.lists(st.tuples(st.integers(0, 9), st.sampled_from("ab"))), seed=st.integers())
+@given(repeats=st.lists(st.tuples(st.integers(0, 9), st.sampled_from("ab"))), seed=st.integers(0))
 def test_repeats_never_straddle_and_no_row_is_lost(repeats, seed):
     inputs = [(f"text {n}", "other") for n in range(10)]
     inputs += [("Other ", f"TEXT  {n}") for n, _ in repeats]
@@ -37,6 +37,17 @@ def test_repeats_never_straddle_and_no_row_is_lost(repeats, seed):
 def test_the_seed_decides_the_split():
     first, again, other = (hold_out(rows("ab" * 50), 0.1, seed)[1].rows for seed in (1, 1, 2))
     assert first == again != other
+
+
+def test_a_small_class_is_held_out_by_some_seeds():
+    data = rows("a" * 100 + "b" * 9)
+    assert sum("b" in hold_out(data, 0.1, seed)[1].labels for seed in range(20)) >= 10
+
+
+def test_the_seed_decides_which_values_are_held_out():
+    data = rows([float(n) for n in range(100)], task="regression")
+    held = {row for seed in range(20) for row in hold_out(data, 0.1, seed)[1].rows}
+    assert len(held) > 70
 
 
 def test_too_few_texts_are_refused():

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import euclidean_distances
 
 from hf_cat.estimation.calibration import fit_blend
-from hf_cat.estimation.thresholds import choose_thresholds
+from hf_cat.estimation.thresholds import label_thresholds
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.training.examples import Examples
 from hf_cat.training.heads import linear
@@ -100,7 +100,7 @@ def test_with_two_rows_the_blend_stays_near_its_prior():
 def test_a_rare_label_that_never_scores_a_half_gets_a_lower_threshold():
     truth = torch.stack([torch.arange(200) < 100, torch.arange(200) < 30], dim=1).float()
     probabilities = torch.tensor([0.1, 0.02]) + truth * torch.tensor([0.8, 0.3])
-    assert choose_thresholds(probabilities.logit(), examples_of(truth), "multi_label") == [0.5, 0.3]
+    assert label_thresholds(probabilities.numpy(), truth.numpy(), np.ones(200)) == [0.5, 0.3]
 
 
 def test_folds_share_out_each_class():
