@@ -23,7 +23,8 @@ def noise_with_twins(ending):
 
 
 def reference(rng):
-    return f" ref {rng.randrange(10_000)}"
+    """A longer number would get a stand-in, which turns near-twins into exact repeats."""
+    return f" ref {rng.randrange(1_000)}"
 
 
 @pytest.mark.parametrize(

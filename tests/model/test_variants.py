@@ -43,7 +43,7 @@ NGRAMS = WINDOWS | {"ngram_buckets": 64, "ngram_size": 3}
 APART = {"pair_encoding": "separate"}
 
 VARIANTS = {
-    **{family: (family, {}) for family in FAMILIES},
+    **{family: (family, {"max_tokens": 64}) for family in FAMILIES},  # one window
     **{f"{f}-{how}": (f, {"pair_encoding": how}) for f in FAMILIES for how in PAIR_ENCODINGS},
     **{f"{family}-adapters": (family, {"adapter_size": 4}) for family in FAMILIES},
     **{name: ("bert", APART | {"pair_features": [name]}) for name in PAIR_FEATURES},
