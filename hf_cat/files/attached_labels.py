@@ -8,12 +8,13 @@ from statistics import mode
 from typing import Literal
 
 from hf_cat.errors import CatError
-from hf_cat.files.table import is_number
+from hf_cat.files.table import SAMPLE_ROWS, is_number
 
 Side = Literal["start", "end"]
 
 _PUNCTUATION = re.compile(r"""(?:[<\[](?i:sep|tab)[>\]]|\\t|[^\w"'’]|_)+""")
 _WRAPPED = re.compile(r'"(?:[^"]|"")*+"')  # as a spreadsheet saves a row that is all in one cell
+_HEADING = re.compile(r"\[[^][]+\]|#+ .+|(==+|--+|\*\*).+\1|[^:]+:")
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
 _PROSE_MARKS = {"", *"-–—,;:#@()/&.!?…、，。！？", "...", "--"}
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
@@ -23,6 +24,7 @@ _MIN_LINES, _SAMPLE_LINES, _MAX_MARKS = 4, 500, 60
 
 def refuse_attached_labels(name: str, sample: list[str], *, is_sheet: bool = False) -> None:
     _refuse_alternating(name, sample)
+    _refuse_sections(name, sample)
     lines = _stripped(sample)
     marks = Counter(mark for line in lines for mark in _marks_in(line))
     found = [
@@ -75,6 +77,22 @@ def _refuse_alternating(name: str, sample: list[str]) -> None:
                 f"Every other row of {name} seems to be a label, such as {mode(labels)!r}. Put "
                 "each beside its text, or pass --separator none if each row is only a text."
             )
+
+
+def _refuse_sections(name: str, sample: list[str]) -> None:
+    lines = list(filter(None, map(str.strip, sample)))
+    headings = list(filter(_is_heading, lines))
+    least = 1 if len(sample) >= SAMPLE_ROWS else 2  # the first section may fill the sample
+    if least <= len(set(headings)) and len(headings) <= len(lines) / 2 and headings[0] == lines[0]:
+        raise CatError(
+            f"{name} seems to list texts under headings, such as {headings[0]!r}. Put each text's "
+            "label beside it, after a tab, or pass --separator none if each row is only a text."
+        )
+
+
+def _is_heading(line: str) -> bool:
+    is_short = len(line) <= _MAX_LABEL and len(re.findall(r"\w+", line)) <= _MAX_LABEL_WORDS
+    return is_short and bool(_HEADING.fullmatch(line))
 
 
 def _stripped(sample: list[str]) -> list[str]:

@@ -13,6 +13,7 @@ from hf_cat.files.attached_labels import label_side, refuse_attached_labels
 from hf_cat.files.decoding import TextFile
 from hf_cat.files.dialect import NO_SEPARATOR, Dialect, Parsed
 from hf_cat.files.grid import find_named_header, grid_table
+from hf_cat.files.limits import MAX_COLUMNS, check_columns
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import SAMPLE_ROWS, Table, is_number
 from hf_cat.files.write import undefused
@@ -26,6 +27,8 @@ class _Fit:
     def __init__(self, dialect: Dialect, sample: list[str], options: ReadOptions) -> None:
         mark, quote, spaced = dialect.delimiter, dialect.quotechar, dialect.skipinitialspace
         parsed = [row for row in islice(dialect.parse(sample), SAMPLE_ROWS) if row.cells]
+        for row in parsed:
+            del row.cells[MAX_COLUMNS + 1 :]  # enough to show that the table is too wide
         self.dialect, self.header = dialect, find_named_header([r.cells for r in parsed], options)
         self.body = body = parsed[self.header :]
         widths = [len(row.cells) for row in body] or [1]
@@ -52,6 +55,7 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
     found = [mark for mark in "\t;|," if any(mark in line for line in sample)]
     marks = [*found, NO_SEPARATOR] if given is None else [given or NO_SEPARATOR]
     fit = max((_fit(mark, sample, options) for mark in marks), key=lambda f: _rank(f, tabular))
+    check_columns(text.name, fit.width)
 
     if given and (side := label_side(sample, given)) and _texts_hold_the_separator(fit):
         fit = _Fit(Dialect(given, label_side=side), sample, options)

@@ -9,7 +9,7 @@ from hf_cat.files.decoding import File, TextFile, not_a_table
 from hf_cat.files.delimited import delimited_table
 from hf_cat.files.exports import read_text_export
 from hf_cat.files.json_files import json_tables, starts_like_json
-from hf_cat.files.limits import with_row_limit
+from hf_cat.files.limits import check_columns, with_row_limit
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Table
 from hf_cat.files.workbooks import sheet_table
@@ -35,6 +35,8 @@ _OTHER_SYNTAXES = {
 def file_tables(file: File, options: ReadOptions) -> dict[str, Table]:
     """The file's table, under "train" unless the file names several splits."""
     tables = _tables(file, options).items()
+    for _, table in tables:
+        check_columns(table.name, len(table.columns))
     return {split: with_row_limit(table, file.stored_bytes) for split, table in tables}
 
 

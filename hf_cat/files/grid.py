@@ -9,6 +9,7 @@ from statistics import mean, mode
 from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.exports.surveys import survey_header
+from hf_cat.files.limits import check_columns
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import SAMPLE_ROWS, Row, Table, is_blank, is_number, listing, unique_names
 
@@ -21,6 +22,7 @@ _GUESSED = "{} is taken for a header. If it is data, pass --no-header."
 def grid_table(name: str, grid: Grid, options: ReadOptions, notes: list[str]) -> Table:
     sample = [(number, cells) for number, cells in islice(grid(), SAMPLE_ROWS) if _filled(cells)]
     rows = [cells for _, cells in sample]
+    check_columns(name, max(map(len, rows), default=0))
     header: Cells = []
     skipped, position = range(0), 0
     if not rows or options.header is False:

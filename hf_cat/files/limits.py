@@ -7,6 +7,7 @@ from hf_cat.errors import CatError
 from hf_cat.files.table import Row, Table
 
 MAX_CELL_CHARACTERS = 5_000_000
+MAX_COLUMNS = 16_384  # as a sheet has
 MAX_EXPANSION = 100  # real texts compress to about a fifth
 _ALWAYS_ALLOWED_BYTES = 10_000_000
 _ALWAYS_ALLOWED_ROWS = 1_048_576  # as a sheet has
@@ -15,6 +16,14 @@ _ALWAYS_ALLOWED_ROWS = 1_048_576  # as a sheet has
 def too_long(name: str, row: int) -> CatError:
     limit = f"{MAX_CELL_CHARACTERS:,} characters"
     return CatError(f"{name}, row {row}: a cell is over the limit of {limit}. Shorten it.")
+
+
+def check_columns(name: str, count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise CatError(
+            f"{name} has more than the limit of {MAX_COLUMNS:,} columns. Give each text a row of "
+            "its own, and keep only the columns that you need."
+        )
 
 
 def check_expansion(name: str, stored: int, unpacked: int, advice: str) -> None:

@@ -116,3 +116,22 @@ def test_yaml_of_many_small_values(table, monkeypatch):
     monkeypatch.setattr("hf_cat.files.yaml_loader.MAX_VALUES", 100)
     with pytest.raises(CatError, match="limit of 100 values"):
         table(f"nlu: [{'a, ' * 100}]", "a.yml")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv.gz", b"text,label" + b",a" * 100_000 + b"\nGood soup,a\n"),
+        ("a.csv.gz", b"1," * 100_000),
+        ("a.jsonl.gz", (b"[" + b"1," * 20_000 + b"1]\n") * 2),
+    ],
+    ids=["header", "row", "json"],
+)
+def test_too_many_columns(table, name, content):
+    with pytest.raises(CatError, match="limit of 16,384 columns"):
+        table(gzip.compress(content), name)
+
+
+def test_a_long_texts_commas_are_no_columns(table):
+    lines = ["Good soup", "soup, " * 20_000 + "tea", "Cold tea"]
+    assert table("\n".join(lines), "a.txt", ["column_1"])[0] == list(zip(lines))

@@ -127,3 +127,13 @@ def test_labels_on_lines_of_their_own(table, template):
 def test_a_git_lfs_pointer(table):
     with pytest.raises(CatError, match="git lfs pull"):
         table("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n", "a.csv")
+
+
+@pytest.mark.parametrize("heading", ["[{}]", "## {}", "== {} ==", "{}:"])
+def test_texts_under_headings(table, heading):
+    first, second = map(heading.format, ["billing", "delivery"])
+    lines = [first, "I paid twice", "Refund me, please", second, "Where is it?", "It came late"]
+    with pytest.raises(CatError, match="under headings"):
+        table("\n".join(lines), "a.txt", LINE)
+    assert len(table("\n".join(lines), "a.txt", LINE, separator="none")[0]) == 6
+    assert len(table("\n".join(lines[1:]), "a.txt", LINE)[0]) == 5
