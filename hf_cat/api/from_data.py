@@ -11,7 +11,6 @@ from hf_cat.api import reports
 from hf_cat.api.options import ENCODING, MODEL, TRAINING, Option, parse_options
 from hf_cat.compute.launch import is_main_process
 from hf_cat.data.collection import as_sources, read_collection, read_for_labelling
-from hf_cat.data.filled_sheets import with_sheets_read
 from hf_cat.data.labelled import LabelledTexts, Reading, Splits
 from hf_cat.data.named_classes import ClassNames, read_classes
 from hf_cat.data.read import read_labelled, read_splits
@@ -62,7 +61,6 @@ def train(
     if folder := settings.checkpoints:
         check_output(folder, overwrite=True, folder=True, inputs=inputs)
         check_inputs_survive(folder, Path(folder).expanduser().glob("checkpoint-*"), inputs)
-    data = with_sheets_read(data, reading)
     collection = read_collection(
         data, reading, read_classes(labels), unlabelled=unlabelled, validation=validation, test=test
     )
@@ -102,7 +100,7 @@ def suggest(
     if output:
         check_format(Path(output))
         check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
-    collection = read_for_labelling(with_sheets_read(data, reading), reading, read_classes(labels))
+    collection = read_for_labelling(data, reading, read_classes(labels))
     if not _told("Choosing from", collection.splits).unlabelled:
         raise CatError(
             f"Every row has a label, in {listing(collection.splits.train.reading.label_columns)}. "
@@ -158,8 +156,10 @@ def audit(
 
 def describe(rows: LabelledTexts) -> str:
     kind = rows.task.replace("_", "-")
-    classes = f", {len(rows.class_counts):,} classes" if rows.class_counts else ""
-    return f"{len(rows):,} {'pairs' if rows.has_pairs else 'rows'} ({kind}{classes})"
+    if classes := len(rows.class_counts):
+        kind += ", 1 class" if classes == 1 else f", {classes:,} classes"
+    unit = "pair" if rows.has_pairs else "row"
+    return f"1 {unit} ({kind})" if len(rows) == 1 else f"{len(rows):,} {unit}s ({kind})"
 
 
 def _columns(reading: Reading) -> str:

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from hf_cat.data.filled_sheets import with_sheets_read
 from hf_cat.data.labelled import LabelledTexts, SourceRow, Splits, TrainedColumns
 from hf_cat.data.named_classes import NamedClass, check_covers
 from hf_cat.data.read import training_table, with_other_splits
 from hf_cat.data.rows import open_splits, read_rows
 from hf_cat.data.splits import identity
+from hf_cat.data.stray_labels import refuse_stray_labels
 from hf_cat.data.training_data import TrainingData
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
@@ -93,7 +95,8 @@ def read_collection(
     codes = {one.code: one.name for one in classes if one.code is not None}
     named = tuple(one.name for one in classes)
     known = TrainedColumns(classes=named, are_named=bool(classes), codes=codes)
-    opened = [open_splits(source, options, TrainedColumns()) for source in as_sources(data)]
+    sources = with_sheets_read(as_sources(data), options)
+    opened = [open_splits(source, options, TrainedColumns()) for source in sources]
     tables = list(map(training_table, opened))
     needs_labels = require_labels and not classes and len(tables) == 1
     parts = _read_alike(tables, options, known, needs_labels)
@@ -103,6 +106,8 @@ def read_collection(
     if require_labels and not (merged.train or classes):
         problem = "No row has a label. Name the classes with --labels, or see --label-column."
         raise CatError(" ".join([problem, *merged.train.reading.notes]))
+    if require_labels and not classes:
+        refuse_stray_labels(merged.train)
     # Training uses the unlabelled rows, so they do not count as dropped.
     reading = merged.train.reading
     dropped = {why: count for why, count in reading.dropped.items() if why != "no label"}

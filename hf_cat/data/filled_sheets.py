@@ -1,11 +1,11 @@
 """A sheet from `suggest` or `label` that is read beside the file that its rows came from."""
 
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from hf_cat.data.collection import Sources, as_sources
 from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.inputs import input_files
@@ -15,17 +15,16 @@ from hf_cat.files.sources import open_tables
 from hf_cat.files.table import Table
 
 
-def with_sheets_read(data: Source, options: ReadOptions) -> Sources:
+def with_sheets_read(sources: Sequence[Source], options: ReadOptions) -> Sequence[Source]:
     """The sources, with each sheet after the first of them opened as a table.
 
     --sheet, --separator, --encoding and --no-header describe the user's own file. They would
     garble a sheet, which has the layout that hf_cat gave it.
     """
-    sources = as_sources(data)
     if replace(options, sheet=None, separator=None, encoding=None, header=None) == options:
         return sources
     later = (_opened_sheet(source, options.encoding) or source for source in sources[1:])
-    return Sources([*sources[:1], *later])
+    return [*sources[:1], *later]
 
 
 def _opened_sheet(source: Source, encoding: str | None) -> Table | None:
