@@ -100,13 +100,8 @@ def suggest(
     if output:
         check_format(Path(output))
         check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
-<<<<<<< HEAD
-    collection = read_for_labelling(with_sheets_read(data, reading), reading, read_classes(labels))
-    if not _announce("Choosing from", collection.splits).unlabelled:
-=======
     collection = read_for_labelling(data, reading, read_classes(labels))
-    if not _told("Choosing from", collection.splits).unlabelled:
->>>>>>> main
+    if not _announce("Choosing from", collection.splits).unlabelled:
         raise CatError(
             f"Every row has a label, in {listing(collection.splits.train.reading.label_columns)}. "
             "Add a file of unlabelled texts, or name the classes with --labels if that is no label."

@@ -5,22 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-<<<<<<< HEAD
 from hf_cat.data.corpus import Corpus
+from hf_cat.data.filled_sheets import with_sheets_read
 from hf_cat.data.labelled import LabelledTexts, SourceRow, Splits, TrainedColumns, identity
 from hf_cat.data.named_classes import NamedClass, check_covers
 from hf_cat.data.read import training_table, with_other_splits
 from hf_cat.data.rows import open_splits, read_rows
-=======
-from hf_cat.data.filled_sheets import with_sheets_read
-from hf_cat.data.labelled import LabelledTexts, SourceRow, Splits, TrainedColumns
-from hf_cat.data.named_classes import NamedClass, check_covers
-from hf_cat.data.read import training_table, with_other_splits
-from hf_cat.data.rows import open_splits, read_rows
-from hf_cat.data.splits import identity
 from hf_cat.data.stray_labels import refuse_stray_labels
-from hf_cat.data.training_data import TrainingData
->>>>>>> main
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
 from hf_cat.files import names

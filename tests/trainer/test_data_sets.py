@@ -69,7 +69,7 @@ def test_mistakes_get_a_clear_error(new_model, arguments, encoder, tmp_path):
         CatTrainer(new_model(labels=["food", "sport"]), arguments(), train_dataset=dataset())
     with pytest.raises(CatError, match="needs the columns text"):
         CatTrainer(new_model(), arguments(), train_dataset=dataset(pairs=True))
-    with pytest.raises(CatError, match="no 'labels' column"):
+    with pytest.raises(CatError, match="no 'label' column"):
         CatTrainer(
             new_model(), arguments(), train_dataset=dataset().remove_columns("label")
         ).train()

@@ -12,6 +12,7 @@ from transformers import AutoModel
 from hf_cat import CatError, CatTrainer
 from hf_cat.estimation.scored import HEADLINE
 from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.training.architecture import Architecture
 from hf_cat.training.methods import METHODS, Method, end_to_end
 from hf_cat.training.settings import CHOICES
 from recipes.tiny import toy_rows
@@ -141,7 +142,7 @@ def test_frozen_mode_warns_of_arguments_that_it_cannot_use(new_model, arguments)
 
 def test_a_new_method_brings_its_shape_and_its_defaults(new_model, arguments, monkeypatch):
     defaults = {"epochs": 4, "batch_size": 6, "learning_rate": 0.125, "schedule": "constant"}
-    method = Method(end_to_end, "fine-tuning", {"pooling": "first", "num_filters": 2}, defaults)
+    method = Method(end_to_end, Architecture(all_layers=False), "fine-tuning", defaults)
     monkeypatch.setitem(METHODS, "new", method)
     monkeypatch.setitem(CHOICES, "method", (*CHOICES["method"], "new"))
 
@@ -149,7 +150,7 @@ def test_a_new_method_brings_its_shape_and_its_defaults(new_model, arguments, mo
         args = arguments("new", patience=None, logging_steps=1, **given)
         trainer = CatTrainer(new_model(), args, train_dataset=dataset(12))
         steps = trainer.train().global_step
-        assert (trainer.model.config.pooling, trainer.model.cnn.size) == ("first", 2)
+        assert (trainer.model.config.layers, trainer.model.cnn) == ([-1], None)
         return steps, trainer.optimizer.param_groups[0]["lr"]
 
     assert run() == (8, 0.125)

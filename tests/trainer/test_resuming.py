@@ -7,7 +7,7 @@ from transformers import AutoModel, TrainerCallback
 
 from hf_cat import CatError, CatTrainer
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.training import building
+from hf_cat.training import architecture
 from tests.trainer.helpers import (
     NO_CNN,
     TEXTS,
@@ -69,7 +69,7 @@ class Interrupt(TrainerCallback):
 def test_resumes_on_a_model_that_tuning_has_changed(
     new_model, arguments, tmp_path, monkeypatch, mode
 ):
-    monkeypatch.setattr(building, "MAX_RIDGE_FEATURES", 32)  # so that the layers are thinned
+    monkeypatch.setattr(architecture, "MAX_RIDGE_FEATURES", 32)  # so that the layers are thinned
     options = {"num_train_epochs": 2, "save_strategy": "epoch", "learning_rate": 1e-3}
     args = arguments(mode, gradual_unfreezing=True, **options)
     rows = {"train_dataset": dataset(18), "eval_dataset": dataset(9, seed=1)}
@@ -99,7 +99,7 @@ def test_a_checkpoint_without_its_start_finishes_its_loop(
     whole = CatTrainer(new_model(), args, train_dataset=dataset(17))
     whole.train()
     (tmp_path / "run/checkpoint-2/start.safetensors").unlink()
-    monkeypatch.setattr(building, "MAX_RIDGE_FEATURES", 8)
+    monkeypatch.setattr(architecture, "MAX_RIDGE_FEATURES", 8)
     resumed = CatTrainer(new_model(), arguments(), train_dataset=dataset(17))
     resumed.train(str(tmp_path / "run/checkpoint-2"))
     assert_same_weights(weights(resumed.model), weights(whole.model))

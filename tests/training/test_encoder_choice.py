@@ -38,7 +38,7 @@ def test_the_best_encoder_wins_and_the_time_is_told_first(short_list, task, pair
     run = cli("train", rows, "--preset", "best", "--output", "model", "--json")
     assert run.json()["encoder"] == GOOD
     assert "Trying 3 encoders on 120 rows, and then training the best: about 1 min" in run.err
-    assert "allowing for the choosing" in run.json()["scored"]
+    assert "the encoder that was best on the other rows" in run.json()["scored"]
     assert any(OTHER in note for note in run.json()["notes"])
 
 

@@ -11,7 +11,7 @@ import torch
 import hf_cat
 from hf_cat.estimation.scored import score
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.training import building
+from hf_cat.training import architecture
 from hf_cat.training.encoder import contrastive
 from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows
@@ -84,7 +84,7 @@ def test_cross_validation_scores_every_row_and_leaves_the_same_model(encoder):
 
 
 def test_many_rows_keep_fewer_layers(encoder, monkeypatch):
-    monkeypatch.setattr(building, "MAX_RIDGE_FEATURES", 64)
+    monkeypatch.setattr(architecture, "MAX_RIDGE_FEATURES", 64)
     model = train(toy_rows(90), Settings("frozen", encoder, word_size=16)).model
     assert model.config.layers == [-3, -1]
     assert score(torch_predictor(model), toy_rows(60, seed=1)).metrics["accuracy"] > 0.85

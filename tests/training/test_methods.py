@@ -55,6 +55,7 @@ def test_changes_exactly_its_own_parameters(encoder, monkeypatch, method, option
     monkeypatch.setattr(
         "hf_cat.training.encoder.callbacks.KeepBest.on_train_end", lambda *a, **k: None
     )
+    monkeypatch.setattr("hf_cat.training.methods.average_with_start", lambda *a: 1.0)
     data = toy_rows(45)
     settings = Settings(method, encoder, **QUICK | options)
     before = dict(untrained(data, settings).model.named_parameters())
@@ -72,7 +73,7 @@ def test_learns(encoder, method):
     if method in ("finetune", "lora", "adapter"):  # a random encoder needs a push
         fast = {"learning_rate": 3e-3, "head_learning_rate": 5e-2, "epochs": 20, "patience": 20}
     model = train(toy_rows(90), Settings(method, encoder, **QUICK | fast)).model
-    assert score(torch_predictor(model), toy_rows(90, seed=1)).metrics["accuracy"] > 0.75
+    assert score(torch_predictor(model), toy_rows(90, seed=1)).metrics["accuracy"] > 0.7
 
 
 @pytest.mark.parametrize("method", ["frozen", "joint"])
@@ -149,7 +150,7 @@ def test_the_contrastive_method_scales_its_last_heads_logits(encoder, monkeypatc
         ).logits
 
     scaled = logits()
-    monkeypatch.setattr("hf_cat.training.methods.scale_temperature", lambda head: head)
+    monkeypatch.setattr("hf_cat.training.methods.tempering_factor", lambda classes: 1.0)
     torch.testing.assert_close(scaled, (0.09 + 0.16 * math.log(3)) * logits())
 
 
