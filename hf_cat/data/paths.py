@@ -3,11 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from hf_cat.data.labelled import TrainedColumns
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.table import Cell, Record, Row, Table, is_blank
+from hf_cat.files.table import Cell, Record, Table, is_blank
 
 _MAX_PATHS, _MAX_PATH_CHARACTERS, _MAX_ITEMS, _MAX_FLAGS_SHOWN = 200, 200, 4, 3
 
@@ -21,12 +20,9 @@ def with_paths(table: Table, options: ReadOptions, trained: TrainedColumns) -> T
         for name, keys in steps.items()
         if keys[0] in known and any(_follow(record, keys) is not None for _, record in table.rows())
     }
-
-    def rows() -> Iterator[Row]:
-        for row, record in table.rows():
-            yield row, record and record | {name: _follow(record, paths[name]) for name in paths}
-
-    return replace(table, columns=[*table.columns, *paths], rows=rows) if paths else table
+    if not paths:
+        return table
+    return table.with_cells(paths, lambda row: {name: _follow(row, paths[name]) for name in paths})
 
 
 def has_objects(cell: Cell) -> bool:

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     import pyarrow
@@ -30,6 +30,14 @@ class Table:
     notes: list[str] = field(default_factory=list)
     class_names: dict[str, list[str]] = field(default_factory=dict)  # of ClassLabel columns
     schema: "pyarrow.Schema | None" = None  # of a Parquet file, so that an output can keep it
+
+    def with_cells(self, columns: Iterable[str], cells: Callable[[Record], Record]) -> Self:
+        """With these columns too, and each row updated with its `cells`."""
+
+        def rows() -> Iterator[Row]:
+            return ((number, record and record | cells(record)) for number, record in self.rows())
+
+        return replace(self, columns=list(dict.fromkeys([*self.columns, *columns])), rows=rows)
 
 
 def is_blank(cell: Cell) -> bool:

@@ -7,15 +7,8 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from hf_cat.errors import CatError
-from hf_cat.files.exports.common import (
-    DISAGREEMENT,
-    Votes,
-    differ,
-    majority,
-    records_in,
-    scalars_in,
-    single_labels,
-)
+from hf_cat.files.exports.common import record_at, records_in, scalars_in, single_labels
+from hf_cat.files.exports.votes import DISAGREEMENT, Votes, differ, majority
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Row, Table, is_blank, listing
 
@@ -25,7 +18,7 @@ _NOTE = "Read as Argilla's records. Suggestions and the status are left out, and
 
 
 def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
-    is_nested = "responses" in table.columns and any(_mapping(row, "fields") for row in sample)
+    is_nested = "responses" in table.columns and any(record_at(row, "fields") for row in sample)
     is_flat = "_server_id" in table.columns or (
         "status" in table.columns and any(map(_FLATTENED.fullmatch, table.columns))
     )
@@ -36,7 +29,7 @@ def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | No
     disputed = 0
     for _, record in table.rows():
         votes = _votes(record, table.name)
-        fields |= dict.fromkeys(_mapping(record, "fields"))
+        fields |= dict.fromkeys(record_at(record, "fields"))
         questions |= dict.fromkeys(votes)
         disputed += any(map(differ, votes.values()))
     # The question that each column of labels answers.
@@ -51,7 +44,7 @@ def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | No
     def cells(record: Record) -> Record:
         votes = _votes(record, table.name)
         labels = {column: majority(votes.get(question, [])) for column, question in asked.items()}
-        whole = record | _mapping(record, "fields") | labels
+        whole = record | record_at(record, "fields") | labels
         return {column: whole.get(column) for column in columns}
 
     def rows() -> Iterator[Row]:
@@ -63,21 +56,19 @@ def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | No
     return single_labels(replace(table, columns=columns, rows=rows), list(asked), options)
 
 
-def _mapping(record: Record, key: str) -> Record:
-    return record[key] if isinstance(record.get(key), dict) else {}
-
-
 def _votes(record: Record, name: str) -> dict[str, Votes]:
     """For each question, what each annotator submitted."""
     responses = [
         (question, response.get("value"), response.get("status"))
-        for question, given in _mapping(record, "responses").items()
+        for question, given in record_at(record, "responses").items()
         for response in records_in(given)
     ]
     # The server's own form has a response for each annotator, with a value for each question.
     for response in records_in(record.get("responses")):
-        values = _mapping(response, "values")
-        responses += [(q, _mapping(values, q).get("value"), response.get("status")) for q in values]
+        values = record_at(response, "values")
+        responses += [
+            (q, record_at(values, q).get("value"), response.get("status")) for q in values
+        ]
     for column in record:
         if column.endswith(".responses"):
             lists = (_as_list(record.get(key), name) for key in (column, f"{column}.status"))

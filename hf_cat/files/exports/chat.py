@@ -1,7 +1,7 @@
 """Chat fine-tuning data: the user's message is the text, and the assistant's answer its label."""
 
 from hf_cat.files import names
-from hf_cat.files.exports.common import records_in, with_cells
+from hf_cat.files.exports.common import records_in, texts_in
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Table
 
@@ -30,7 +30,8 @@ def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | No
         note += " The label is the assistant's answer."
     if longer := sum(_questions(row) > 1 for _, row in table.rows()):
         note += f" Where the user has several messages, only the last is read: {longer:,} rows."
-    return with_cells(table, columns, cells, note)
+    table.notes.append(note)
+    return table.with_cells(columns, cells)
 
 
 def is_chat(row: Record) -> bool:
@@ -56,17 +57,11 @@ def _questions(row: Record) -> int:
 def _last_exchange(row: Record) -> Record:
     exchange: Record = {"text": None, "label": None}
     for role, turn in _turns(row):
-        words = _words(turn.get("content", turn.get("value", turn.get("parts"))))
+        content = turn.get("content", turn.get("value", turn.get("parts")))
+        if isinstance(content, list):  # of parts, some of which are texts
+            content = "\n".join(texts_in(content))
         if role in _USER:
-            exchange = {"text": words, "label": None}
+            exchange = {"text": content, "label": None}
         elif role in _ASSISTANT:
-            exchange["label"] = words
+            exchange["label"] = content
     return exchange
-
-
-def _words(content: Cell) -> Cell:
-    """A message is a text, or a list of parts of which some are texts."""
-    if not isinstance(content, list):
-        return content
-    texts = (part.get("text") if isinstance(part, dict) else part for part in content)
-    return "\n".join(text for text in texts if isinstance(text, str))

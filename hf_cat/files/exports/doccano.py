@@ -2,7 +2,7 @@
 
 import re
 
-from hf_cat.files.exports.common import Labels, records_in, scalars_in, single_labels, with_cells
+from hf_cat.files.exports.common import Labels, records_in, scalars_in, single_labels
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Table, is_blank
 
@@ -12,8 +12,10 @@ _JOIN = re.compile(r"(?<=\S)#(?=[^#\s])")  # not the # of "C#" or "room #2"
 def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
     named = {column.casefold(): column for column in table.columns}
     if {"text", "annotations", "annotation_approver"} <= named.keys() and "label" not in named:
-        note = "Read as a doccano 1.0 export, whose labels are the numbers of its classes."
-        return single_labels(with_cells(table, ["label"], _annotated, note), ["label"], options)
+        table.notes.append(
+            "Read as a doccano 1.0 export, whose labels are the numbers of its classes."
+        )
+        return single_labels(table.with_cells(["label"], _annotated), ["label"], options)
     if not {"id", "label"} <= named.keys() or not {"text", "data"} & named.keys() or not sample:
         return None
     label = named["label"]
@@ -44,8 +46,8 @@ def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | No
     note = "Read as a doccano export, in which a row with no label is not yet labelled."
     if not table.typed:
         note += " Labels are split at '#', unless --task is classification."
-    table = with_cells(table, list(text), cells_of, note)
-    return single_labels(table, [label], options)
+    table.notes.append(note)
+    return single_labels(table.with_cells(text, cells_of), [label], options)
 
 
 def _annotated(row: Record) -> Record:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from hf_cat.files import names
 from hf_cat.files.decoding import TextFile
 from hf_cat.files.dialect import NO_SEPARATOR, Dialect
-from hf_cat.files.exports.common import single_labels, with_cells
+from hf_cat.files.exports.common import single_labels
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Row, Table, is_blank
 
@@ -53,7 +53,8 @@ def read_column(table: Table, sample: list[Record], options: ReadOptions) -> Tab
     def labels(row: Record) -> Record:
         return {column: _labels_in(row.get(column)) or row.get(column)}
 
-    return single_labels(with_cells(table, [], labels, _NOTE), [column], options)
+    table.notes.append(_NOTE)
+    return single_labels(table.with_cells([], labels), [column], options)
 
 
 def _unquoted(lines: Iterable[str]) -> Iterator[tuple[int, str]]:

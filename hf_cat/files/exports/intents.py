@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hf_cat.errors import CatError
 from hf_cat.files.decoding import TextFile
-from hf_cat.files.exports.common import records_in, scalars_in
+from hf_cat.files.exports.common import records_in, scalars_in, texts_in
 from hf_cat.files.limits import MAX_CELL_CHARACTERS, check_expansion
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Row, Table
@@ -96,6 +96,4 @@ def _examples(examples: Cell) -> list[str]:
     if isinstance(examples, str):
         lines = map(str.strip, examples.split("\n"))
         return [line[1:].strip() for line in lines if line.startswith("-")]
-    items = examples if isinstance(examples, list) else []
-    texts = (item.get("text") if isinstance(item, dict) else item for item in items)
-    return [text.strip() for text in texts if isinstance(text, str)]
+    return [text.strip() for text in texts_in(examples)] if isinstance(examples, list) else []

@@ -8,16 +8,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from hf_cat.files import names
-from hf_cat.files.exports.common import (
-    DISAGREEMENT,
-    Votes,
-    differ,
-    majority,
-    records_in,
-    scalars_in,
-    single_labels,
-    with_cells,
-)
+from hf_cat.files.exports.common import record_at, records_in, scalars_in, single_labels
+from hf_cat.files.exports.votes import DISAGREEMENT, Votes, differ, majority
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Row, Table, is_blank
 
@@ -36,7 +28,8 @@ def read_tasks(table: Table, sample: list[Record], options: ReadOptions) -> Tabl
     controls: dict[str, None] = {}
     disputed = 0
     for _, task in table.rows():
-        fields |= {f: fields.get(f) or " " in str(cell) for f, cell in _data(task).items()}
+        for field, cell in record_at(task, "data").items():
+            fields[field] = fields.get(field) or " " in str(cell)
         votes = _votes(task)
         controls |= dict.fromkeys(votes)
         annotators = len(_annotations(task))
@@ -49,17 +42,17 @@ def read_tasks(table: Table, sample: list[Record], options: ReadOptions) -> Tabl
     label = {"label": next(iter(controls), "")} if len(controls) < 2 else {}
 
     def cells(task: Record) -> Record:
-        added = {field: cell for field, cell in _data(task).items() if field in free}
+        added = {field: cell for field, cell in record_at(task, "data").items() if field in free}
         added |= {column: added.get(field) for column, field in text.items()}
         votes, annotators = _votes(task), len(_annotations(task))
         chosen = {c: majority(_with_blanks(votes.get(c, []), annotators)) for c in controls}
         return added | chosen | {c: chosen.get(name) for c, name in label.items()}
 
-    note = (
+    table.notes.append(
         "Read as a Label Studio export. Predictions, drafts, cancelled annotations and marked "
         "spans are not labels."
     )
-    table = with_cells(table, [*text, *label, *free, *controls], cells, note)
+    table = table.with_cells([*text, *label, *free, *controls], cells)
     if disputed:
         table.notes.append(DISAGREEMENT.format(disputed))
     return single_labels(table, [*label, *controls], options)
@@ -106,10 +99,6 @@ def read_annotations(table: Table, sample: list[Record], options: ReadOptions) -
         table.notes.append(DISAGREEMENT.format(disputes))
     columns = list(dict.fromkeys([*table.columns, *source, *kept]))
     return single_labels(replace(table, columns=columns, rows=rows), list(source), options)
-
-
-def _data(task: Record) -> Record:
-    return task["data"] if isinstance(task.get("data"), dict) else {}
 
 
 def _annotations(task: Record) -> list[Record]:

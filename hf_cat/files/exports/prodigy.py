@@ -2,14 +2,7 @@
 
 from unicodedata import normalize
 
-from hf_cat.files.exports.common import (
-    Labels,
-    label_columns,
-    records_in,
-    scalars_in,
-    single_labels,
-    with_cells,
-)
+from hf_cat.files.exports.common import Labels, label_columns, records_in, scalars_in, single_labels
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Table, is_blank
 
@@ -33,10 +26,11 @@ def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | No
 
     # A text is asked about once for each label, and may be accepted under several.
     accepted: dict[str, dict[Cell, None]] = {}
-    for _, row in table.rows() if len(asked) > 1 and "_input_hash" in table.columns else ():
-        if _answer(row) == "accept" and "_input_hash" in row:
-            so_far = accepted.setdefault(str(row["_input_hash"]), {})
-            so_far |= dict.fromkeys(scalars_in(row.get("label")))
+    if len(asked) > 1 and "_input_hash" in table.columns:
+        for _, row in table.rows():
+            if _answer(row) == "accept" and "_input_hash" in row:
+                so_far = accepted.setdefault(str(row["_input_hash"]), {})
+                so_far |= dict.fromkeys(scalars_in(row.get("label")))
 
     def labels(row: Record) -> Labels:
         if binary:
@@ -56,8 +50,8 @@ def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | No
     how = "Rejected and ignored rows are unlabelled."
     if binary:
         how = f"Accepted rows are {yes!r}, rejected rows {no!r}, and ignored rows unlabelled."
-    table = with_cells(table, [*columns, *kept], cells, f"Read as a Prodigy export. {how}")
-    return single_labels(table, columns, options)
+    table.notes.append(f"Read as a Prodigy export. {how}")
+    return single_labels(table.with_cells([*columns, *kept], cells), columns, options)
 
 
 def _answer(row: Record) -> str:

@@ -1,6 +1,6 @@
 """spaCy: `cats` gives each label a score, in a record or in a (text, annotations) pair."""
 
-from hf_cat.files.exports.common import Labels, label_columns, single_labels, with_cells
+from hf_cat.files.exports.common import Labels, label_columns, record_at, single_labels
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Record, Table
 
@@ -35,12 +35,12 @@ def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | No
     note = "Read as spaCy cats."
     if soft:
         note += " Where scores add up to 1 the highest is the label, and elsewhere those from 0.5."
-    table = with_cells(table, ["text"] * paired + columns, cells, note)
+    table.notes.append(note)
+    table = table.with_cells(["text", *columns] if paired else columns, cells)
     return single_labels(table, columns, options)
 
 
 def _scores(row: Record) -> dict[str, float]:
     holder = row["column_2"] if isinstance(row.get("column_2"), dict) else row
-    cats = holder["cats"] if isinstance(holder.get("cats"), dict) else {}
-    numbers = {name: score for name, score in cats.items() if isinstance(score, int | float)}
-    return {name: score for name, score in numbers.items() if 0 <= score <= 1}
+    cats = record_at(holder, "cats").items()
+    return {name: x for name, x in cats if isinstance(x, int | float) and 0 <= x <= 1}
