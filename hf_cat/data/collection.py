@@ -93,15 +93,13 @@ def read_collection(
     if require_labels and not (merged.train or classes):
         problem = "No row has a label. Name the classes with --labels, or see --label-column."
         raise CatError(" ".join([problem, *merged.train.reading.notes]))
-    # Training uses the unlabelled rows, so they do not count as dropped.
-    reading = merged.train.reading
-    dropped = {why: count for why, count in reading.dropped.items() if why != "no label"}
-    train = replace(merged.train, reading=replace(reading, dropped=dropped))
+    train = replace(merged.train, reading=merged.train.reading.keeping_unlabelled())
     if classes:
         train = replace(train, declared_classes=known.classes)
     rows = list(merged.rows)
-    for source in () if unlabelled is None else as_sources(unlabelled):
-        rows += _texts_alone(source, options, train)
+    if unlabelled is not None:
+        for source in as_sources(unlabelled):
+            rows += _texts_alone(source, options, train)
     splits = with_other_splits(Splits(train, rows=rows), opened[0], options, validation, test)
     columns = [name for table in tables for name in table.columns]
     schema = next((table.schema for table in tables if table.schema), None)
@@ -142,14 +140,15 @@ def _read_alike(
         lacks_flagged = is_flagged_somewhere and not has_flagged(tables[i])
         own = replace(options, label_columns=()) if lacks_flagged else options
         table = replace(tables[i], notes=list(tables[i].notes))  # it may be read again
-        train, rows = read_rows(table, own, like, require_labels=needs_labels)
-        parts[i], found = Splits(train, rows=rows), TrainedColumns.of(train)
+        parts[i] = read_rows(table, own, like, require_labels=needs_labels)
+        train = parts[i].train
         alone = replace(table, notes=[]), own, known
-        if is_guess and not train and (rival := read_rows(*alone, require_labels=False)[0]):
+        if is_guess and not train and (rival := read_rows(*alone, require_labels=False).train):
             both = listing([*like.labels, *rival.reading.label_columns])
             raise CatError(f"The labels could be in {both}. Choose with --label-column.")
         if train and like is known:
             is_guess = not (flagged or known.classes or any(surely_has_labels(table)[1:]))
+            found = TrainedColumns.of(train)
             task = None if train.task == "classification" else train.task
             like = replace(found, task=task, classes=known.classes or found.classes, are_named=True)
     if len(tasks := {part.train.task for part in parts.values() if part.train}) > 1:
@@ -169,8 +168,7 @@ def _merged(parts: Sequence[Splits], tables: Sequence[Table]) -> Splits:
         changed = [new.number for old, new in repeats if new and _conflict(old, new)]
         rows, earlier = [old for old, new in repeats if not new], {row.input for row in rows}
         rows += [row for row in part.rows if row.label is not None or row.input not in earlier]
-        reading = replace(part.train.reading, dropped=dict(part.train.reading.dropped))
-        reading.dropped.pop("no label", None)
+        reading = part.train.reading.keeping_unlabelled()
         notes += [f"{table.name}: {line}" for line in reading.remarks]
         if changed:
             notes.append(
@@ -184,16 +182,7 @@ def _merged(parts: Sequence[Splits], tables: Sequence[Table]) -> Splits:
     reading = replace(
         lead.reading, dropped={}, notes=tuple(notes), unlabelled=len(rows) - len(labelled), ids={}
     )
-    train = LabelledTexts(
-        [row.input for row in labelled],
-        [row.label for row in labelled],
-        lead.task,
-        [row.number for row in labelled],
-        reading,
-        lead.declared_classes,
-        [row.provenance for row in labelled],
-    )
-    return Splits(train, rows=rows)
+    return Splits.of(rows, lead.task, reading, lead.declared_classes)
 
 
 def _conflict(old: SourceRow, new: SourceRow) -> bool:

@@ -13,6 +13,7 @@ from hf_cat.files.table import Cell, Record
 from hf_cat.tasks import Task
 
 Label = str | int | float | bool
+Target = Label | list[Label]  # a row's class, classes or number
 Input = str | tuple[str, str]
 
 
@@ -47,6 +48,10 @@ class Reading:
             for why, count in self.dropped.items()
         ]
         return [*self.notes, *dropped]
+
+    def keeping_unlabelled(self) -> Self:
+        """Training uses the unlabelled rows, so they do not count as dropped."""
+        return replace(self, dropped={k: n for k, n in self.dropped.items() if k != "no label"})
 
 
 @dataclass(frozen=True)
@@ -121,7 +126,7 @@ class SourceRow(NamedTuple):
     number: int  # where a person finds it in their file
     record: Record  # every cell, as it came
     input: Input
-    label: Any  # None if it has none yet
+    label: Target | None  # None if it has none yet
     provenance: Provenance = Provenance()
 
 
@@ -131,6 +136,23 @@ class Splits:
     validation: LabelledTexts | None = None
     test: LabelledTexts | None = None
     rows: list[SourceRow] = field(default_factory=list)  # of the training split, labelled or not
+
+    @classmethod
+    def of(
+        cls, rows: list[SourceRow], task: Task, reading: Reading, declared: Sequence[Label]
+    ) -> Self:
+        """Those of the rows that have a label are the training split."""
+        labelled = [row for row in rows if row.label is not None]
+        train = LabelledTexts(
+            [row.input for row in labelled],
+            [row.label for row in labelled],
+            task,
+            [row.number for row in labelled],
+            reading,
+            tuple(declared),
+            [row.provenance for row in labelled],
+        )
+        return cls(train, rows=rows)
 
     @property
     def unlabelled(self) -> list[Input]:

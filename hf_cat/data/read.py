@@ -27,16 +27,13 @@ _UNTRAINED = TrainedColumns()
 def read_splits(
     source: Source,
     options: ReadOptions = _INFER_ALL,
-    validation: Source | None = None,
-    test: Source | None = None,
-    *,
-    require_labels: bool = True,
+    validation: Source = None,
+    test: Source = None,
 ) -> Splits:
     """Read a source's splits, and any given apart, with the columns and classes of the first."""
     tables = open_splits(source, options, _UNTRAINED)
-    first = training_table(tables)
-    train, rows = read_rows(first, options, _UNTRAINED, require_labels=require_labels)
-    return with_other_splits(Splits(train, rows=rows), tables, options, validation, test)
+    splits = read_rows(training_table(tables), options, _UNTRAINED)
+    return with_other_splits(splits, tables, options, validation, test)
 
 
 def training_table(tables: Tables) -> Table:
@@ -74,9 +71,9 @@ def read_labelled(
     tables = open_splits(source, options, trained)
     first = tables.get("train")
     if first is tables[_candidates(tables, split)[0]]:
-        return read_rows(first, options, trained)[0]
+        return read_rows(first, options, trained).train
     if first and (options.named_columns or not trained.labels):
-        learnt = TrainedColumns.of(read_rows(first, options, trained)[0])
+        learnt = TrainedColumns.of(read_rows(first, options, trained).train)
         texts = trained.texts if trained.texts and not options.named_columns else learnt.texts
         trained = replace(learnt, texts=texts, classes=trained.classes or learnt.classes)
     return _read_other(tables, SPLIT_NAMES[split], first, options, trained)
@@ -162,7 +159,7 @@ def _read_like(
         has_flagged = present >= set(map(plain, options.named_columns))
         if not has_flagged and not all(map(is_made_up, table.columns)):
             options = replace(options, text_columns=(), pair_column=None, label_columns=())
-    data = read_rows(table, options, trained)[0]
+    data = read_rows(table, options, trained).train
     if set(data.class_counts) == {-1} and -1 not in trained.classes:
         raise withheld
     return data

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from hf_cat.data.columns import Columns, Names
 from hf_cat.data.label_columns import LabelColumns
-from hf_cat.data.labelled import Input, LabelledTexts, Reading, SourceRow, TrainedColumns, halves
+from hf_cat.data.labelled import Input, Reading, SourceRow, Splits, TrainedColumns, halves
 from hf_cat.data.labels import LabelReader
 from hf_cat.data.paths import path_advice, with_paths
 from hf_cat.data.provenance import Provenance, source_of
 from hf_cat.errors import CatError
-from hf_cat.files.decoding import MAX_CELL_CHARACTERS, too_long
+from hf_cat.files.limits import MAX_CELL_CHARACTERS, too_long
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
 from hf_cat.files.sources import open_tables
@@ -48,7 +48,7 @@ def open_splits(source: Source, options: ReadOptions, trained: TrainedColumns) -
 
 def read_rows(
     table: Table, options: ReadOptions, trained: TrainedColumns, *, require_labels: bool = True
-) -> tuple[LabelledTexts, list[SourceRow]]:
+) -> Splits:
     """The labelled rows, and every usable row, whether it has a label yet or not."""
     options = replace(options, task=trained.task or options.task)
     table = with_paths(table, options, trained)
@@ -84,15 +84,18 @@ def read_rows(
     task = reader.task or "classification"
     if options.blank == "none" and task != "multi_label" and label_columns:
         raise CatError(f"--blank none is for multi-label tasks, not {task}. See --task.")
-    kept = []
-    for i, label in enumerate(labels):
-        if label is None or (task == "classification" and isinstance(label, list)):
-            dropped["several labels" if label else "no label"].append(numbers[i])
-        else:
-            kept.append(i)
-    unlabelled = [i for i, label in enumerate(labels) if label is None]
+    source, usable = source_of(label_columns, table.columns), []
+    for row, record, item, label in zip(numbers, records, items, labels, strict=True):
+        provenance = Provenance.read(record, source, f"{table.name}, row {row}")
+        if task == "classification" and isinstance(label, list):
+            dropped["several labels"].append(row)
+            continue
+        if label is None:
+            dropped["no label"].append(row)
+        usable.append(SourceRow(row, record, item, label, provenance))
     counts = {reason: len(found) for reason, found in dropped.items()}
-    if not kept and (require_labels or not unlabelled):
+    unlabelled = counts.get("no label", 0)
+    if not usable or (require_labels and unlabelled == len(usable)):
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in counts.items())
         problem = (
             f"{table.name} has no usable rows ({reasons}), with text from {listing(used)} and "
@@ -101,19 +104,8 @@ def read_rows(
         raise NoUsableRows(f"{problem} {_WITHOUT_LABELS}" if unlabelled else problem)
     table.notes += [_NOTES[why].format(listing(dropped[why])) for why in dropped if why in _NOTES]
     notes = tuple(table.notes)
-    reading = Reading(
-        texts, pair, label_columns, counts, notes, len(unlabelled), ids, trained.codes
-    )
-    source = source_of(label_columns, table.columns)
-    provenance = [
-        Provenance.read(record, source, f"{table.name}, row {row}")
-        for record, row in zip(records, numbers, strict=True)
-    ]
-    data = LabelledTexts(items, labels, task, numbers, reading, tuple(reader.declared), provenance)
-    usable = sorted(kept + unlabelled)
-    return data.select(kept), [
-        SourceRow(numbers[i], records[i], items[i], labels[i], provenance[i]) for i in usable
-    ]
+    reading = Reading(texts, pair, label_columns, counts, notes, unlabelled, ids, trained.codes)
+    return Splits.of(usable, task, reading, reader.declared)
 
 
 def as_input(record: Record, texts: Names, pair: str | None, source: str, row: int) -> Input:

@@ -4,8 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_cat.data.arrays import from_python
+from hf_cat.data.collection import read_collection
 from hf_cat.data.labelled import TrainedColumns
-from hf_cat.data.read import read_for_model, read_splits
+from hf_cat.data.read import read_for_model
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
 from hf_cat.files.options import ReadOptions
@@ -34,9 +35,9 @@ def test_any_table_is_read_whole_or_refused(rows, other, options):
     with suppress(CatError):
         from_python(["a text"] * len(rows), [row.get("label") for row in rows], options.task)
     with suppress(CatError):
-        splits = read_splits(rows, options, require_labels=False)
+        splits = read_collection(rows, options, require_labels=False).splits
         data = splits.train
-        assert len(data) + sum(data.reading.dropped.values()) == len(rows)
+        assert len(splits.rows) + sum(data.reading.dropped.values()) == len(rows)
         assert len(splits.unlabelled) == data.reading.unlabelled
         assert all(isinstance(label, KINDS[data.task]) for label in data.labels)
         trained = TrainedColumns.of(data)
