@@ -99,8 +99,7 @@ def _labels_by_side(lines: list[str], mark: str) -> dict[Side, list[str]]:
     for side in sides:
         pairs = [split_label(line, mark, side) for line in marked]
         labels = [label for text, label in pairs if _could_be_label(label, text, mark, side)]
-        counts = Counter(labels)
-        are_few = 1 < len(counts) <= len(labels) / 2
+        are_few = 1 < len(set(labels)) <= len(labels) / 2
         if are_few and len(labels) >= max(least, 0.8 * len(marked)):
             found[side] = labels
     return found

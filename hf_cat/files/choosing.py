@@ -10,11 +10,11 @@ Rows = Sequence[Collection[Cell]]
 
 
 def only_table(tables: Mapping[str, Rows], name: str) -> str:
-    """The one table worth reading. A cover page or a list of names is no rival to it."""
+    """The one table worth reading. A cover page or a list of names does not count."""
     texts = {key: sum(map(_has_text, rows[:SAMPLE_ROWS])) for key, rows in tables.items()}
-    rivals = [key for key, rows in tables.items() if _is_wide(rows)] or list(tables)
-    if len(rivals) == 1 and (texts[rivals[0]] or not any(texts.values())):
-        return rivals[0]
+    candidates = [key for key, rows in tables.items() if _is_wide(rows)] or list(tables)
+    if len(candidates) == 1 and (texts[candidates[0]] or not any(texts.values())):
+        return candidates[0]
     ranked = sorted(tables, key=lambda key: (texts[key], len(tables[key])), reverse=True)
     raise several_tables(ranked, name)
 

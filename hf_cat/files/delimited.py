@@ -15,7 +15,7 @@ from hf_cat.files.dialect import NO_SEPARATOR, Dialect, Parsed
 from hf_cat.files.grid import find_named_header, grid_table
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import SAMPLE_ROWS, Table, is_number
-from hf_cat.files.write import undefused
+from hf_cat.files.write import unescape_formula
 
 _MISSING = ("NA", "NULL", "\\N")  # as R and databases write it
 
@@ -24,7 +24,7 @@ class _Fit:
     """The table that a dialect makes of a file's first lines."""
 
     def __init__(self, dialect: Dialect, sample: list[str], options: ReadOptions) -> None:
-        mark, quote, spaced = dialect.delimiter, dialect.quotechar, dialect.skipinitialspace
+        mark, quote = dialect.delimiter, dialect.quotechar
         parsed = [row for row in islice(dialect.parse(sample), SAMPLE_ROWS) if row.cells]
         self.dialect, self.header = dialect, find_named_header([r.cells for r in parsed], options)
         self.body = body = parsed[self.header :]
@@ -37,7 +37,8 @@ class _Fit:
         self.columns = [Counter(column) for column in zip(*self.rows, strict=True)]
         self.regularity = len(self.rows) / len(widths)
         self.is_filled = sum(width >= self.width for width in widths) > max(1, len(widths) / 4)
-        opening = re.compile(f"(^|{re.escape(mark)}){' *+' * spaced}{quote}")
+        spaces = " *+" if dialect.skipinitialspace else ""
+        opening = re.compile(f"(^|{re.escape(mark)}){spaces}{quote}")
         valid = [0 if row.broken else len(opening.findall(row.lines[0])) for row in body]
         self.quoted = sum(valid)
         self.stray = sum(quote in row.lines[0] for row in body) - sum(map(bool, valid))
@@ -66,7 +67,7 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
     if literal and width == 1 and options.header is None:
         options = replace(options, header=fit.header == 0)
     prose = max(range(width), key=lambda i: sum(len(r[i]) + r[i].count(" ") for r in fit.rows))
-    guarded = bool(fit.body) and _is_our_output(fit.body[0].cells)
+    is_escaped = bool(fit.body) and _is_our_output(fit.body[0].cells)
     quoted_columns = _quoted_columns(fit)
 
     if any(all(x[:1] == x[-1:] == "'" for x in cells) for cells in zip(*fit.rows[1:], strict=True)):
@@ -78,7 +79,7 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
 
     def grid() -> Iterator[tuple[int, list[str]]]:
         rows = dialect.parse(text.lines(), width if literal else 0)
-        for row in islice(rows, bool(declared), None):
+        for row in islice(rows, 1 if declared else 0, None):
             line, lines, cells, broken = row
             for column in _bare_missing(row, quoted_columns, dialect):
                 note(line, "NA or NULL is a missing value, since the column's values have quotes")
@@ -96,7 +97,7 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
             like_rows = (len(dialect.split(each)) in (0, width) for each in lines)
             if len(lines) > 1 and width > 1 and (literal or all(like_rows)):
                 note(line, "quotes make one row of several lines; delete them if they are stray")
-            if guarded and (bare := list(map(undefused, cells))) != cells:
+            if is_escaped and (bare := list(map(unescape_formula, cells))) != cells:
                 cells = bare
                 note(line, "the apostrophe that guards a formula is removed")
             yield line, cells
@@ -110,7 +111,7 @@ def _fit(mark: str, sample: list[str], options: ReadOptions) -> _Fit:
     unusual = whole.startswith("'") or f"'{mark}'" in whole or f'"{mark} "' in whole
     if standard.regularity == 1 and not standard.stray and not unusual:
         return standard
-    dialects = [Dialect(mark, "'")] * ("'" in whole)
+    dialects = [Dialect(mark, "'")] if "'" in whole else []
     dialects += [Dialect(mark, q, escapechar="\\") for q in "\"'" if f"\\{q}" in whole]
     dialects += [Dialect(mark, q, skipinitialspace=True) for q in "\"'" if f"{mark} {q}" in whole]
     others = (_Fit(dialect, sample, options) for dialect in dialects)
@@ -138,7 +139,7 @@ def _wrapped_row(cell: str, fit: _Fit) -> list[str]:
 
 
 def _is_our_output(header: list[str]) -> bool:
-    """Whether `predict`, `suggest`, `label` or `audit` wrote this, and so guarded its formulas."""
+    """Whether `predict`, `suggest`, `label` or `audit` wrote this, and so escaped its formulas."""
     return bool(names.predicted(header)) or {"problem", "suggested_label", "doubt"} <= set(header)
 
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hf_cat.files.attached_labels import Side, split_label
 from hf_cat.files.limits import MAX_CELL_CHARACTERS
@@ -36,7 +36,7 @@ class Dialect(NamedTuple):
             return
         # Above the limit on cells, so that a long one is refused and never taken for a stray quote.
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_CELL_CHARACTERS))
-        settings: dict[str, Any] = {"strict": True, **self._asdict()}
+        settings = self._asdict() | {"strict": True}
         del settings["label_side"]
         source, number, retry = iter(lines), 1, ""
         while line := retry or next(source, ""):

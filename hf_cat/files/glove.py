@@ -5,11 +5,11 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Generator, Iterable
+from contextlib import ExitStack, closing
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from huggingface_hub import hf_hub_download
@@ -41,7 +41,7 @@ def read_glove(
         path = _download(source)
         size = int(source.rpartition(".")[2].removesuffix("d"))
     try:
-        with _open_text(path, size) as lines:
+        with closing(_lines(path, size)) as lines:
             return _parse(lines, set(wanted), frequent, source)
     except UnicodeDecodeError as error:
         raise CatError(
@@ -65,30 +65,26 @@ def _download(name: str) -> Path:
         ) from error
 
 
-@contextmanager
-def _open_text(path: Path, size: int) -> Iterator[Iterable[str]]:
+def _lines(path: Path, dimensions: int) -> Generator[str, None, None]:
+    stored, unpacked = path.stat().st_size, 0
     with ExitStack() as stack:
-        stream: Any = stack.enter_context(path.open("rb"))
-        signature = stream.peek(4)
-        if signature.startswith(b"\x1f\x8b"):
-            stream = gzip.GzipFile(fileobj=stream)
-        elif signature.startswith(b"PK\x03\x04"):
-            archive = stack.enter_context(zipfile.ZipFile(stream))
-            stream = archive.open(_choose_member(archive.namelist(), size, path))
-        yield _lines(stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig")), path)
-
-
-def _lines(stream: IO[str], path: Path) -> Iterator[str]:
-    stored, size = path.stat().st_size, 0
-    while line := stream.readline(_MAX_LINE):
-        if len(line) == _MAX_LINE:
-            raise CatError(
-                f"A line of {path} is over the limit of {_MAX_LINE:,} characters. "
-                "Give a file with a word and its numbers on each line."
-            )
-        size += len(line)
-        check_expansion(path.name, stored, size, "Unpack it first.")
-        yield line
+        raw = stack.enter_context(path.open("rb"))
+        stream: IO[bytes] | gzip.GzipFile = raw
+        if raw.peek(4).startswith(b"\x1f\x8b"):
+            stream = gzip.GzipFile(fileobj=raw)
+        elif raw.peek(4).startswith(b"PK\x03\x04"):
+            archive = stack.enter_context(zipfile.ZipFile(raw))
+            stream = archive.open(_choose_member(archive.namelist(), dimensions, path))
+        text = stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig"))
+        while line := text.readline(_MAX_LINE):
+            if len(line) == _MAX_LINE:
+                raise CatError(
+                    f"A line of {path} is over the limit of {_MAX_LINE:,} characters. "
+                    "Give a file with a word and its numbers on each line."
+                )
+            unpacked += len(line)
+            check_expansion(path.name, stored, unpacked, "Unpack it first.")
+            yield line
 
 
 def _choose_member(names: list[str], size: int, path: Path) -> str:

@@ -44,11 +44,12 @@ def grid_table(name: str, grid: Grid, options: ReadOptions, notes: list[str]) ->
                 notes.append(_GUESSED.format(f"Row {number}"))
     width = max(map(len, rows[position:]), default=1)
     columns = unique_names([*header, *[None] * (width - len(header))])
+    blank_line = [""] if width == 1 else []  # in a single column, it is an empty text
 
     def records() -> Iterator[Row]:
         for number, cells in grid():
             if number not in skipped:
-                yield number, dict(zip(columns, cells or [""] * (width == 1), strict=False))
+                yield number, dict(zip(columns, cells or blank_line, strict=False))
 
     return Table(name, columns, records, typed=False, notes=notes)
 

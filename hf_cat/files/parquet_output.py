@@ -3,7 +3,7 @@
 import json
 import pickle
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -12,19 +12,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hf_cat.files.inputs import Inputs
-from hf_cat.files.table import Cell
+from hf_cat.files.table import Cell, as_text
 
 BATCH_ROWS = 5_000
 _UNFIT = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
 def write_parquet(
-    path: Path,
-    names: list[str],
-    rows: Iterable[list[Cell]],
-    schema: pa.Schema | None,
-    inputs: Inputs,
-    as_text: Callable[[Cell], str],
+    path: Path, names: list[str], rows: Iterable[list], schema: pa.Schema | None, inputs: Inputs
 ) -> None:
     """A column's type is known only after its last row, so batches wait in a private file."""
     originals = {field.name: field for field in schema or ()}
@@ -42,7 +37,7 @@ def write_parquet(
         with pq.ParquetWriter(path, written) as writer:
             for _ in range(batches):
                 pairs = zip(columns, pickle.load(spool), strict=True)
-                arrays = [column.array(cells, as_text) for column, cells in pairs]
+                arrays = [column.array(cells) for column, cells in pairs]
                 writer.write_table(pa.Table.from_arrays(arrays, schema=written))
 
 
@@ -68,7 +63,7 @@ class _Column:
         if self.inferred is not None:
             self.inferred = _widened(self.inferred, cells)
 
-    def array(self, cells: Sequence[Cell], as_text: Callable[[Cell], str]) -> pa.Array:
+    def array(self, cells: Sequence[Cell]) -> pa.Array:
         if self.original is None and self.inferred is None:
             cells = [None if x is None else as_text(x).encode(errors="replace") for x in cells]
         return self._typed(cells)

@@ -1,14 +1,13 @@
 """Lists, dicts, NumPy and pandas objects and `datasets` objects, without importing any of those."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
 
 from hf_cat.errors import CatError
 from hf_cat.files.choosing import named_table, only_table
 from hf_cat.files.names import SPLIT_NAMES
 from hf_cat.files.table import Cell, Record, Row, Table, listing, unique_names
 
-Source = Any  # a path, a Hub id, or an object of a library that is not imported
+Source = object  # a path, a Hub id, or an object of a library that is not imported
 _RASA_EXAMPLES = "rasa_nlu_data.common_examples"
 
 
@@ -30,8 +29,9 @@ def object_tables(
     if not keys or (unused and not all(_holds_rows(parts[key]) for key in keys.values())):
         return {"train": _table(source, name)}
     tables = {split: _table(parts[key], f"{name} ({split})") for split, key in keys.items()}
-    for table in tables.values() if unused else ():
-        table.notes.append(f"Only the splits are read. Left out: {listing(unused)}.")
+    if unused:
+        for table in tables.values():
+            table.notes.append(f"Only the splits are read. Left out: {listing(unused)}.")
     return tables
 
 
@@ -44,7 +44,7 @@ def records_table(name: str, values: Callable[[], Iterator[tuple[int, Cell]]]) -
     return Table(name, list({key: None for _, record in rows() for key in record}), rows)
 
 
-def class_names(features: Mapping[str, Source]) -> dict[str, list[str]]:
+def class_names(features: Mapping[str, Cell]) -> dict[str, list[str]]:
     """The names of each ClassLabel, or list of them, in features that are given as plain dicts."""
     inner = {
         column: feature[0] if isinstance(feature, list) else feature.get("feature", feature)

@@ -1,5 +1,7 @@
 """The one shape that every source takes before its columns mean anything."""
 
+import json
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -57,6 +59,17 @@ def as_number(cell: Cell) -> float:
     if grouped := _GROUPED_NUMBER.fullmatch(text):
         text = text.replace(grouped[1], "")
     return float(text.replace(",", ".").replace("−", "-"))
+
+
+def finite(cell: Cell) -> Cell:
+    """None in place of NaN or infinity, which JSON and spreadsheets lack."""
+    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+
+def as_text(cell: Cell) -> str:
+    if isinstance(cell, list | tuple | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return "" if finite(cell) is None else str(cell)
 
 
 def whole_characters(text: str) -> str:

@@ -3,22 +3,22 @@
 import csv
 import gzip
 import json
-import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 from unicodedata import east_asian_width
 
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file
 from hf_cat.files.inputs import Inputs
-from hf_cat.files.table import Cell, Record, is_number
+from hf_cat.files.table import Cell, Record, as_text, finite, is_number
 
 if TYPE_CHECKING:
     import pyarrow
+    from xlsxwriter.workbook import Workbook, Worksheet
 
 _TEXT_FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -37,11 +37,6 @@ class Origin(NamedTuple):
 
 
 NO_ORIGIN = Origin()
-
-
-def check_format(path: Path) -> None:
-    """Refuse a name that says no known format."""
-    _format(Path(path))
 
 
 def write_rows(
@@ -65,40 +60,41 @@ def write_rows(
         unicode = (sys.stdout.encoding or "").lower() == "utf-8"
         sys.stdout.writelines(f"{line}\n" for line in _objects(columns, cells(), unicode))
         return count
-    suffix = _format(Path(path))
+    suffix = check_format(path)
     with atomic_file(path, overwrite=overwrite) as draft:
         if suffix == ".parquet":
             from hf_cat.files.parquet_output import write_parquet  # pyarrow is slow to import
 
-            write_parquet(draft, columns, cells(), origin.schema, origin.inputs, _as_text)
+            write_parquet(draft, columns, cells(), origin.schema, origin.inputs)
         elif suffix == ".xlsx":
             _write_xlsx(draft, columns, cells(), choices or {})
         else:
-            opener: Callable[..., Any] = gzip.open if str(path).lower().endswith(".gz") else open
+            opener = gzip.open if str(path).lower().endswith(".gz") else open
             with opener(draft, "wt", encoding="utf-8", errors="replace", newline="") as stream:
                 _write_text(stream, suffix, columns, cells())
     return count
 
 
-def defused(cell: Cell) -> str:
+def escape_formula(cell: Cell) -> str:
     """A cell of a CSV file, with an apostrophe before what a spreadsheet would run."""
-    text = _as_text(cell)
-    return f"'{text}" if _needs_guard(text) else text
+    text = as_text(cell)
+    return f"'{text}" if _needs_escape(text) else text
 
 
-def undefused(text: str) -> str:
-    """The text that `defused` was given."""
-    return text.removeprefix("'") if _needs_guard(text) else text
+def unescape_formula(text: str) -> str:
+    """The text that `escape_formula` was given."""
+    return text.removeprefix("'") if _needs_escape(text) else text
 
 
-def _needs_guard(text: str) -> bool:
-    """A text that looks guarded already gets another apostrophe, so that it keeps its own."""
+def _needs_escape(text: str) -> bool:
+    """A text that looks escaped already gets another apostrophe, so that it keeps its own."""
     bare = text.lstrip("'")
     return bool(_FORMULA.match(bare)) and not is_number(bare)
 
 
-def _format(path: Path) -> str:
-    name = path.name.lower()
+def check_format(path: Path) -> str:
+    """The suffix that says the format. A name that says no known one is refused."""
+    name = Path(path).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix
     if suffix in _TEXT_FORMATS or name.endswith((".parquet", ".xlsx")):
         return suffix
@@ -111,8 +107,8 @@ def _format(path: Path) -> str:
 def _write_text(stream: IO[str], suffix: str, columns: list[str], rows: Rows) -> None:
     if suffix in (".csv", ".tsv"):
         writer = csv.writer(stream, delimiter="," if suffix == ".csv" else "\t")
-        writer.writerow(map(defused, columns))
-        writer.writerows(map(defused, row) for row in rows)
+        writer.writerow(map(escape_formula, columns))
+        writer.writerows(map(escape_formula, row) for row in rows)
     elif suffix == ".json":
         stream.write("[")
         for position, line in enumerate(_objects(columns, rows)):
@@ -124,20 +120,10 @@ def _write_text(stream: IO[str], suffix: str, columns: list[str], rows: Rows) ->
 
 def _objects(columns: list[str], rows: Rows, unicode: bool = True) -> Iterator[str]:
     for row in rows:
-        record = dict(zip(columns, map(_finite, row), strict=True))
+        record = dict(zip(columns, map(finite, row), strict=True))
         line = json.dumps(record, ensure_ascii=not unicode, default=str)
         # Escaped, since many readers end a line at the first three and UTF-8 lacks the rest.
         yield re.sub("[\x85\u2028\u2029\ud800-\udfff]", lambda odd: json.dumps(odd[0])[1:-1], line)
-
-
-def _finite(cell: Cell) -> Cell:
-    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
-
-
-def _as_text(cell: Cell) -> str:
-    if isinstance(cell, list | tuple | dict):
-        return json.dumps(cell, ensure_ascii=False, default=str)
-    return "" if _finite(cell) is None else str(cell)
 
 
 def _write_xlsx(path: Path, columns: list[str], rows: Rows, choices: Choices) -> None:
@@ -155,7 +141,7 @@ def _write_xlsx(path: Path, columns: list[str], rows: Rows, choices: Choices) ->
 
     def write(number: int, row: list[Cell]) -> None:
         for position, cell in enumerate(row):
-            text = _as_text(cell).encode(errors="replace").decode()
+            text = as_text(cell).encode(errors="replace").decode()
             if number >= _XLSX_ROWS or position >= _XLSX_COLUMNS or len(text) > _XLSX_CHARACTERS:
                 raise CatError(
                     f"Row {number:,} does not fit in xlsx, which holds {_XLSX_ROWS:,} rows and "
@@ -192,7 +178,9 @@ def _write_xlsx(path: Path, columns: list[str], rows: Rows, choices: Choices) ->
             raise OSError(str(error)) from error
 
 
-def _add_drop_down(book: Any, sheet: Any, column: int, rows: int, values: list[str]) -> None:
+def _add_drop_down(
+    book: "Workbook", sheet: "Worksheet", column: int, rows: int, values: list[str]
+) -> None:
     """From a hidden sheet, since a list that is written in place holds only 255 characters."""
     if rows and values:
         source = book.add_worksheet()

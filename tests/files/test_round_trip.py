@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from hf_cat.files.write import defused, undefused, write_rows
+from hf_cat.files.write import escape_formula, unescape_formula, write_rows
 
 PIECES = [*"ab é語,;|\t\n\"'\\#\x85", "word", " and ", "NA", "1", "3,5"]
 texts = st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join).map(str.strip)
@@ -60,7 +60,7 @@ awkward = st.lists(st.sampled_from(AWKWARD), min_size=1, max_size=6).map("".join
 
 @given(st.text("'=-+@ \t1x"))
 def test_taking_the_guard_off_gives_the_text_back(text):
-    assert undefused(defused(text)) == text
+    assert unescape_formula(escape_formula(text)) == text
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "json", "jsonl", "parquet", "xlsx"])
