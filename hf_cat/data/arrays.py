@@ -2,30 +2,29 @@
 
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from hf_cat.data.label_cells import check_class_count, numeric_task
 from hf_cat.data.label_lists import as_vectors, parse_list
-from hf_cat.data.labelled import Input, LabelledTexts
+from hf_cat.data.labelled import Input, Label, LabelledTexts, Target
 from hf_cat.errors import CatError
 from hf_cat.files.python_objects import as_list, native
-from hf_cat.files.table import is_blank, listing, whole_characters
+from hf_cat.files.table import Cell, is_blank, listing, whole_characters
 from hf_cat.tasks import Task
 
 
-def from_python(inputs: Any, labels: Any, task: Task | None = None) -> LabelledTexts:
+def from_python(inputs: object, labels: object, task: Task | None = None) -> LabelledTexts:
     """Take `X` and `y` as an estimator gets them. Nothing is merged or dropped."""
-    items, values = as_inputs(inputs), as_list(labels, "labels")
-    if len(items) != len(values):
-        raise CatError(f"There are {len(items)} texts but {len(values)} labels.")
+    items = as_inputs(inputs)
+    values = _one_for_each(labels, len(items))
     if not items:
         raise CatError("There are no texts to learn from.")
-    is_matrix = len(getattr(labels, "shape", ())) == 2
-    if is_matrix and labels.shape[1] == 1 and task != "multi_label":
+    shape: tuple[int, ...] = getattr(labels, "shape", ())
+    is_matrix = len(shape) == 2
+    if is_matrix and shape[1] == 1 and task != "multi_label":
         values, is_matrix = [row[0] for row in values], False
-    declared: tuple[Any, ...] = ()
+    declared: tuple[Label, ...] = ()
     parsed = list(map(parse_list, values)) if task in (None, "multi_label") else []
     has_rows = set(map(type, parsed)) == {list} and all(parsed)
     vectors = as_vectors(parsed, min_width=1 if is_matrix else 2) if has_rows else None
@@ -37,10 +36,7 @@ def from_python(inputs: Any, labels: Any, task: Task | None = None) -> LabelledT
             )
         declared = tuple(native(list(getattr(labels, "columns", vectors[0]))))
         values = [list(compress(declared, row.values())) for row in vectors]
-    if task is None:
-        task = "multi_label" if any(isinstance(value, list) for value in values) else None
-        numeric = all(type(value) in (int, float) for value in values)
-        task = task or (numeric_task(values) if numeric else "classification")
+    task = task or _task_of(values)
     values = [_checked_label(value, task, position) for position, value in enumerate(values)]
     rows = list(range(1, len(items) + 1))
     data = LabelledTexts(items, values, task, rows, declared_classes=declared)
@@ -48,17 +44,15 @@ def from_python(inputs: Any, labels: Any, task: Task | None = None) -> LabelledT
     return data
 
 
-def without_missing(labels: Any, rows: int) -> tuple[np.ndarray, Any]:
+def without_missing(labels: object, rows: int) -> tuple[np.ndarray, object]:
     """Which rows have a label, and those labels. None and NaN stand for none."""
-    values = as_list(labels, "labels")
-    if len(values) != rows:
-        raise CatError(f"There are {rows} texts but {len(values)} labels.")
+    values = _one_for_each(labels, rows)
     is_there = np.array([isinstance(x, str) or not is_blank(x) for x in values], dtype=bool)
     is_whole = is_there.all() and hasattr(labels, "shape")  # a matrix keeps its columns' names
     return is_there, labels if is_whole else list(compress(values, is_there))
 
 
-def class_label_names(labels: Any) -> list[str]:
+def class_label_names(labels: object) -> list[str]:
     """The names behind a `Dataset` column of ClassLabels, or of lists of them."""
     feature = getattr(labels, "features", None)
     return list(getattr(getattr(feature, "feature", feature), "names", None) or [])
@@ -76,7 +70,7 @@ def with_names(data: LabelledTexts, names: list[str]) -> LabelledTexts:
     return replace(data, labels=labels, declared_classes=tuple(names))
 
 
-def as_inputs(inputs: Any) -> list[Input]:
+def as_inputs(inputs: object) -> list[Input]:
     """Texts or pairs of texts, from any sequence, array or frame of them."""
     items: list[Input] = []
     for position, item in enumerate(as_list(inputs, "texts")):
@@ -90,7 +84,21 @@ def as_inputs(inputs: Any) -> list[Input]:
     return items
 
 
-def _checked_label(value: Any, task: Task, position: int) -> Any:
+def _one_for_each(labels: object, rows: int) -> list[Cell]:
+    values = as_list(labels, "labels")
+    if len(values) != rows:
+        raise CatError(f"There are {rows} texts but {len(values)} labels.")
+    return values
+
+
+def _task_of(values: list[Cell]) -> Task:
+    if any(isinstance(value, list) for value in values):
+        return "multi_label"
+    is_numeric = all(type(value) in (int, float) for value in values)
+    return numeric_task(values) if is_numeric else "classification"
+
+
+def _checked_label(value: Cell, task: Task, position: int) -> Target:
     parts = value if task == "multi_label" and isinstance(value, list) else [value]
     kinds = (int, float) if task == "regression" else (str, int, float)
     for part in parts:

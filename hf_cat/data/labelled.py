@@ -1,5 +1,6 @@
 """Labelled texts: what every reader gives, and what training and evaluation take."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hf_cat.data.provenance import Provenance
+from hf_cat.errors import CatError
 from hf_cat.files.table import Cell, Record
 from hf_cat.tasks import Task
 
@@ -192,6 +194,17 @@ def identity(item: Input) -> tuple[str, ...]:
 def without_overlap(rows: LabelledTexts, other: LabelledTexts) -> LabelledTexts:
     seen = set(map(identity, other.inputs))
     return rows.where(identity(item) not in seen for item in rows.inputs)
+
+
+def check_size(rows: int, classes: int, max_cells: int) -> None:
+    """Refuse a table of scores that would not fit in a laptop's memory."""
+    asked = os.environ.get("HF_CAT_MAX_CELLS", "")
+    limit = int(asked) if asked.isdecimal() else max_cells
+    if rows * classes > limit:
+        raise CatError(
+            f"{rows:,} rows times {classes:,} classes is over the limit of {limit:,}. Use fewer of "
+            f"either or, with memory to spare, set HF_CAT_MAX_CELLS={rows * classes}."
+        )
 
 
 def to_truth(labels: Sequence, task: Task, classes: Sequence[Label]) -> np.ndarray:

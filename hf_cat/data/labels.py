@@ -40,7 +40,9 @@ class LabelReader:
             )
             self.declared, known = names, dict(enumerate(names))  # -1 is a withheld label
             lists = label_lists.split(cells, {})
-            return self._spelt([x and ([known[i] for i in x if i in known] or None) for x in lists])
+            return self._as_classes(
+                [x and ([known[i] for i in x if i in known] or None) for x in lists]
+            )
         cells = label_cells.without_placeholders(cells, [*self._classes, *self._codes])
         if not (self.task or self._codes):
             self.task = label_cells.task_of_numbers(cells, columns[0], self._table.notes)
@@ -55,7 +57,7 @@ class LabelReader:
         if self.task == "classification":  # then text with several pieces is one class's name
             lists = label_lists.split(parsed, {})
             cells = [x if y and len(y) > 1 else y for x, y in zip(cells, lists, strict=True)]
-            return self._spelt(label_lists.split(cells, {}))
+            return self._as_classes(label_lists.split(cells, {}))
         if not self.task:
             label_lists.refuse_broken_vectors(parsed, column)
         parsed = label_lists.split_around_classes(parsed, self._classes)
@@ -79,7 +81,7 @@ class LabelReader:
             [] in parsed and any(map(is_blank, parsed))
         ):
             lists = [None if is_blank(x) else row for x, row in zip(parsed, lists, strict=True)]
-        return self._spelt(lists, has_zeros=has_zeros)
+        return self._as_classes(lists, has_zeros=has_zeros)
 
     def _from_columns(self, columns: tuple[str, ...], records: list[Record]) -> list[Cell]:
         if self.task == "regression":
@@ -100,7 +102,7 @@ class LabelReader:
         )
         slots: Lists = [list(row.values()) for row in filled]
         self._choose_task(slots)
-        return self._spelt(slots)
+        return self._as_classes(slots)
 
     def _from_vectors(self, vectors: list[Vector]) -> list[Cell]:
         weights = {weight for vector in vectors for weight in vector.values()}
@@ -112,26 +114,26 @@ class LabelReader:
                 )
             self._note("The labels are scores, so each row takes its likeliest class.")
             self.task = "classification"
-            return self._spelt(list(map(label_lists.likeliest, vectors)))
+            return self._as_classes(list(map(label_lists.likeliest, vectors)))
         if weights - {0, 1} or not self.declared:
             self._note("Each position or key is read as a label, which is on from 0.5.")
         # Where zeros say "none of them", a blank can only be a row that nobody has labelled.
         lists = [[k for k in v if v[k] >= 0.5] if v or 0 not in weights else None for v in vectors]
         self._choose_task(lists, has_zeros=0 in weights)
-        return self._spelt(lists, has_zeros=0 in weights)
+        return self._as_classes(lists, has_zeros=0 in weights)
 
     def _choose_task(
         self, lists: Lists, *, is_plain: bool = False, has_zeros: bool = False
     ) -> None:
         """Multi-label, unless all but a few rows have just one label."""
         sizes = [len(row) for row in lists if row or (row == [] and has_zeros and not self._blank)]
-        max_strays = max(len(sizes) >= 5, min(len(sizes) / 10, 5 + len(sizes) / 100))
+        max_strays = max(1, min(len(sizes) / 10, 5 + len(sizes) / 100)) if len(sizes) >= 5 else 0
         is_multi = self._blank == "none" or sum(size != 1 for size in sizes) > max_strays
         if sizes and not (self.task or is_multi or is_plain):
             self._note("Rows are read as having one class each; --task multi_label allows several.")
         self.task = self.task or ("multi_label" if is_multi else "classification")
 
-    def _spelt(self, lists: Lists, *, has_zeros: bool = False) -> list[Cell]:
+    def _as_classes(self, lists: Lists, *, has_zeros: bool = False) -> list[Cell]:
         name, declared = self._table.name, self.declared
         if self._codes:
             lists = [row and [self._codes.get(class_key(x), x) for x in row] for row in lists]

@@ -32,7 +32,7 @@ class NamedClass:
     code: str | None = field(default=None, compare=False)  # what a file may write for it
 
 
-def read_classes(labels: ClassNames, min_count: int = 2) -> tuple[NamedClass, ...]:
+def read_classes(labels: ClassNames) -> tuple[NamedClass, ...]:
     """From names with commas between them, a file, a list or a mapping."""
     if labels is None:
         return ()
@@ -41,24 +41,24 @@ def read_classes(labels: ClassNames, min_count: int = 2) -> tuple[NamedClass, ..
     if isinstance(labels, str):
         labels = [name for name in re.split("[,，、\n]", labels) if name.strip()]
     classes = tuple(map(_entry, _entries(labels)))
-    check_classes(classes, min_count)
-    return classes
-
-
-def check_classes(classes: Sequence[NamedClass], min_count: int = 2) -> None:
-    if len(classes) < min_count:
+    if len(classes) < 2:
         found = listing(one.name for one in classes) or "none"
         raise CatError(
             "--labels needs two names or more, with commas between or in a file that exists, and "
             f"has: {found}."
         )
+    check_classes(classes)
+    return classes
+
+
+def check_classes(classes: Sequence[NamedClass]) -> None:
     if len(classes) > MAX_CLASSES:
         raise CatError(f"--labels has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}.")
     seen: dict[str, NamedClass] = {}
     for one in classes:
         key = class_key(re.sub(r"(?<=\w)[_-](?=[^\W\d])", " ", str(one.name)))
-        if (twin := seen.setdefault(key, one)) is not one:
-            raise CatError(f"--labels names one class twice: {listing([twin.name, one.name])}.")
+        if (first := seen.setdefault(key, one)) is not one:
+            raise CatError(f"--labels names one class twice: {listing([first.name, one.name])}.")
     uses = Counter(class_key(one.name) for one in classes)
     uses.update(class_key(x.code) for x in classes if x.code not in (None, str(x.name)))
     if shared := [key for key, count in uses.items() if count > 1]:

@@ -51,30 +51,33 @@ class Spelling:
 
 
 def typo_notes(labels: list[tuple[Label, int]], known: Sequence[Label]) -> list[str]:
-    """Ask about classes that may mean "no label", or are one slip away from a commoner one."""
+    """Ask about classes that may mean "no label", or are one typo away from a commoner one."""
     counts = {**Counter(label for label, _ in labels), **dict.fromkeys(known, inf)}
     first_rows, notes = dict(reversed(labels)), []
     commonest: dict[str, Label] = {}
     for label in sorted(counts, key=counts.__getitem__, reverse=True):
-        twins = [commonest.setdefault(slip, label) for slip in _slips(str(label))]
-        twin = max(twins, key=counts.__getitem__, default=label)
-        if counts[label] < counts[twin] and counts[label] <= max(1, counts[twin] / 5):
+        similar = [commonest.setdefault(key, label) for key in _deletions(str(label))]
+        likeliest = max(similar, key=counts.__getitem__, default=label)
+        if counts[label] < counts[likeliest] and counts[label] <= max(1, counts[likeliest] / 5):
             rare = f"The label {label!r} (row {first_rows[label]}) is rare"
-            notes.append(f"{rare}: did you mean {twin!r}?")
+            notes.append(f"{rare}: did you mean {likeliest!r}?")
         if label not in known and (_UNDECIDED.fullmatch(str(label)) or label == "-"):
             notes.append(f"{label!r} is read as a class. If it means no label yet, leave it blank.")
     return notes[:_MAX_TYPO_NOTES]
 
 
-def _slips(label: str) -> list[str]:
-    """The name, and the name less one letter of a long word. Near-duplicates have one in common."""
+def _deletions(label: str) -> list[str]:
+    """The name, and the name less one letter of a long word. A typo shares one with it."""
     name = re.sub(r"(?<=[^\W\d_])[ _-]", " ", label.casefold())
     if len(name) > _MAX_TYPO_CHARACTERS:
         return []
-    # One more letter at the end of a short word often makes another word: time, timer.
-    words = [word.span() for word in re.finditer(r"[^\W\d_]{4,}", name)]
-    places = (i for a, b in words for i in range(a, b - (b - a < 6 and name[b - 1] != "s")))
-    return [name, *(name[:i] + name[i + 1 :] for i in places)]
+    found = [name]
+    for word in re.finditer(r"[^\W\d_]{4,}", name):
+        start, end = word.span()
+        if end - start < 6 and not word[0].endswith("s"):
+            end -= 1  # one more letter after a short word often makes another: time, timer
+        found += [name[:i] + name[i + 1 :] for i in range(start, end)]
+    return found
 
 
 def _tidy(label: Cell) -> str:

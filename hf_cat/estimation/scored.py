@@ -9,8 +9,7 @@ from typing import Self
 import numpy as np
 from scipy import stats
 
-from hf_cat.data.labelled import Label, LabelledTexts, to_truth
-from hf_cat.data.limits import check_size
+from hf_cat.data.labelled import Label, LabelledTexts, check_size, to_truth
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.files.inputs import Inputs
 from hf_cat.inference.predictor import Predictor

@@ -91,7 +91,7 @@ class Project:
             new = replace(old, name=kept, description=whole_characters(description).strip())
             others = [one for other, one in self.classes.items() if other != number]
             try:
-                check_classes([*others, new], min_count=1)
+                check_classes([*others, new])
             except CatError:
                 raise CatError(f"There is a class like {name!r} already. Merge them.") from None
             number = self.store.save_class(new, number)

@@ -125,7 +125,7 @@ def _save(
         vocab_size=len(words),
         word_sizes=[network.word_size for network in networks],
         state_sizes=[network.state_size for network in networks],
-        depths=[max(1, network.depth) for network in networks],
+        depths=[network.depth for network in networks],
         eos_token_id=words.index(convention.end),
         **settings,
     )

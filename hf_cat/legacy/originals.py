@@ -1,9 +1,8 @@
 """Read the original checkpoints, which are pickles, without running any code that they name."""
 
 import pickle
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import torch
@@ -12,23 +11,13 @@ from torch import Tensor
 from hf_cat.errors import CatError
 
 
-@dataclass(frozen=True)
-class Network:
+class Network(NamedTuple):
     """The weights of a bidirectional LSTM or GRU, under torch's names for them."""
 
     weights: dict[str, Tensor]
-
-    @property
-    def word_size(self) -> int:
-        return self.weights["weight_ih_l0"].shape[1]
-
-    @property
-    def state_size(self) -> int:
-        return self.weights["weight_hh_l0"].shape[1]
-
-    @property
-    def depth(self) -> int:
-        return sum(name.startswith("weight_hh") for name in self.weights) // 2
+    word_size: int
+    state_size: int
+    depth: int
 
 
 def read_infersent(path: Path) -> Network:
@@ -55,7 +44,10 @@ def _network(tensors: dict[str, Tensor], prefix: str, complaint: str) -> Network
     for name in (f"{prefix}weight_ih_l0", f"{prefix}weight_hh_l0"):
         if name not in tensors or tensors[name].ndim != 2:
             raise CatError(f"{complaint}: it has no matrix {name}.")
-    return Network({k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)})
+    weights = {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+    depth = max(1, sum(name.startswith("weight_hh") for name in weights) // 2)
+    word_size, state_size = weights["weight_ih_l0"].shape[1], weights["weight_hh_l0"].shape[1]
+    return Network(weights, word_size, state_size, depth)
 
 
 def _read_tensors(path: Path) -> dict[str, Tensor]:

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from transformers import PreTrainedTokenizerBase
 
-from hf_cat.data.labelled import LabelledTexts
-from hf_cat.data.limits import check_size
+from hf_cat.data.labelled import LabelledTexts, check_size
 from hf_cat.errors import CatError
 from hf_cat.estimation.thresholds import MIN_ANSWERED_ROWS
 from hf_cat.model.pieces import UNSPACED

@@ -13,9 +13,10 @@ import yaml
 from huggingface_hub import cached_assets_path, constants
 
 from hf_cat.data.labelled import Input, LabelledTexts, Reading, Splits
-from hf_cat.data.public.sources import Row, Source, download
+from hf_cat.data.public.sources import Source, download
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file
+from hf_cat.files.table import Record
 from hf_cat.tasks import Task
 
 
@@ -47,7 +48,7 @@ def load_public(name: str, *, label: str = "label") -> Splits:
     data = PUBLIC[name]
     if label not in data.labels:
         raise CatError(f"{name} has no label '{label}'. Choose from: {', '.join(data.labels)}.")
-    folder = _local_folder(name) or _cached_folder(name)
+    folder = _folder(name)
     try:
         splits = {split: _read_rows(folder, split) for split in data.rows}
         labelled = {split: _labelled(rows, data, label) for split, rows in splits.items()}
@@ -61,13 +62,10 @@ def load_public(name: str, *, label: str = "label") -> Splits:
     return Splits(train, labelled.get("validation"), labelled.get("test"))
 
 
-def _local_folder(name: str) -> Path | None:
+def _folder(name: str) -> Path:
     root = os.environ.get("HF_CAT_DATA")
-    folder = Path(root or "", name).expanduser()
-    return folder if root and folder.is_dir() else None
-
-
-def _cached_folder(name: str) -> Path:
+    if root and (local := Path(root, name).expanduser()).is_dir():
+        return local
     data = PUBLIC[name]
     folder = cached_assets_path(
         "hf_cat", name, data.source.commit, assets_dir=constants.HF_ASSETS_CACHE
@@ -81,13 +79,13 @@ def _cached_folder(name: str) -> Path:
     return folder
 
 
-def _read_rows(folder: Path, split: str) -> list[Row]:
+def _read_rows(folder: Path, split: str) -> list[Record]:
     packed = folder / f"{split}.jsonl.gz"
     with gzip.open(packed) if packed.is_file() else packed.with_suffix("").open("rb") as lines:
         return [json.loads(line) for line in lines if line.strip()]
 
 
-def _check_counts(name: str, splits: dict[str, list[Row]], origin: str) -> None:
+def _check_counts(name: str, splits: dict[str, list[Record]], origin: str) -> None:
     found = {split: len(rows) for split, rows in splits.items()}
     if found != PUBLIC[name].rows:
         raise CatError(
@@ -96,7 +94,7 @@ def _check_counts(name: str, splits: dict[str, list[Row]], origin: str) -> None:
         )
 
 
-def _labelled(rows: list[Row], data: PublicData, label: str) -> LabelledTexts:
+def _labelled(rows: list[Record], data: PublicData, label: str) -> LabelledTexts:
     has_pairs = any("text_pair" in row for row in rows)
     inputs: list[Input] = [
         (row["text"], row["text_pair"]) if has_pairs else row["text"] for row in rows

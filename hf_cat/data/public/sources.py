@@ -7,19 +7,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http.client import HTTPException
-from typing import Any
 from urllib.request import urlopen
 
 from huggingface_hub import is_offline_mode
 
 from hf_cat.errors import CatError
+from hf_cat.files.table import Record
 
 BASE_URL = "https://raw.githubusercontent.com"
 
 SST_GRADES = ("very negative", "negative", "neutral", "positive", "very positive")
 
-Row = dict[str, Any]
-_SplitRows = Iterator[tuple[str, Row]]
+_SplitRows = Iterator[tuple[str, Record]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Source:
     encoding: str = "utf-8-sig"
 
 
-def download(source: Source) -> dict[str, list[Row]]:
+def download(source: Source) -> dict[str, list[Record]]:
     """Give the rows of each split, with `text`, `label` and perhaps `text_pair`."""
     splits = defaultdict(list)
     for name, part in source.files.items():
@@ -78,11 +77,11 @@ def _records(content: str, delimiter: str = ",") -> Iterator[dict[str, str]]:
     return csv.DictReader(io.StringIO(content, newline=""), delimiter=delimiter, restval="")
 
 
-def _single(text: str, label: str) -> Row:
+def _single(text: str, label: str) -> Record:
     return {"text": text.strip(), "label": label}
 
 
-def _pair(text: str, text_pair: str, label: str | float) -> Row:
+def _pair(text: str, text_pair: str, label: str | float) -> Record:
     return {"text": text.strip(), "text_pair": text_pair.strip(), "label": label}
 
 

@@ -11,8 +11,7 @@ import torch
 from torch import Tensor
 
 from hf_cat.data.corpus import in_stable_order
-from hf_cat.data.labelled import Input, halves
-from hf_cat.data.limits import check_size
+from hf_cat.data.labelled import Input, check_size, halves
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.data.splitting import Splitter
 from hf_cat.errors import CatError
