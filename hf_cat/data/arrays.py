@@ -1,5 +1,6 @@
 """An estimator's `X` and `y`, checked, as labelled texts."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import compress
 
@@ -44,7 +45,7 @@ def from_python(inputs: object, labels: object, task: Task | None = None) -> Lab
     return data
 
 
-def without_missing(labels: object, rows: int) -> tuple[np.ndarray, object]:
+def without_missing(labels: Iterable[object], rows: int) -> tuple[np.ndarray, Iterable[object]]:
     """Which rows have a label, and those labels. None and NaN stand for none."""
     values = _one_for_each(labels, rows)
     is_there = np.array([isinstance(x, str) or not is_blank(x) for x in values], dtype=bool)

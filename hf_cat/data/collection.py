@@ -67,8 +67,9 @@ def as_sources(data: Source) -> Sources:
             return isinstance(item, os.PathLike)
         return os.path.exists(os.path.expanduser(item)) or item.lower().endswith(tuple(SUFFIXES))  # noqa: PTH110, PTH111
 
-    are_paths = isinstance(data, list | tuple) and bool(data) and all(map(is_path, data))
-    return Sources(data if isinstance(data, Sources) or are_paths else [data])
+    if isinstance(data, list | tuple) and data and all(map(is_path, data)):
+        return Sources(data)
+    return data if isinstance(data, Sources) else Sources([data])
 
 
 def read_collection(

@@ -61,7 +61,7 @@ class LabelledTexts:
     """Texts or pairs, each with a class, a list of classes or a number, as `task` says."""
 
     inputs: list[Input]
-    labels: list[Any]
+    labels: list[Any]  # each a `Target`, of the one kind that `task` says
     task: Task
     rows: list[int]  # where a person finds each one in their file, counting from 1
     reading: Reading = Reading()

@@ -40,9 +40,8 @@ class LabelReader:
             )
             self.declared, known = names, dict(enumerate(names))  # -1 is a withheld label
             lists = label_lists.split(cells, {})
-            return self._as_classes(
-                [x and ([known[i] for i in x if i in known] or None) for x in lists]
-            )
+            named = [x and ([known[i] for i in x if i in known] or None) for x in lists]
+            return self._as_classes(named)
         cells = label_cells.without_placeholders(cells, [*self._classes, *self._codes])
         if not (self.task or self._codes):
             self.task = label_cells.task_of_numbers(cells, columns[0], self._table.notes)

@@ -24,8 +24,9 @@ def refuse_stray_labels(data: LabelledTexts) -> None:
     for label in lone:
         is_stray = _words(label) > max_words or (label in details and are_details_rare)
         if is_stray and label not in data.declared_classes:
+            row = data.where(label in labels for labels in data.label_lists).rows[0]
             raise CatError(
-                f"Only row {_row_of(label, data)} has the label {listing([label])}, which looks "
+                f"Only row {row} has the label {listing([label])}, which looks "
                 "like a text or a personal detail. The model and its card would quote it. Correct "
                 "that row or, if this is a class, name all the classes with --labels."
             )
@@ -33,8 +34,3 @@ def refuse_stray_labels(data: LabelledTexts) -> None:
 
 def _words(label: Label) -> int:
     return len(str(label).split())
-
-
-def _row_of(label: Label, data: LabelledTexts) -> int:
-    lists = (x if isinstance(x, list) else [x] for x in data.labels)
-    return next(row for row, labels in zip(data.rows, lists, strict=True) if label in labels)

@@ -36,14 +36,15 @@ class Dialect(NamedTuple):
             return
         # Above the limit on cells, so that a long one is refused and never taken for a stray quote.
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_CELL_CHARACTERS))
-        settings = self._asdict() | {"strict": True}
+        settings = self._asdict()
         del settings["label_side"]
         source, number, retry = iter(lines), 1, ""
         while line := retry or next(source, ""):
             taken, cells, retry = [line], self.split(line), ""
             try:
                 if self.quotechar in line and len(cells) != literal_width:
-                    cells = next(csv.reader(chain([line], _recorded(source, taken)), **settings))
+                    rest = chain([line], _recorded(source, taken))
+                    cells = next(csv.reader(rest, strict=True, **settings))
                 yield Parsed(number, taken, cells)
             except csv.Error:
                 # Only the line where the row failed may start another, which keeps this linear.

@@ -19,7 +19,11 @@ _UNFIT = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
 def write_parquet(
-    path: Path, names: list[str], rows: Iterable[list], schema: pa.Schema | None, inputs: Inputs
+    path: Path,
+    names: list[str],
+    rows: Iterable[list[Cell]],
+    schema: pa.Schema | None,
+    inputs: Inputs,
 ) -> None:
     """A column's type is known only after its last row, so batches wait in a private file."""
     originals = {field.name: field for field in schema or ()}

@@ -146,8 +146,8 @@ def as_list(values: Source, what: str) -> list[Cell]:
         values = values.toarray()
     elif hasattr(values, "columns") and hasattr(values, "astype"):
         values = values.astype(object).to_numpy()  # or whole numbers beside floats become floats
-    unordered = isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable)
-    if unordered or getattr(values, "ndim", 1) == 0:
+    is_one = isinstance(values, str | bytes | Mapping | set) or getattr(values, "ndim", 1) == 0
+    if is_one or not isinstance(values, Iterable):
         raise CatError(f"Expected a list of {what}, not one {type(values).__name__}.")
     return [native(value) for value in values]
 
