@@ -40,7 +40,7 @@ def test_a_filled_sheet_joins_its_pool(collect, order, labels):
     data = collect(*[POOL, SHEET][::order], labels=labels).corpus
     assert data.labelled.labels == ["up", "Down"]
     assert sorted(data.unlabelled) == sorted(TEXTS[2:])
-    assert data.picked == {TEXTS[0].upper()}
+    assert [x.selection for x in data.labelled.provenance] == ["by the model", "at random"]
 
 
 def test_a_flagged_label_column_need_not_be_in_every_file(collect):
