@@ -1,11 +1,13 @@
 """The one shape that every source takes before its columns mean anything."""
 
+import json
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     import pyarrow
@@ -31,6 +33,14 @@ class Table:
     class_names: dict[str, list[str]] = field(default_factory=dict)  # of ClassLabel columns
     schema: "pyarrow.Schema | None" = None  # of a Parquet file, so that an output can keep it
 
+    def with_cells(self, columns: Iterable[str], cells: Callable[[Record], Record]) -> Self:
+        """With these columns too, and each row updated with its `cells`."""
+
+        def rows() -> Iterator[Row]:
+            return ((number, record and record | cells(record)) for number, record in self.rows())
+
+        return replace(self, columns=list(dict.fromkeys([*self.columns, *columns])), rows=rows)
+
 
 def is_blank(cell: Cell) -> bool:
     if isinstance(cell, str):
@@ -49,6 +59,17 @@ def as_number(cell: Cell) -> float:
     if grouped := _GROUPED_NUMBER.fullmatch(text):
         text = text.replace(grouped[1], "")
     return float(text.replace(",", ".").replace("−", "-"))
+
+
+def finite(cell: Cell) -> Cell:
+    """None in place of NaN or infinity, which JSON and spreadsheets lack."""
+    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+
+def as_text(cell: Cell) -> str:
+    if isinstance(cell, list | tuple | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return "" if finite(cell) is None else str(cell)
 
 
 def whole_characters(text: str) -> str:
