@@ -11,6 +11,7 @@ import hf_cat
 from hf_cat import CatClassifier, CatError
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.hub.loading import load_predictor
+from hf_cat.training.architecture import STUDENT
 from hf_cat.training.distillation import distill as distillation
 from recipes.tiny import toy_rows
 
@@ -19,10 +20,8 @@ pytestmark = pytest.mark.usefixtures("small_student")
 
 @pytest.fixture
 def small_student(monkeypatch):
-    monkeypatch.setattr(
-        "hf_cat.training.distillation.student.SHAPE",
-        {"filter_sizes": [1, 2], "num_filters": 64, "word_size": 32},
-    )
+    small = STUDENT | {"filter_sizes": [1, 2], "num_filters": 64, "word_size": 32}
+    monkeypatch.setattr("hf_cat.training.distillation.student.STUDENT", small)
 
 
 def pool(task="classification", pairs=False):

@@ -102,7 +102,7 @@ def test_many_rows_keep_fewer_layers(encoder, monkeypatch):
 def test_label_names_are_examples_but_not_scored_rows(encoder, names, added):
     data = replace(toy_rows(12), labels=names * 4)
     trained = train(data, Settings("auto", encoder, use_cnn=False))
-    examples, labels = trained.result.fit.estimate.examples, trained.model.config.labels
+    examples, labels = trained.result.fit.held_out.examples, trained.model.config.labels
     extra = {
         labels[examples.targets[i].argmax()]: trained.model.tokenizer.decode(
             examples.sequences[examples.inputs[i, 0]], skip_special_tokens=True

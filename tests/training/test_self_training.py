@@ -12,9 +12,8 @@ from transformers import pipeline
 
 import hf_cat
 from hf_cat import BertWithDomainCNN, CatClassifier, CatError, CatTrainer, CatTrainingArguments
-from hf_cat.data.corpus import Corpus
+from hf_cat.data.corpus import MAX_POOL, Corpus
 from hf_cat.training.pipeline import train
-from hf_cat.training.self_training import pool
 from hf_cat.training.self_training.checks import notes_on_self_training
 from hf_cat.training.settings import Settings
 from recipes.tiny import FILLER, TOPICS, toy_rows
@@ -91,7 +90,7 @@ def test_self_training_is_dropped_where_classes_cut_across_the_pool(encoder):
     other = [x for x in toy_rows(900, seed=4).inputs if "today" not in x]
     settings = Settings("frozen", encoder, use_cnn=False)
     result = train(Corpus(rows, unlabelled=other), settings).result
-    assert result.fit.self_training.trust == 0
+    assert result.fit.self_training.mixing_weight == 0
     assert "did not help out of fold" in " ".join(result.notes)
 
 
@@ -122,14 +121,14 @@ def test_examples_stand_in_for_names_that_are_codes(encoder):
     assert model.score(TEST.inputs, [list(TOPICS).index(x) for x in TEST.labels]) > 0.7
 
 
-def test_a_class_that_catches_nothing_and_twin_classes_are_named(encoder):
+def test_a_class_without_texts_and_two_alike_classes_are_named(encoder):
     texts = ["pizza soup " + x for x in toy_rows(60).inputs] + ["goal tennis match"] * 3
     trained = hf_cat.train(texts, labels=DESCRIBED, encoder=encoder)
     found = replace(trained.result.fit.self_training, shares=[0.99, 0.01, 0], alike=[(0, 2)])
     result = trained.result
     notes = " ".join(notes_on_self_training(found, result.data, result.settings, list(TOPICS)))
-    assert "'sport', 'weather' caught almost nothing" in notes
-    assert "'food' and 'weather' caught texts so alike" in notes
+    assert "Almost no text went to 'sport', 'weather'" in notes
+    assert "'food' and 'weather' were given texts so alike" in notes
 
 
 def test_the_trainer_takes_an_unlabelled_data_set(encoder, tmp_path):
@@ -149,10 +148,10 @@ def test_the_trainer_takes_an_unlabelled_data_set(encoder, tmp_path):
 
 
 def test_the_sample_is_capped_and_survives_reordering_and_labelling():
-    texts = [f"text {i}" for i in range(3 * pool.MAX_ROWS)]
-    drawn = pool.sample(texts)
-    again = pool.sample([x for x in texts[::-1] if x not in drawn[:10]])
-    assert len(drawn) == pool.MAX_ROWS and again[:-10] == drawn[10:]
+    texts = [f"text {i}" for i in range(3 * MAX_POOL)]
+    drawn = Corpus(POOL, unlabelled=texts).pool
+    again = Corpus(POOL, unlabelled=[x for x in texts[::-1] if x not in drawn[:10]]).pool
+    assert len(drawn) == MAX_POOL and again[:-10] == drawn[10:]
 
 
 @pytest.mark.parametrize(

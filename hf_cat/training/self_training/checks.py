@@ -89,9 +89,7 @@ def _notes_on_names(found: SelfTraining, classes: Sequence[Label], rows: str) ->
     )
     shares = zip(classes, found.shares, strict=True)
     if empty := [label for label, share in shares if share * len(classes) < MIN_SHARE]:
-        yield (
-            f"{listing(empty)} was given almost no text. If that is wrong, describe it in --labels."
-        )
+        yield f"Almost no text went to {listing(empty)}. If that is wrong, describe it in --labels."
     for one, other in found.alike[:MAX_ALIKE_PAIRS]:
         yield (
             f"{classes[one]!r} and {classes[other]!r} were given texts so alike that the model can "
