@@ -70,11 +70,24 @@ def trained(encoders):
     from tests.helpers import train
 
     @cache
-    def make(task="classification", *, pairs=False, family="bert", method="frozen", **options):
-        chosen = Settings(method, encoders(family), **{"word_size": 16} | options)
+    def once(task, pairs, chosen):
         return train(toy_rows(90, task, pairs=pairs), chosen)
 
+    def make(task="classification", *, pairs=False, family="bert", method="frozen", **options):
+        return once(task, pairs, Settings(method, encoders(family), **{"word_size": 16} | options))
+
     return make
+
+
+@pytest.fixture
+def few_steps(monkeypatch):
+    """Lower the least number of gradient steps, for tests that do not ask how well a model learns.
+
+    Do not use it with `trained`, whose models other tests share.
+    """
+    monkeypatch.setattr("hf_cat.training.cnn.filters.STEPS", 1)
+    monkeypatch.setattr("hf_cat.training.distillation.student.MIN_STEPS", 1)
+    monkeypatch.setattr("hf_cat.training.methods.MIN_FINE_TUNING_STEPS", 1)
 
 
 @pytest.fixture

@@ -17,7 +17,6 @@ from accelerate.commands.launch import launch_command_parser
 
 from hf_cat import read_dataset
 from hf_cat.data.public import PUBLIC
-from hf_cat.training.distillation import student
 from hf_cat.training.encoder_choice import LARGER_ENCODERS
 from hf_cat.training.settings import ENGLISH_ENCODER, PRESETS
 from recipes.commands import started
@@ -54,7 +53,7 @@ def name_of(page):
 
 
 @pytest.fixture
-def workspace(tmp_path, monkeypatch, encoder, hub):
+def workspace(tmp_path, monkeypatch, encoder, hub, few_steps):
     """A folder with the files that the pages name."""
     monkeypatch.chdir(tmp_path)
     for name in ENCODERS:  # a folder goes before a Hub id of the same name
@@ -68,7 +67,6 @@ def workspace(tmp_path, monkeypatch, encoder, hub):
     for name in ("tickets", "new-tickets", "reviews", "new", "test"):
         Path(f"{name}.csv").write_text("\n".join(map(",".join, [("text", "label"), *texts[:30]])))
     Path("inbox.csv").write_text("\n".join(["text", *rows.inputs[:80]]))
-    monkeypatch.setattr(student, "MIN_STEPS", 10)
     for name in ("pairs", "more-pairs"):
         lines = [",".join([*x, y]) for x, y in zip(pairs.inputs, pairs.labels, strict=True)]
         Path(f"{name}.csv").write_text("\n".join(["question1,question2,label", *lines]))

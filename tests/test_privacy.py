@@ -53,6 +53,7 @@ def known_words(model, text):
     return [word for word in text.split() if keys.issuperset(keys_of(model, word))]
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_a_default_model_its_export_and_its_student_are_those_of_the_decoys(encoder, tmp_path):
     for name, secret in (("secret", SECRET), ("decoy", DECOY)):
         rows, folder = planted(secret), tmp_path / name
@@ -70,6 +71,7 @@ def test_a_default_model_its_export_and_its_student_are_those_of_the_decoys(enco
         assert b"okonkwo" not in file.read_bytes().lower()
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_an_adapter_is_that_of_the_decoys(encoder, tmp_path):
     for name, secret in (("secret", SECRET), ("decoy", DECOY)):
         rows = planted(secret, count=45)
@@ -83,6 +85,7 @@ def test_an_adapter_is_that_of_the_decoys(encoder, tmp_path):
     assert_same_weights(tmp_path / "secret", tmp_path / "decoy")
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_without_stand_ins_the_head_differs_but_the_tables_do_not(encoder):
     settings = Settings("frozen", encoder, word_size=8, redact=False)
     one, other = (
@@ -96,6 +99,7 @@ def test_without_stand_ins_the_head_differs_but_the_tables_do_not(encoder):
     torch.testing.assert_close(*directions)
 
 
+@pytest.mark.usefixtures("few_steps")
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
 def test_numbers_and_addresses_have_no_feature_however_often_they_recur(encoders, family):
     toy = toy_rows(90)
@@ -134,6 +138,7 @@ def test_a_word_needs_five_rows_and_a_pair_is_one_row(encoder, rows, is_known):
     assert bool(known_words(model, "zebra")) == is_known
 
 
+@pytest.mark.usefixtures("few_steps")
 @pytest.mark.parametrize(
     "options", [{"preset": "paper", "max_length": 32}, {"word_vectors": "random"}]
 )
@@ -241,6 +246,7 @@ def test_a_model_with_the_old_tables_goes_only_to_a_private_repository(hub, cli,
     assert b"rare words" in hub.repos["me/closed"].files["README.md"]
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_an_old_models_adapter_and_cascade_are_refused_but_not_its_student(hub, tmp_path):
     old = shutil.copytree(CHECKPOINTS / "format-1/classes", tmp_path / "old")
     adapted = get_peft_model(AutoModel.from_pretrained(old), LoraConfig(task_type="SEQ_CLS"))

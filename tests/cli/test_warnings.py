@@ -12,7 +12,9 @@ from hf_cat.estimation.scored import Scored
 from hf_cat.features.sequences import Sequences
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.training.settings import Settings
 from recipes.tiny import TOPICS, toy_rows
+from tests.helpers import untrained
 
 LONG = Path(__file__).parents[1] / "inputs/long_to_score.csv"
 NO_BETTER = "This model is no better than the majority class"
@@ -58,9 +60,9 @@ def test_every_door_says_that_texts_were_cut(cli, saved, encoder, write_rows, tm
 
 
 @pytest.mark.parametrize("pairs", [None, "separate", "together"])
-def test_rows_count_as_cut_as_they_do_in_training(trained, pairs):
-    options = {"pairs": True, "pair_encoding": pairs} if pairs else {}
-    model = trained(max_length=32, **options).model
+def test_rows_count_as_cut_as_they_do_in_training(encoder, pairs):
+    settings = Settings("frozen", encoder, max_length=32, pair_encoding=pairs or "separate")
+    model = untrained(toy_rows(12, pairs=bool(pairs)), settings).model
     texts = [" ".join(["soup"] * words) for words in (1, 14, 15, 28, 29, 30, 31, 200)]
     inputs = [(one, other) for one in texts for other in texts] if pairs else texts
     cut = Sequences.of(tokenize(inputs, model.tokenizer, model.config), model.config).inputs_cut

@@ -81,4 +81,4 @@ def test_memory_does_not_grow_with_rows(save, name, line):
         finally:
             tracemalloc.stop()
 
-    assert peak(25_000) < 1.5 * peak(2_500)
+    assert peak(10_000) < 1.15 * peak(2_500)

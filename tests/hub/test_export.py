@@ -22,13 +22,17 @@ from recipes.tiny import FAMILIES, tiny_tokenizer, toy_rows
 
 DOCS = Path(__file__).parents[2] / "docs" / "onnx.md"
 TEXTS = [*toy_rows(40, seed=5).inputs, "", "soup [SEP] rain", "Crème 日本語 🙂", "goal " * 300, ""]
+# An export is slow, so each encoder family brings some of the other parts along.
 SHAPES = {
-    **{family: (family, {}) for family in FAMILIES},
-    **{pooling: ("bert", {"pooling": pooling}) for pooling in POOLINGS if pooling != "mean"},
-    **{pairs: ("bert", {"pair_encoding": pairs}) for pairs in PAIR_ENCODINGS},
-    "two separators": ("roberta", {"pair_encoding": "separate", "pooling": "bilstm"}),
+    "bert": ("bert", {"pooling": "pooler", "pair_encoding": "together"}),
+    "roberta": ("roberta", {"pooling": "bilstm", "pair_encoding": "separate"}),
+    "distilbert": ("distilbert", {"pooling": "conv"}),
+    "modernbert": ("modernbert", {"pooling": "last"}),
+    "deberta-v2": ("deberta-v2", {"pooling": "first"}),
+    "mpnet": ("mpnet", {"pooling": "max", "filter_sizes": [], "adapter_size": 4}),
+    "xlm-roberta": ("xlm-roberta", {"pooling": "mean"}),
+    "t5": ("t5", {"pooling": "mean"}),
     "cnn alone": ("bert", {"use_encoder": False, "word_vectors": "random"}),
-    "adapters": ("bert", {"filter_sizes": [], "adapter_size": 4}),
 }
 
 
@@ -43,6 +47,13 @@ def saved(trained, tmp_path_factory):
     save_checkpoint(trained().model, root / "model")
     export_onnx(trained().model, root / "served")
     return root
+
+
+def test_the_shapes_leave_no_part_out():
+    families, fields = zip(*SHAPES.values(), strict=True)
+    assert set(families) == set(FAMILIES)
+    assert {one.get("pooling") for one in fields} == {None, *POOLINGS}
+    assert {one.get("pair_encoding") for one in fields} == {None, *PAIR_ENCODINGS}
 
 
 @pytest.mark.parametrize("shape", SHAPES)

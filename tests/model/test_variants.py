@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -66,6 +67,22 @@ VARIANTS = {
     ),
 }
 
+# Every variant is computed. Saving and loading treat the encoder apart from the other parts, so
+# these have each family and each option, but not each combination.
+STORED = [
+    *map("-".join, zip(FAMILIES, cycle(["together", "separate", "adapters", "windows"]))),
+    *(f"{name}-separate" for name in POOLINGS[1:]),
+    "concatenation",
+    "cnn-alone",
+    "encoder-alone",
+    "n-grams",
+    "n-grams-alone",
+    "random-vectors",
+    "recurrent",
+    "multi-label",
+    "regression",
+]
+
 
 def save_recurrent_encoder(folder):
     words = [*GENSEN.special_tokens, *WORDS]
@@ -78,7 +95,7 @@ def save_recurrent_encoder(folder):
 
 @pytest.fixture(scope="module")
 def variants(encoders, tmp_path_factory):
-    """`variants(name)` is a model with random weights, saved, whose encoder's folder is gone."""
+    """`variants(name)` is a model with random weights, whose encoder's folder is gone."""
 
     @cache
     def build(name):
@@ -101,7 +118,8 @@ def variants(encoders, tmp_path_factory):
             model.classifier.scale.uniform_(0.5, 1.5)
         model.config.alpha = 0.3
         shutil.rmtree(root / "encoder")
-        model.save_pretrained(root / "model")
+        if name in STORED:
+            model.save_pretrained(root / "model")
         inputs = PAIRS if model.config.pair_encoding else TEXTS
         scores = torch_predictor(model).scores(inputs)
         return SimpleNamespace(model=model, folder=root / "model", inputs=inputs, scores=scores)
@@ -149,6 +167,7 @@ def test_padding_and_batching_never_matter(variant):
     assert_same(np.concatenate([forward(model, [item]) for item in inputs]), variant.scores)
 
 
+@pytest.mark.parametrize("variant", STORED, indirect=True)
 def test_the_stock_pipeline_agrees(variant):
     classify, config = pipeline("text-classification", str(variant.folder)), variant.model.config
     inputs = for_pipeline(variant.inputs)
@@ -156,6 +175,7 @@ def test_the_stock_pipeline_agrees(variant):
     assert_same([answer["score"] for answer in classify(inputs)], variant.scores.max(1))
 
 
+@pytest.mark.parametrize("variant", STORED, indirect=True)
 def test_survives_saving_and_loading_twice(variant, tmp_path):
     load_checkpoint(variant.folder).save_pretrained(tmp_path)
     again = load_checkpoint(tmp_path)
@@ -233,7 +253,9 @@ def test_the_encoder_reads_what_its_own_tokenizer_would_give_it(variants, family
 
 @pytest.mark.parametrize("setting", ["hf_cat first", "hf_cat last", "without hf_cat"])
 def test_loads_offline_in_a_new_process(variants, tmp_path, setting):
-    chosen = {name: variants(name) for name in (["bert"] if setting == "hf_cat last" else VARIANTS)}
+    # With hf_cat, a new process adds only that its two kinds of model are registered on import.
+    names = STORED if setting == "without hf_cat" else ["bert-together", "recurrent"]
+    chosen = {name: variants(name) for name in names}
     jobs = {
         n: [str(v.folder), columns(v.inputs), for_pipeline(v.inputs)] for n, v in chosen.items()
     }

@@ -17,6 +17,7 @@ def results(tmp_path_factory):
     return tmp_path_factory.mktemp("results")
 
 
+@pytest.mark.usefixtures("few_steps")
 @pytest.mark.parametrize("path", recipe_files(), ids=lambda path: str(path.relative_to(ROOT)))
 def test_runs_at_toy_size_and_then_has_nothing_left_to_do(path, results, tmp_path):
     def launch():
