@@ -56,7 +56,7 @@ def resumed(encoder, folder):
 
 def outputs(result):
     predictor = torch_predictor(result.model)
-    sequences = result.result.fit.estimate.examples.sequences
+    sequences = result.result.fit.held_out.examples.sequences
     return {
         "features": encode(result.model, sequences),
         "cached": encode_cached(result.model, sequences),

@@ -23,7 +23,7 @@ def noise_with_twins(ending):
 
 
 def reference(rng):
-    """A longer number would get a stand-in, which turns near-twins into exact repeats."""
+    """A longer number would get a stand-in, which turns near-duplicates into exact repeats."""
     return f" ref {rng.randrange(1_000)}"
 
 
