@@ -1,6 +1,6 @@
 // Add, describe, rename and merge classes.
 
-import { button, count, dialog, empty, fill, html, speak } from "./dom.js";
+import { actions, button, count, dialog, empty, field, fill, form, html, speak } from "./dom.js";
 import { guarded, nameOf, request, state } from "./server.js";
 
 export function manageClasses() {
@@ -39,16 +39,7 @@ export function manageClasses() {
     list();
   });
 
-  function form(onsubmit, ...children) {
-    const submit = (event) => {
-      event.preventDefault();
-      onsubmit();
-    };
-    return html("form", { onsubmit: submit }, children);
-  }
-
   function edit(one) {
-    const field = (label, control) => html("label", {}, html("span", {}, label), control);
     const name = html("input", { value: one.name, required: true, maxlength: 200, dir: "auto" });
     const description = html("input", { value: one.description, maxlength: 2000, dir: "auto" });
     const given = () => ({ name: name.value, description: description.value });
@@ -70,19 +61,10 @@ export function manageClasses() {
         () => send(one.id ? "PUT" : "POST", one.id ? `classes/${one.id}` : "classes", given()),
         field("Name", name),
         field("Description, which the model reads too", description),
-        html(
-          "div",
-          { class: "actions" },
-          html("button", { class: "primary" }, "Save"),
-          button("Back", list),
-        ),
+        actions(html("button", { class: "primary" }, "Save"), button("Back", list)),
       ),
       Boolean(one.id && others.length) &&
-        form(
-          merge,
-          field("Or merge it into", into),
-          html("div", { class: "actions" }, html("button", {}, "Merge")),
-        ),
+        form(merge, field("Or merge it into", into), actions(html("button", {}, "Merge"))),
     );
     name.focus();
   }

@@ -26,9 +26,21 @@ export const button = (label, onclick, properties = {}) =>
 export const key = (name) => html("kbd", { "aria-hidden": "true" }, name);
 export const empty = (...message) => html("p", { class: "empty" }, message);
 export const muted = (...message) => html("p", { class: "muted" }, message);
+export const actions = (...controls) => html("div", { class: "actions" }, controls);
+export const section = (title, ...children) =>
+  html("section", { class: "card" }, html("h2", {}, title), children);
+export const field = (label, control) => html("label", {}, html("span", {}, label), control);
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const count = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+export function form(submit, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit();
+  };
+  return html("form", { onsubmit }, children);
+}
 
 export function bar(share) {
   const inner = html("span");
@@ -37,15 +49,11 @@ export function bar(share) {
 }
 
 export function dialog(title, ...children) {
+  const close = button("Close", () => box.close());
   const box = html(
     "dialog",
     { "aria-label": title, onclose: () => box.remove() },
-    html(
-      "div",
-      { class: "spread" },
-      html("h2", {}, title),
-      button("Close", () => box.close()),
-    ),
+    html("div", { class: "spread" }, html("h2", {}, title), close),
     html("div", { role: "alert" }),
     children,
   );

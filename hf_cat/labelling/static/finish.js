@@ -1,6 +1,6 @@
 // Train the full model, try it, and take the files away.
 
-import { button, count, fill, html, muted, percent, speak } from "./dom.js";
+import { actions, button, count, fill, form, html, muted, percent, section, speak } from "./dom.js";
 import { guarded, link, request, state } from "./server.js";
 
 const POLL_MILLISECONDS = 500;
@@ -15,19 +15,10 @@ export async function finishScreen(main, signal) {
   commands.tabIndex = 0;
 
   const send = guarded(async (method, path) => draw(await request(method, path)));
-  const running = () =>
-    html(
-      "div",
-      { class: "actions" },
-      progress,
-      button("Cancel", () => send("DELETE", "finish")),
-      stage,
-    );
-  const start = (label, step, status, properties) =>
-    button(label, () => send("POST", `finish/${step}`), {
-      disabled: Boolean(status.running),
-      ...properties,
-    });
+  const cancel = () => send("DELETE", "finish");
+  const running = () => actions(progress, button("Cancel", cancel), stage);
+  const start = (label, step, properties) =>
+    button(label, () => send("POST", `finish/${step}`), properties);
 
   function poll() {
     const again = () => signal.aborted || setTimeout(poll, POLL_MILLISECONDS);
@@ -45,60 +36,42 @@ export async function finishScreen(main, signal) {
     const focused = [training, files].find((part) => part.contains(document.activeElement));
     if (drawn) speak(status.running ? "Started." : status.outcome || "Done.");
     drawn = JSON.stringify(status);
-    const { summary, outcome } = status;
+    drawTraining(status);
+    drawFiles(status);
+    trial.hidden = !status.summary;
+    fill(commands, status.commands.join("\n\n"));
+    focused?.querySelector("button:enabled, a")?.focus();
+  }
+
+  function drawTraining({ summary, outcome, folder, running: step }) {
+    const plan = `It learns from your ${count(state.answered, "answer")} and the unlabelled texts, in a minute or a few.`;
+    const label = summary ? "Train again" : "Train the model";
+    const train = start(label, "train", { class: "primary", disabled: Boolean(step) });
+    const report = html("a", { href: link("/report"), target: "_blank" }, "Open its report");
     fill(
       training,
-      summary
-        ? describe(summary, status.folder)
-        : html(
-            "p",
-            {},
-            `It learns from your ${count(state.answered, "answer")} and the unlabelled texts, in a minute or a few.`,
-          ),
+      summary ? describe(summary, folder) : html("p", {}, plan),
       outcome && html("p", { class: "warning" }, outcome),
-      status.running === "train"
-        ? running()
-        : html(
-            "div",
-            { class: "actions" },
-            start(summary ? "Train again" : "Train the model", "train", status, {
-              class: "primary",
-            }),
-            summary && html("a", { href: link("/report"), target: "_blank" }, "Open its report"),
-          ),
+      step === "train" ? running() : actions(train, summary && report),
     );
+  }
+
+  function drawFiles({ summary, hasPredictions, running: step }) {
+    const download = (name, text) => html("a", { href: link(`/download/${name}`) }, text);
+    const label = hasPredictions ? "Predict again, with your latest answers" : "Predict every row";
+    const predict = start(label, "predict", { disabled: Boolean(step) || !summary });
+    const predictions = download("predictions", "Download every row with predictions");
     fill(
       files,
-      html("p", {}, html("a", { href: link("/download/labelled") }, "Download the labelled rows")),
+      html("p", {}, download("labelled", "Download the labelled rows")),
       muted(`Your answers alone. They are also kept up to date in ${state.output}.`),
-      status.running === "predict"
-        ? running()
-        : html(
-            "div",
-            { class: "actions" },
-            start(
-              status.hasPredictions
-                ? "Predict again, with your latest answers"
-                : "Predict every row",
-              "predict",
-              { running: status.running || !summary },
-            ),
-            status.hasPredictions &&
-              html(
-                "a",
-                { href: link("/download/predictions") },
-                "Download every row with predictions",
-              ),
-          ),
+      step === "predict" ? running() : actions(predict, hasPredictions && predictions),
       muted(
         summary
           ? "Your answers and the model's predictions are in separate columns."
           : "Train the model first.",
       ),
     );
-    trial.hidden = !summary;
-    fill(commands, status.commands.join("\n\n"));
-    focused?.querySelector("button:enabled, a")?.focus();
   }
 
   const typed = html("input", { "aria-label": "A text to classify", dir: "auto", required: true });
@@ -113,17 +86,8 @@ export async function finishScreen(main, signal) {
       ` ${percent(score)}`,
     );
   });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    classify();
-  };
-  const section = (title, ...children) =>
-    html("section", { class: "card" }, html("h2", {}, title), children);
-  const trial = section(
-    "Try it",
-    html("form", { class: "actions", onsubmit }, typed, html("button", {}, "Classify")),
-    answer,
-  );
+  const asking = form(classify, actions(typed, html("button", {}, "Classify")));
+  const trial = section("Try it", asking, answer);
 
   const status = await request("GET", "finish");
   if (signal.aborted) return;
@@ -145,18 +109,13 @@ export async function finishScreen(main, signal) {
 function describe({ rows, metrics, intervals, scored }, folder) {
   const [metric, name] = state.multiLabel ? ["f1_micro", "F1"] : ["accuracy", "accuracy"];
   const interval = intervals?.[metric]?.map(percent).join(" to ");
+  const estimate = metrics && [
+    html("strong", { class: "figure" }, percent(metrics[metric])),
+    ` estimated ${name}`,
+    interval && `, with a 95% interval from ${interval}`,
+  ];
   return [
-    html(
-      "p",
-      {},
-      metrics
-        ? [
-            html("strong", { class: "figure" }, percent(metrics[metric])),
-            ` estimated ${name}`,
-            interval ? `, with a 95% interval from ${interval}` : "",
-          ]
-        : "There are too few answers to estimate how good it is.",
-    ),
+    html("p", {}, estimate || "There are too few answers to estimate how good it is."),
     muted(
       metrics && `Measured ${scored}. `,
       `Trained on ${count(rows, "labelled row")}, and saved in ${folder}.`,

@@ -1,6 +1,6 @@
 // One text at a time.
 
-import { button, count, empty, fill, html, key, muted, speak } from "./dom.js";
+import { actions, button, count, empty, fill, html, key, muted, speak } from "./dom.js";
 import { isForeign, picker } from "./picker.js";
 import { changes, guarded, namesOf, request, state } from "./server.js";
 
@@ -10,7 +10,7 @@ const UNDO = `undo ${location.search}`; // each tab undoes its own answers, even
 const shown = { words: false, cells: false };
 
 const undoable = () => JSON.parse(sessionStorage.getItem(UNDO) ?? "[]");
-const setUndoable = (actions) => sessionStorage.setItem(UNDO, JSON.stringify(actions.slice(-200)));
+const setUndoable = (stack) => sessionStorage.setItem(UNDO, JSON.stringify(stack.slice(-200)));
 
 export async function labelScreen(main, signal) {
   let question = null;
@@ -30,11 +30,11 @@ export async function labelScreen(main, signal) {
 
   const undo = () =>
     step(async () => {
-      const actions = undoable();
-      if (!actions.length) return;
-      const [action, picked] = actions.pop();
+      const stack = undoable();
+      if (!stack.length) return;
+      const [action, picked] = stack.pop();
       const reply = await request("DELETE", `answers/${action}?${new URLSearchParams({ picked })}`);
-      setUndoable(actions);
+      setUndoable(stack);
       show(reply.question, "Undone");
     });
   const undoButton = button([key("←"), "Undo"], undo, { "aria-keyshortcuts": "ArrowLeft" });
@@ -44,15 +44,7 @@ export async function labelScreen(main, signal) {
   };
   const card = html("section", { class: "card" }, heading, text, cells);
   const skipButton = button([key("→"), "Skip"], skip, { "aria-keyshortcuts": "ArrowRight" });
-  const actions = html(
-    "div",
-    { class: "actions" },
-    undoButton,
-    skipButton,
-    toggles.words,
-    toggles.cells,
-    last,
-  );
+  const controls = actions(undoButton, skipButton, toggles.words, toggles.cells, last);
   const done = empty(
     "Nothing is left to label. Skipped rows are under Review, and Finish trains the model.",
   );
@@ -135,7 +127,7 @@ export async function labelScreen(main, signal) {
 
   const first = await request("GET", "question");
   if (signal.aborted) return;
-  fill(main, html("h1", { class: "unseen" }, "Label"), card, done, actions, classes.element);
+  fill(main, html("h1", { class: "unseen" }, "Label"), card, done, controls, classes.element);
   show(first.question);
   document.addEventListener("keydown", press, { signal });
   const named = (classes) => JSON.stringify(classes.map(({ rows, ...rest }) => rest));

@@ -1,6 +1,6 @@
 // How far labelling has come, and whether more of it pays.
 
-import { bar, count, empty, fill, html, muted, percent, svg, warn } from "./dom.js";
+import { bar, count, empty, fill, html, muted, percent, section, svg, warn } from "./dom.js";
 import { changes, request, state } from "./server.js";
 
 const VERDICTS = {
@@ -16,84 +16,57 @@ export async function progressScreen(main, signal) {
     const { estimates, confusions, verdict } = await request("GET", "progress");
     if (signal.aborted) return;
     const metric = state.multiLabel ? "F1" : "accuracy";
-    const last = estimates.at(-1);
     const most = Math.max(1, ...state.classes.map((one) => one.rows));
     const classes = state.classes.toSorted((a, b) => a.rows - b.rows);
-    const section = (title, ...children) =>
-      html("section", { class: "card" }, html("h2", {}, title), children);
-    const table = (rows) => html("table", {}, html("tbody", {}, rows));
+    const table = (rows, nothing) =>
+      rows.length ? html("table", {}, html("tbody", {}, rows)) : empty(nothing);
+    const cell = (content) => html("td", {}, content);
     const line = (name, ...cells) =>
-      html(
-        "tr",
-        {},
-        html("th", { scope: "row" }, name),
-        cells.map((cell) => html("td", {}, cell)),
-      );
+      html("tr", {}, html("th", { scope: "row" }, name), cells.map(cell));
     const name = (text) => html("bdi", {}, text);
+    const counted = classes.map((one) => line(name(one.name), bar(one.rows / most), one.rows));
+    const confused = confusions.map(([a, b, rows]) =>
+      line([name(a), " taken for ", name(b)], count(rows, "row")),
+    );
     fill(
       main,
       html("h1", {}, VERDICTS[verdict]),
-      section(
-        `Estimated ${metric}`,
-        last
-          ? [
-              html(
-                "p",
-                {},
-                html("strong", { class: "figure" }, percent(last.value)),
-                ` with a 95% interval from ${percent(last.low)} to ${percent(last.high)}`,
-              ),
-              chart(estimates, metric),
-              muted(
-                last.is_fair
-                  ? "From rows that were not picked on purpose, each scored by a model that did not train on it."
-                  : "Until 30 rows have been picked at random, this counts the hard rows that the model picked too, and so is biased.",
-                " The full model is often better than this quick one.",
-              ),
-            ]
-          : empty("An estimate needs at least 10 answers, and two rows of most classes."),
-      ),
+      section(`Estimated ${metric}`, describe(estimates, metric)),
       html(
         "div",
         { class: "columns" },
-        section(
-          "Answers in each class",
-          classes.length
-            ? table(classes.map((one) => line(name(one.name), bar(one.rows / most), one.rows)))
-            : empty("There are no classes yet."),
-        ),
-        !state.multiLabel &&
-          section(
-            "Most confused",
-            confusions.length
-              ? table(
-                  confusions.map(([a, b, rows]) =>
-                    line([name(a), " taken for ", name(b)], count(rows, "row")),
-                  ),
-                )
-              : empty("Nothing so far."),
-          ),
+        section("Answers in each class", table(counted, "There are no classes yet.")),
+        !state.multiLabel && section("Most confused", table(confused, "Nothing so far.")),
       ),
     );
   }
-  changes.addEventListener(
-    "change",
-    ({ detail }) => detail.fitted !== state.fitted && draw().catch((error) => warn(error.message)),
-    { signal },
-  );
-  addEventListener("resize", () => draw().catch((error) => warn(error.message)), { signal });
+  const redraw = () => draw().catch((error) => warn(error.message));
+  const redrawIfRefitted = ({ detail }) => detail.fitted !== state.fitted && redraw();
+  changes.addEventListener("change", redrawIfRefitted, { signal });
+  addEventListener("resize", redraw, { signal });
   await draw();
+}
+
+function describe(estimates, metric) {
+  const last = estimates.at(-1);
+  if (!last) return empty("An estimate needs at least 10 answers, and two rows of most classes.");
+  const figure = html("strong", { class: "figure" }, percent(last.value));
+  const interval = ` with a 95% interval from ${percent(last.low)} to ${percent(last.high)}`;
+  const source = last.is_fair
+    ? "From rows that were not picked on purpose, each scored by a model that did not train on it."
+    : "Until 30 rows have been picked at random, this counts the hard rows that the model picked too, and so is biased.";
+  return [
+    html("p", {}, figure, interval),
+    chart(estimates, metric),
+    muted(source, " The full model is often better than this quick one."),
+  ];
 }
 
 function chart(estimates, metric) {
   const [width, height, left, bottom, pad] = [Math.min(760, innerWidth - 70), 230, 44, 40, 10];
-  const step = [5, 10, 20, 50, 100, 200, 500, 1000, 5000, 20000].find(
-    (x) => 6 * x >= estimates.at(-1).labels,
-  );
-  const ticks = Array.from(
-    { length: Math.ceil(estimates.at(-1).labels / step) + 1 },
-    (_, i) => i * step,
-  );
+  const last = estimates.at(-1);
+  const step = [5, 10, 20, 50, 100, 200, 500, 1000, 5000, 20000].find((x) => 6 * x >= last.labels);
+  const ticks = Array.from({ length: Math.ceil(last.labels / step) + 1 }, (_, i) => i * step);
   const x = (labels) => left + (labels / ticks.at(-1)) * (width - left - 2 * pad);
   const y = (share) => pad + (1 - share) * (height - bottom - pad);
   const points = (part, name) => part.map((one) => `${x(one.labels)},${y(one[name])}`);
@@ -121,6 +94,6 @@ function chart(estimates, metric) {
         "stroke-dasharray": !isFair && "4 4",
       }),
     ]),
-    svg("circle", { cx: x(estimates.at(-1).labels), cy: y(estimates.at(-1).value), r: 4 }),
+    svg("circle", { cx: x(last.labels), cy: y(last.value), r: 4 }),
   );
 }

@@ -1,6 +1,8 @@
 // Every row, with a person's answer and the model's guess in columns of their own.
 
-import { button, count, dialog, empty, fill, html, muted, percent, speak, warn } from "./dom.js";
+import {
+  actions, button, count, dialog, empty, field, fill, html, muted, percent, speak, warn,
+} from "./dom.js";
 import { isForeign, picker } from "./picker.js";
 import { changes, guarded, namesOf, request, state } from "./server.js";
 
@@ -20,15 +22,15 @@ const filter = { view: "answered", search: "", label: "", page: 0 };
 
 export async function reviewScreen(main, signal) {
   const results = html("div", {}, empty("Loading…"));
-  const notice = html("div", { class: "actions" });
+  const notice = actions();
   let latest = 0;
   let isBare = false;
 
-  function field(label, name, tag, properties, ...children) {
+  function filterField(label, name, tag, properties, ...children) {
     const oninput = (event) => load({ [name]: event.target.value, page: 0 });
     const control = html(tag, { oninput, ...properties }, children);
     control.value = filter[name];
-    return html("label", {}, html("span", {}, label), control);
+    return field(label, control);
   }
 
   function controls() {
@@ -36,9 +38,9 @@ export async function reviewScreen(main, signal) {
     const views = Object.entries(VIEWS).map(([value, [name]]) => html("option", { value }, name));
     const classes = state.classes.map((one) => html("option", { value: one.id }, one.name));
     return [
-      field("Show", "view", "select", {}, views),
-      field("Class", "label", "select", {}, html("option", { value: "" }, "Any"), classes),
-      field("Search", "search", "input", { type: "search", dir: "auto" }),
+      filterField("Show", "view", "select", {}, views),
+      filterField("Class", "label", "select", {}, html("option", { value: "" }, "Any"), classes),
+      filterField("Search", "search", "input", { type: "search", dir: "auto" }),
     ];
   }
 
@@ -116,7 +118,10 @@ export async function reviewScreen(main, signal) {
         ),
       );
     const names = ["Row", "Text", "Model's guess", "Your answer"];
+    const headings = names.map((name) => html("th", { scope: "col" }, name));
+    const head = html("thead", {}, html("tr", {}, headings));
     const end = page * pageSize + rows.length;
+    const range = `${page * pageSize + 1} to ${end} of ${count(total, "row")}`;
     const turn = (name, step, disabled) =>
       button(name, () => load({ page: page + step }, `.${name}`), { class: name, disabled });
     return [
@@ -124,31 +129,12 @@ export async function reviewScreen(main, signal) {
         muted(
           "Read each, untick the wrong ones, and confirm. They become your answers, and stay out of the estimate.",
         ),
-      html(
-        "table",
-        { class: "rows" },
-        html(
-          "thead",
-          {},
-          html(
-            "tr",
-            {},
-            names.map((name) => html("th", { scope: "col" }, name)),
-          ),
-        ),
-        html("tbody", {}, rows.map(line)),
-      ),
-      html(
-        "div",
-        { class: "actions" },
+      html("table", { class: "rows" }, head, html("tbody", {}, rows.map(line))),
+      actions(
         isSure && confirm,
         turn("Previous", -1, page === 0),
         turn("Next", 1, end >= total),
-        html(
-          "span",
-          { class: "muted" },
-          `${page * pageSize + 1} to ${end} of ${count(total, "row")}`,
-        ),
+        html("span", { class: "muted" }, range),
       ),
     ];
   }
@@ -167,17 +153,10 @@ export async function reviewScreen(main, signal) {
       await load({}, "button");
     });
     document.querySelector("dialog")?.close();
-    fill(
-      notice,
-      html(
-        "span",
-        {},
-        `Saved ${count(saved, "answer")}.`,
-        saved < given.length && " Another tab had answered the rest.",
-      ),
-      button("Undo", undo),
-    );
-    speak(notice.firstChild.textContent);
+    let message = `Saved ${count(saved, "answer")}.`;
+    if (saved < given.length) message += " Another tab had answered the rest.";
+    fill(notice, html("span", {}, message), button("Undo", undo));
+    speak(message);
     await load({}, focus);
   });
 
