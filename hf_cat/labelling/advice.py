@@ -1,7 +1,7 @@
 """What the model makes of the answers so far. Fitting it takes seconds, and torch."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -30,6 +30,7 @@ class Guess:
 
 @dataclass(frozen=True)
 class Advice:
+    learner: ActiveLearner
     fitted: Trained
     numbers: Sequence[int]  # of the model's classes, in the store
     estimate: Estimate | None = None
@@ -41,7 +42,7 @@ class Advice:
     def of(cls, learner: ActiveLearner, data: Corpus, numbers: Sequence[int]) -> Self | None:
         if not (fitted := learner.fit(data)):
             return None
-        result, advice = fitted.result, cls(fitted, numbers)
+        result, advice = fitted.result, cls(learner, fitted, numbers)
         scored, fair = result.held_out, result.estimate
         if not (scored and fair) or len(scored.data) < MIN_LABELS_TO_ESTIMATE:
             return advice
@@ -50,38 +51,37 @@ class Advice:
         held_out = dict(zip(scored.data.rows, scored.scores, strict=True))
         pairs = zip(scored.data.labels, scored.predicted, strict=True)
         confused = Counter((a, b) for a, b in pairs if a != b and scored.task == "classification")
-        diagnostics = result.fit.diagnostics
+        if diagnostics := result.fit.diagnostics:
+            advice = replace(advice, verdict=LearningCurve.of(result, diagnostics, scored).verdict)
+        estimate = Estimate(len(scored.data), fair.metrics[metric], *fair.interval(metric), is_fair)
         return replace(
             advice,
-            estimate=Estimate(
-                len(scored.data), fair.metrics[metric], *fair.interval(metric), is_fair
-            ),
+            estimate=estimate,
             doubts={x.row: advice._guess(held_out[x.row]) for x in mistakes(scored)},
             confusions=[(a, b, rows) for (a, b), rows in confused.most_common(MAX_CONFUSIONS)],
-            verdict=LearningCurve.of(result, diagnostics, scored).verdict
-            if diagnostics
-            else "unknown",
         )
 
-    def guesses(self, learner: ActiveLearner, texts: Sequence[str]) -> list[Guess]:
-        return list(map(self._guess, learner.scores(self.fitted, texts))) if texts else []
+    def guesses(self, texts: Sequence[str]) -> list[Guess | None]:
+        """None for a text that the encoder has yet to read."""
+        if not (ready := [text for text in texts if self.learner.has_read(text)]):
+            return [None] * len(texts)
+        scores = self.learner.scores(self.fitted, ready)
+        guesses = dict(zip(ready, map(self._guess, scores), strict=True))
+        return [guesses.get(text) for text in texts]
 
-    def surest(self, learner: ActiveLearner, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def likeliest(self, texts: Sequence[str]) -> Iterator[tuple[int, float]]:
         """For many texts: the likeliest class of each, and the confidence in its answer."""
-        chunks = (
-            learner.scores(self.fitted, texts[i : i + CHUNK]) for i in range(0, len(texts), CHUNK)
-        )
-        parts = [(np.array(self.numbers)[x.argmax(1)], self._confidence(x)) for x in chunks]
-        classes, confidences = zip(*parts or [(np.zeros(0), np.zeros(0))], strict=True)
-        return np.concatenate(classes), np.concatenate(confidences)
+        for start in range(0, len(texts), CHUNK):
+            scores = self.learner.scores(self.fitted, texts[start : start + CHUNK])
+            classes = (self.numbers[i] for i in scores.argmax(1))
+            yield from zip(classes, self._confidence(scores), strict=True)
 
     def _guess(self, scores: np.ndarray) -> Guess:
         config = self.fitted.model.config
         chosen = np.flatnonzero(decide(scores[None], config.task, config.thresholds)).tolist()
         ranked = [(self.numbers[i], float(scores[i])) for i in (-scores).argsort()[:TOP]]
-        return Guess(
-            ranked, [self.numbers[i] for i in chosen], float(self._confidence(scores[None])[0])
-        )
+        [confidence] = self._confidence(scores[None])
+        return Guess(ranked, [self.numbers[i] for i in chosen], float(confidence))
 
     def _confidence(self, scores: np.ndarray) -> np.ndarray:
         config = self.fitted.model.config

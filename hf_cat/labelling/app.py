@@ -68,20 +68,14 @@ def labelling(
 
     with closing(Store(folder / "answers.sqlite")) as store:
         project = Project(collection, store, reading.task, inputs)
-        file, picker = (
-            LabelledFile(project, output, overwrite=overwrite),
-            QuestionPicker(project, settings),
-        )
+        file = LabelledFile(project, output, overwrite=overwrite)
+        picker = QuestionPicker(project, settings)
         suffix = "".join(output.suffixes[-2:]) if output.suffix == ".gz" else output.suffix
-        finishing, token, stop = (
-            Finishing(project, settings, folder, suffix),
-            token_urlsafe(24),
-            Event(),
-        )
+        finishing = Finishing(project, settings, folder, suffix)
+        token, stop = token_urlsafe(24), Event()
         app = Guard(make_app(picker, file, finishing, Path(data).name), token, host)
-        writer, model = (
-            Thread(target=x, args=(stop,), daemon=True) for x in (file.keep_written, picker.run)
-        )
+        writer = Thread(target=file.keep_written, args=(stop,), daemon=True)
+        model = Thread(target=picker.run, args=(stop,), daemon=True)
         writer.start()
         model.start()
         try:

@@ -9,13 +9,13 @@ from pathlib import Path
 from threading import Lock, Thread
 from typing import Literal
 
-from hf_cat.api.commands import arguments, command_line, encoder_options
+from hf_cat.api.commands import arguments, encoder_options
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file, restore
 from hf_cat.hub.loading import load_predictor
 from hf_cat.inference.predictor import Predictor
 from hf_cat.labelling.project import Project
-from hf_cat.progress import Update, read_update
+from hf_cat.progress import read_update
 from hf_cat.training.settings import Settings
 
 Step = Literal["train", "predict"]
@@ -50,9 +50,6 @@ class Finishing:
         }
         encoder = encoder_options(self.settings)
         return arguments("train", [self.rows], {**files, **reading, **encoder, "overwrite": True})
-
-    def command(self, step: Step) -> str:
-        return command_line(self.arguments(step))
 
     def start(self, step: Step) -> None:
         with self._lock:
@@ -103,8 +100,11 @@ class Finishing:
         lines: deque[str] = deque(maxlen=20)
         with process:
             for line in process.stderr or ():
-                if update := read_update(line):
-                    self._show(update)
+                update = read_update(line)
+                if update and update.total:
+                    self.stage, self.fraction = update.stage, update.done / update.total
+                elif update:
+                    self.stage, self.fraction = f"{update.stage}: {update.done:,} rows", None
                 elif line.strip():
                     lines.append(line.strip())
         if process.returncode < 0:
@@ -116,9 +116,3 @@ class Finishing:
             self._predictor = None
             self.predictions.unlink(missing_ok=True)  # they were an earlier model's
         self.running = None
-
-    def _show(self, update: Update) -> None:
-        if update.total:
-            self.stage, self.fraction = update.stage, update.done / update.total
-        else:
-            self.stage, self.fraction = f"{update.stage}: {update.done:,} rows", None

@@ -41,9 +41,8 @@ class Project:
         self.task = self._settled_task(task or (train.task if train else None))
 
         self._source = list(collection.splits.rows)
-        lost = store.answers().keys() - {
-            row.input for row in self._source
-        }  # by the file, not by us
+        # A text that has left the file keeps its answer.
+        lost = store.answers().keys() - {row.input for row in self._source}
         self._source += [SourceRow(0, {self.text_columns[0]: x}, x, None) for x in sorted(lost)]
         first: dict[str, SourceRow] = {}
         for row in self._source:
@@ -168,17 +167,14 @@ class Project:
     def _take_class(self, given: NamedClass) -> None:
         """A class of the file or of `--labels`, whose description counts if it has changed."""
         number = self.store.spellings().get(class_key(given.name))
-        fact, details = (
-            f"given {class_key(given.name)}",
-            json.dumps([given.description, given.examples]),
-        )
+        fact = f"given {class_key(given.name)}"
+        details = json.dumps([given.description, given.examples])
         if number is None:
             self.store.save_class(given)
         if (given.description or given.examples) and self.store.fact(fact) != details:
             if number is not None:
-                self.store.save_class(
-                    replace(given, name=self.store.classes()[number].name), number
-                )
+                name = self.store.classes()[number].name
+                self.store.save_class(replace(given, name=name), number)
             self.store.set_fact(fact, details)
 
     def _settled_task(self, asked: Task | None) -> Task:

@@ -1,6 +1,7 @@
 """Decide what to ask next. The model works in a thread of its own, so no key ever waits for it."""
 
 import logging
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
@@ -30,7 +31,6 @@ logger = logging.getLogger(__name__)
 class QuestionPicker:
     def __init__(self, project: Project, settings: Settings) -> None:
         self.project, self.settings = project, settings
-        self.learner: ActiveLearner | None = None
         self.advice: Advice | None = None
         self.read: list[str] = []  # the texts that the encoder has read, in `train`'s order
         self.activity, self.problem = "Loading the encoder", ""
@@ -43,12 +43,9 @@ class QuestionPicker:
     def next_question(self) -> tuple[int, str] | None:
         """A row and how it was picked. It is a random one whenever the model has none ready."""
         project = self.project
-        asked = [
-            x.picked
-            for x in project.answers.values()
-            if x.picked in (Selection.AT_RANDOM, Selection.BY_MODEL)
-        ]
-        is_random_due = asked.count(Selection.AT_RANDOM) < (len(asked) + 1) // RANDOM_EVERY
+        asked = Counter(answer.picked for answer in project.answers.values())
+        at_random, by_model = asked[Selection.AT_RANDOM], asked[Selection.BY_MODEL]
+        is_random_due = at_random < (at_random + by_model + 1) // RANDOM_EVERY
         chosen = ((row, Selection.BY_MODEL) for row in ([] if is_random_due else self._queue))
         rows = chain(chosen, ((row, Selection.AT_RANDOM) for row in self._random))
         return next((one for one in rows if project.is_open(one[0])), None)
@@ -65,19 +62,17 @@ class QuestionPicker:
         from hf_cat.selection.active_learner import ActiveLearner
 
         texts = list(map(str, in_stable_order(self.project.texts, len(self.project.texts))))
-        self.learner, fitted_on = (
-            ActiveLearner(self.settings, self.project.corpus(texts[:MAX_POOL])),
-            0,
-        )
+        learner = ActiveLearner(self.settings, self.project.corpus(texts[:MAX_POOL]))
+        fitted_on = 0
         while not stop.is_set():
             if len(self.read) < len(texts):
                 self.activity = "Reading the texts"
-                self._read_some(self.learner, texts)
+                self._read_some(learner, texts)
             pool = min(len(self.read), MAX_POOL)
             has_grown = pool >= min(2 * fitted_on, len(texts), MAX_POOL) and pool > fitted_on
             if has_grown or self.fitted_version != self.project.version:
                 self.activity, fitted_on = "Learning from your answers", pool
-                self._refit(self.learner, self.read[:pool])
+                self._refit(learner, self.read[:pool])
             elif len(self.read) == len(texts):
                 self.activity = ""
                 stop.wait(IDLE_SECONDS)

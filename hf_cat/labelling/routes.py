@@ -2,13 +2,14 @@
 
 from codecs import BOM_UTF8
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from fastapi import Body, FastAPI, Request
 from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
+from hf_cat.api.commands import command_line
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.labelled import as_record
 from hf_cat.data.provenance import Selection
@@ -55,11 +56,8 @@ def make_app(
     @app.get("/api/state")
     def state() -> Json:
         problem = output.problem or picker.problem
-        return views.state(picker) | {
-            "title": title,
-            "output": str(output.path),
-            "problem": problem,
-        }
+        about = {"title": title, "output": str(output.path), "problem": problem}
+        return views.state(picker) | about
 
     @app.get("/api/question")
     def question() -> Json:
@@ -112,7 +110,7 @@ def make_app(
             "rows": finishing.rows.name,
             "folder": str(finishing.model),
             "hasPredictions": finishing.predictions.exists(),
-            "commands": [finishing.command("train"), finishing.command("predict")],
+            "commands": [command_line(finishing.arguments(step)) for step in get_args(Step)],
         }
 
     @app.post("/api/finish/{step}")

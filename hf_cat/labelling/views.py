@@ -62,7 +62,7 @@ def words(picker: QuestionPicker, row: int) -> list[Json]:
 
 
 def review(picker: QuestionPicker, view: View, search: str, number: int | None, page: int) -> Json:
-    project, advice, learner = picker.project, picker.advice, picker.learner
+    project, advice = picker.project, picker.advice
     answers, labelled = project.answers, project.labelled()
     doubts, classes_of = advice.doubts if advice else {}, dict(labelled)
     rows: Sequence[int] = range(len(project.texts))
@@ -76,10 +76,8 @@ def review(picker: QuestionPicker, view: View, search: str, number: int | None, 
         rows = [x for x in doubts if x in labelled and set(labelled[x]) != set(doubts[x].chosen)]
     if view == "sure" or (number is not None and view in ("all", "unanswered")):
         others = [text for text in picker.read if project.place[text] not in labelled]
-        guessed = (
-            zip(others, *advice.surest(learner, others), strict=True) if advice and learner else ()
-        )
-        sure = {project.place[text]: (score, best) for text, best, score in guessed}
+        guessed = zip(others, advice.likeliest(others), strict=True) if advice else ()
+        sure = {project.place[text]: (score, best) for text, (best, score) in guessed}
         classes_of |= {row: (best,) for row, (_, best) in sure.items()}
         if view == "sure":
             rows = sorted((x for x in sure if sure[x][0] >= MIN_SURE), key=lambda x: -sure[x][0])
@@ -101,27 +99,18 @@ def progress(picker: QuestionPicker) -> Json:
     project, advice = picker.project, picker.advice
     with project.lock:
         estimates = project.store.estimates()
+    confusions = advice.confusions if advice else []
     return {
         "estimates": [one._asdict() for one in estimates],
-        "confusions": [(str(a), str(b), rows) for a, b, rows in advice.confusions]
-        if advice
-        else [],
+        "confusions": [(str(a), str(b), rows) for a, b, rows in confusions],
         "verdict": advice.verdict if advice else "unknown",
     }
 
 
 def _guesses(picker: QuestionPicker, rows: Sequence[int]) -> list["Guess | None"]:
-    """None for a row that the encoder has yet to read."""
-    advice, learner, texts = (
-        picker.advice,
-        picker.learner,
-        [picker.project.texts[row] for row in rows],
-    )
-    if not (advice and learner):
+    if not (advice := picker.advice):
         return [None] * len(rows)
-    ready = [text for text in texts if learner.has_read(text)]
-    guesses = dict(zip(ready, advice.guesses(learner, ready), strict=True))
-    return [guesses.get(text) for text in texts]
+    return advice.guesses([picker.project.texts[row] for row in rows])
 
 
 def _row(picker: QuestionPicker, row: int, guess: "Guess | None") -> Json:

@@ -12,6 +12,8 @@ MAX_BATCH_TEXTS = 256
 MAX_WAITING_TEXTS = 2048
 PAUSE_SECONDS, MAX_PAUSES = 0.003, 10
 
+Request = tuple[Sequence[Input], asyncio.Future[np.ndarray]]
+
 
 class Overloaded(Exception):
     pass
@@ -23,8 +25,7 @@ class Batcher:
     def __init__(self, run: Callable[[Sequence[Input]], np.ndarray]) -> None:
         self._run, self.waiting = run, 0
         self._thread = ThreadPoolExecutor(1)  # each new thread would start threads of its own
-        self._queue: asyncio.Queue[tuple[Sequence[Input], asyncio.Future[np.ndarray]]]
-        self._queue = asyncio.Queue()
+        self._queue: asyncio.Queue[Request] = asyncio.Queue()
 
     async def __call__(self, inputs: Sequence[Input]) -> np.ndarray:
         if self.waiting + len(inputs) > MAX_WAITING_TEXTS:
@@ -38,7 +39,7 @@ class Batcher:
             self.waiting -= len(inputs)
 
     async def work(self) -> None:
-        requests: list = []
+        requests: list[Request] = []
         while True:
             was_busy, requests = len(requests) > 1, [await self._queue.get()]
             if was_busy:
