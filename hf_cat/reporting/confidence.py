@@ -10,7 +10,7 @@ MIN_CONFIDENCES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 MIN_ON_CURVE = 10  # rows; the accuracy of fewer is noise
 
 
-class Cut(NamedTuple):
+class OperatingPoint(NamedTuple):
     """The rows that `predict --min-confidence` decides."""
 
     min_confidence: float
@@ -26,23 +26,23 @@ class Bin(NamedTuple):
     size: int
 
 
-def cuts(scored: Scored) -> list[Cut]:
+def operating_points(scored: Scored) -> list[OperatingPoint]:
     """Each round threshold that decides fewer rows than the one before it."""
     sure = scored.confidence
-    found: list[Cut] = []
+    found: list[OperatingPoint] = []
     for least in MIN_CONFIDENCES:
         decided = scored.select(np.flatnonzero(sure >= least).tolist())
         if 0 < (rows := len(decided.data)) < (found[-1].rows if found else np.inf):
             accuracy, interval = float(decided.right.mean()), decided.interval("accuracy")
-            found.append(Cut(least, rows, rows / len(sure), accuracy, interval))
+            found.append(OperatingPoint(least, rows, rows / len(sure), accuracy, interval))
     return found
 
 
-def suggested(cuts: list[Cut]) -> Cut | None:
+def suggested(points: list[OperatingPoint]) -> OperatingPoint | None:
     """Of the thresholds that decide most rows, the lowest to halve the errors, or else the last."""
-    usual = cuts[0].accuracy
-    better = [cut for cut in cuts if cut.coverage >= 0.5 and cut.accuracy > usual]
-    halving = [cut for cut in better if cut.accuracy >= (1 + usual) / 2]
+    usual = points[0].accuracy
+    better = [point for point in points if point.coverage >= 0.5 and point.accuracy > usual]
+    halving = [point for point in better if point.accuracy >= (1 + usual) / 2]
     return next(iter(halving or better[-1:]), None)
 
 

@@ -72,9 +72,9 @@ class LearningCurve:
         quarter, half, whole = (value for _, value in self.points[-3:])
         if whole - min(quarter, half) < CLEAR_GAIN:
             return "flat"
-        return (
-            "rising" if whole > max(quarter, half) and whole - half > CLEAR_GAIN / 5 else "unclear"
-        )
+        if whole > max(quarter, half) and whole - half > CLEAR_GAIN / 5:
+            return "rising"
+        return "unclear"
 
 
 def branch_scores(

@@ -113,18 +113,15 @@ def _figures(scored: Scored) -> dict[str, object]:
     }
     if scored.task == "regression":
         spread = float(np.abs(scored.truth - np.median(scored.truth)).mean())
-        return figures | {
-            "values": Values.of(scored),
-            "baseline": spread,
-            "number": in_units(spread),
-        }
-    cuts = confidence.cuts(scored)
+        values = Values.of(scored)
+        return figures | {"values": values, "baseline": spread, "number": in_units(spread)}
+    points = confidence.operating_points(scored)
     return figures | {
         "baseline": float(scored.truth.mean(0).max()),
         "classes": class_scores(scored),
         "confusion": Confusion.of(scored) if scored.task == "classification" else None,
-        "cuts": cuts,
-        "cut": confidence.suggested(cuts),
+        "operating_points": points,
+        "suggested": confidence.suggested(points),
         "coverage": confidence.coverage_curve(scored),
         "bins": confidence.reliability(scored),
     }

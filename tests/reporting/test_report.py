@@ -16,7 +16,7 @@ from hf_cat.estimation.scored import Scored, score
 from hf_cat.evaluation.comparison import Comparison, MethodScores
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.reporting import charts
-from hf_cat.reporting.confidence import cuts, reliability
+from hf_cat.reporting.confidence import operating_points, reliability
 from hf_cat.reporting.confusion import MAX_IN_MATRIX, Confusion
 from hf_cat.reporting.learning import LearningCurve, branch_scores
 from hf_cat.reporting.pages import render_saved_report
@@ -169,7 +169,7 @@ def test_the_confidence_table_is_what_predict_does(trained, task):
     first, second = toy_rows(80, task, seed=1), toy_rows(80, "multi_label", seed=2)
     mixed = [f"{a[:12]} {b}" for a, b in zip(first.inputs, second.inputs, strict=True)]
     data = replace(first, inputs=mixed)
-    table = cuts(score(predictor, data))
+    table = operating_points(score(predictor, data))
     assert len(table) > 3
     for cut in table:
         answers = predict(trained(task).model, data.inputs, min_confidence=cut.min_confidence)
@@ -268,7 +268,7 @@ def test_train_and_evaluate_write_reports(cli, encoder, write_rows, tmp_path):
 
 def test_the_table_of_thresholds_starts_from_the_headline_interval(trained):
     estimate = trained().result.estimate
-    assert cuts(estimate)[0].interval == estimate.interval()
+    assert operating_points(estimate)[0].interval == estimate.interval()
 
 
 def test_only_the_report_outside_the_folder_quotes_rows(cli, encoder, write_rows, tmp_path):
