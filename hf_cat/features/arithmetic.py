@@ -1,7 +1,6 @@
 """The fastest arithmetic that the device has. Checkpoints stay in float32."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -16,12 +15,10 @@ MIN_ROWS = 64  # below this, oneDNN spends more on laying out the weights than i
 MIN_BF16_WIDTH = 256  # on a CPU, a narrower encoder spends more on casting than it saves
 
 
-@contextmanager
-def fast_arithmetic(model: BertWithDomainCNN) -> Iterator[None]:
-    device = model.device
-    in_bf16 = torch.autocast(device.type, torch.bfloat16) if _encodes_in_bf16(model) else None
-    with in_bf16 or fast_linear_layers(device):
-        yield
+def fast_arithmetic(model: BertWithDomainCNN) -> AbstractContextManager[object]:
+    if _encodes_in_bf16(model):
+        return torch.autocast(model.device.type, torch.bfloat16)
+    return fast_linear_layers(model.device)
 
 
 def _encodes_in_bf16(model: BertWithDomainCNN) -> bool:

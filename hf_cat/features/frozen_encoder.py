@@ -25,7 +25,6 @@ class FrozenEncoder:
     def __call__(self, sequences: Sequence[Ids]) -> Tensor:
         """[sequences, layers, size]."""
         if new := [ids for ids in dict.fromkeys(sequences) if ids not in self._vectors]:
-            self._vectors.update(
-                zip(new, self._encode(self.model, new)[:, self._kept], strict=True)
-            )
+            vectors = self._encode(self.model, new)[:, self._kept]
+            self._vectors.update(zip(new, vectors, strict=True))
         return torch.stack([self._vectors[ids] for ids in sequences])

@@ -35,9 +35,8 @@ class Sequences:
             cut += int((kept < mask.sum(1)).sum())
             for row, length in zip(tokens.ids.tolist(), lengths.tolist(), strict=True):
                 of_input.append(index.setdefault(tuple(row[:length]), len(index)))
-        return cls(
-            list(index), torch.tensor(of_input, dtype=torch.long).view(-1, config.sides), cut
-        )
+        indices = torch.tensor(of_input, dtype=torch.long).view(-1, config.sides)
+        return cls(list(index), indices, cut)
 
 
 def to_tokens(sequences: Sequence[Ids], model: BertWithDomainCNN) -> Tokens:

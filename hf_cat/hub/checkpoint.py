@@ -116,11 +116,9 @@ def load_tokenizer(name: str | Path, **hub_options: object) -> PreTrainedTokeniz
     settings, _ = BertWithDomainCNNConfig.get_config_dict(str(name), **hub_options)
     if settings.get("model_type") != BertWithDomainCNNConfig.model_type:
         raise CatError(f"'{name}' is not an hf_cat model. Make one with `hf-cat train`.")
-    absent = Path(name).is_dir() and not any(Path(name).rglob("tokenizer*.json"))
-    tokenizer: PreTrainedTokenizerBase = (
-        None if absent else AutoTokenizer.from_pretrained(str(name), **hub_options)
-    )
-    if absent or has_no_vocabulary(tokenizer) or tokenizer.pad_token is None:
+    is_absent = Path(name).is_dir() and not any(Path(name).rglob("tokenizer*.json"))
+    tokenizer = None if is_absent else AutoTokenizer.from_pretrained(str(name), **hub_options)
+    if tokenizer is None or has_no_vocabulary(tokenizer) or tokenizer.pad_token is None:
         raise CatError(f"Cannot load the model '{name}'. Its tokenizer files are missing.")
     return tokenizer
 

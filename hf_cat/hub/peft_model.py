@@ -53,7 +53,7 @@ class CatPeftModel(PeftModelForSequenceClassification):
 
     def merge_and_unload(self, *args: object, **kwargs: object) -> BertWithDomainCNN:
         model = self.base_model.merge_and_unload(*args, **kwargs)
-        model._left_its_source = True
+        model._differs_from_source = True
         return model
 
     def save_pretrained(self, save_directory: str | Path, *args: object, **kwargs: Any) -> None:
@@ -83,7 +83,7 @@ class CatPeftModel(PeftModelForSequenceClassification):
     def _lacks_base(self) -> bool:
         """Whether a reader of the adapter could not load its base by name."""
         model = self.get_base_model()
-        if not model.name_or_path or model._left_its_source:
+        if not model.name_or_path or model._differs_from_source:
             return True
         return self._repo_id is not None and Path(model.name_or_path).exists()
 

@@ -92,9 +92,8 @@ def load_encoder(
         reason = why_not_loaded(name, error, repository.offline)
         raise CatError(f"Cannot load the encoder '{name}'. {reason}") from error
     if prompt:
-        fields["prompt_ids"] = tokenizer(
-            prompt.removesuffix(" "), add_special_tokens=False
-        ).input_ids
+        bare = prompt.removesuffix(" ")
+        fields["prompt_ids"] = tokenizer(bare, add_special_tokens=False).input_ids
         if not embedding.include_prompt:  # counted as sentence-transformers counts it
             ids = tokenizer(prompt).input_ids
             fields["pooling_start"] = len(ids) - (ids[-1] in tokenizer.all_special_ids)

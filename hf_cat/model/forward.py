@@ -51,50 +51,40 @@ class ForwardPass(PreTrainedModel):
         if attention_mask is None:
             attention_mask = input_ids != config.pad_token_id
         if output_hidden_states is None:
-            output_hidden_states = config.output_hidden_states
+            output_hidden_states = bool(config.output_hidden_states)
         if self.cascade is None or self.training or output_hidden_states:
-            output = self._both_branches(input_ids, attention_mask, bool(output_hidden_states))
-        else:
-            output = self._cascaded(input_ids, attention_mask)
-        if labels is None:
-            return output
-        assert output.logits is not None
-        loss = row_losses(output.logits, labels, config.task).mean() / config.target_scale**2
-        return CatOutput(loss=loss, **output)
+            logits, embedding, states = self._run(input_ids, attention_mask, output_hidden_states)
+        else:  # the distilled CNN answers where it is sure, and gives every row's embedding
+            logits, embedding, states = self.cascade._run(input_ids, attention_mask)
+            if (unsure := self._confidence(logits) < config.cascade_threshold).any():
+                own_logits, _, _ = self._run(input_ids[unsure], attention_mask[unsure])
+                logits = logits.index_put((unsure,), own_logits)
+        loss = None
+        if labels is not None:
+            loss = row_losses(logits, labels, config.task).mean() / config.target_scale**2
+        return CatOutput(loss, logits, embedding, states)
 
-    def _cascaded(self, input_ids: Tensor, attention_mask: Tensor) -> CatOutput:
-        """The distilled CNN answers where it is sure, and gives every row's embedding."""
-        assert self.cascade is not None
-        config, quick = self.config, self.cascade._both_branches(input_ids, attention_mask, False)
-        logits = quick.logits
-        assert logits is not None
-        if config.task == "multi_label":
-            scores = logits.float().sigmoid()
-            is_on = scores >= scores.new_tensor(config.thresholds or 0.5)
-            confidence = scores.where(is_on, 1 - scores).prod(1)
-        else:
-            confidence = logits.float().softmax(1).amax(1)
-        if (unsure := confidence < config.cascade_threshold).any():
-            full = self._both_branches(input_ids[unsure], attention_mask[unsure], False)
-            assert full.logits is not None
-            logits = logits.index_put((unsure,), full.logits)
-        return CatOutput(logits=logits, sentence_embedding=quick.sentence_embedding)
+    def _confidence(self, logits: Tensor) -> Tensor:
+        if self.config.task != "multi_label":
+            return logits.float().softmax(1).amax(1)
+        scores = logits.float().sigmoid()
+        is_on = scores >= scores.new_tensor(self.config.thresholds or 0.5)
+        return scores.where(is_on, 1 - scores).prod(1)
 
-    def _both_branches(
-        self, input_ids: Tensor, mask: Tensor, output_hidden_states: bool
-    ) -> CatOutput:
+    def _run(
+        self, input_ids: Tensor, mask: Tensor, output_hidden_states: bool = False
+    ) -> tuple[Tensor, Tensor, tuple[Tensor, ...] | None]:
+        """Both branches and the head: the logits, the sentence embedding and any hidden states."""
         config, tokens = self.config, prepare(input_ids, mask, self.config)
-        encoded = hidden_states = None
+        encoded = convolved = hidden_states = None
         if self.encoder is not None:
-            encoded, output = self._read(tokens, output_hidden_states)
+            vectors, output = self._read(tokens, output_hidden_states)
+            encoded = vectors.unflatten(0, (-1, config.sides))
             if output_hidden_states:  # of each text's first window
-                hidden_states = tuple(states[: len(encoded)] for states in output.hidden_states)
-        convolved = None if self.cnn is None else self.cnn(tokens.ids, tokens.mask)
-        by_input = [
-            v if v is None else v.unflatten(0, (-1, config.sides)) for v in (encoded, convolved)
-        ]
-        logits, embedding = self.score(self.join(*by_input))
-        return CatOutput(logits=logits, sentence_embedding=embedding, hidden_states=hidden_states)
+                hidden_states = tuple(states[: len(vectors)] for states in output.hidden_states)
+        if self.cnn is not None:
+            convolved = self.cnn(tokens.ids, tokens.mask).unflatten(0, (-1, config.sides))
+        return *self.score(self.join(encoded, convolved)), hidden_states
 
     def _read(self, tokens: Tokens, all_layers: bool) -> tuple[Tensor, ModelOutput]:
         """Each text's vectors, which are the mean of its windows', and the encoder's output."""
@@ -109,15 +99,11 @@ class ForwardPass(PreTrainedModel):
         windows, places, rows = in_windows(tokens, config, first_only=self.training)
         output = self._run_encoder(windows, all_layers)
         vectors = self.pool(self._layers(output), windows.mask)
-        shape = (max_windows(config), tokens.ids.shape[0])
-        sums = (
-            vectors.new_zeros(*shape, *vectors.shape[1:]).index_put((places, rows), vectors).sum(0)
-        )
+        shape, index = (max_windows(config), tokens.ids.shape[0]), (places, rows)
+        sums = vectors.new_zeros(*shape, *vectors.shape[1:]).index_put(index, vectors).sum(0)
         if config.normalize:
             return functional.normalize(sums, dim=2), output
-        counts = vectors.new_zeros(shape).index_put(
-            (places, rows), torch.ones_like(places).to(sums)
-        )
+        counts = vectors.new_zeros(shape).index_put(index, torch.ones_like(places).to(sums))
         return sums / counts.sum(0)[:, None, None], output
 
     def token_states(self, tokens: Tokens) -> list[Tensor]:

@@ -34,6 +34,7 @@ from .tokens import Tokens  # noqa: F401
 from .vocabulary import WordVectors
 from .words import Words  # noqa: F401
 
+EncoderFactory = Callable[[BertWithDomainCNNConfig], PreTrainedModel]
 PUSH_OPTIONS = ("private", "token", "commit_message", "create_pr", "max_shard_size")
 
 
@@ -60,16 +61,14 @@ class BertWithDomainCNN(ForwardPass):
     config_class = BertWithDomainCNNConfig
     publisher = Publisher()
     accepts_loss_kwargs = False
-    _left_its_source = False  # whether loading `name_or_path` would give another model
+    _differs_from_source = False  # whether loading `name_or_path` would give another model
     supports_gradient_checkpointing = True
     _supports_sdpa = _supports_flash_attn = True
 
     def __init__(
         self,
         config: BertWithDomainCNNConfig,
-        encoder: PreTrainedModel
-        | Callable[[BertWithDomainCNNConfig], PreTrainedModel]
-        | None = None,
+        encoder: PreTrainedModel | EncoderFactory | None = None,
     ) -> None:
         super().__init__(config)
         if config.encoder_config is None and not (config.filter_sizes and config.num_pieces):
@@ -77,14 +76,14 @@ class BertWithDomainCNN(ForwardPass):
                 "This is not the config of an hf_cat model. To start from a pre-trained encoder, "
                 "use BertWithDomainCNN.from_encoder."
             )
-        if not isinstance(encoder, nn.Module):  # it may be a function that builds one
+        if not isinstance(encoder, nn.Module):
             encoder = None if config.encoder_config is None else (encoder or empty_encoder)(config)
         elif config.encoder_code:
             config.encoder_config.classes = [type(encoder.config), type(encoder)]
         self.encoder = encoder
-        self.adapters = (
-            attach_adapters(self.encoder, config.adapter_size) if config.adapter_size else None
-        )
+        self.adapters = None
+        if config.adapter_size:
+            self.adapters = attach_adapters(self.encoder, config.adapter_size)
         self.pooling = build_pooling(config)
         self.projection, self._pooled_size = build_projection(config)
         self.cnn = TextCNN(config) if config.has_cnn else None
@@ -203,7 +202,7 @@ class BertWithDomainCNN(ForwardPass):
             raise CatError(f"Only the number of labels can change, and this changes {others[0]}.")
         if resized:
             model._reset_head()
-        model._left_its_source = bool(resized) or is_adapters_base(model.config)
+        model._differs_from_source = bool(resized) or is_adapters_base(model.config)
         return (model, report) if output_loading_info else model
 
     def _reset_head(self) -> None:

@@ -42,11 +42,10 @@ class Repository:
         if Path(self.name).exists():
             return Path(self.name, file) if Path(self.name, file).is_file() else None
         try:
-            return Path(
-                hf_hub_download(
-                    self.name, file, revision=self.revision, local_files_only=self.offline
-                )
+            cached = hf_hub_download(
+                self.name, file, revision=self.revision, local_files_only=self.offline
             )
+            return Path(cached)
         except EntryNotFoundError:
             return None
 

@@ -41,10 +41,8 @@ class WordReader:
     ) -> None:
         """Naming the `only` tokens that it will meet is quicker, but its splitter suits no CNN."""
         ids = range(max(tokenizer.get_vocab().values()) + 1) if only is None else sorted(only)
-        self.pieces, self._place = (
-            describe_pieces(tokenizer, ids),
-            {x: i for i, x in enumerate(ids)},
-        )
+        self.pieces = describe_pieces(tokenizer, ids)
+        self._place = {x: i for i, x in enumerate(ids)}
         self.splitter = WordSplitter(len(self.pieces))
         self.splitter.learn(self.pieces)
 
