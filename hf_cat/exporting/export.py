@@ -54,13 +54,13 @@ def export_onnx(
     with atomic_folder(folder, overwrite=overwrite) as draft, TemporaryDirectory() as scratch:
         exact = Path(scratch if int8 else draft, GRAPH)
         # A cascade's CNN is a graph of its own, so that each batches its own way.
-        quick, model.cascade = model.cascade, None
+        student, model.cascade = model.cascade, None
         try:
-            if quick is not None:
-                quick.tokenizer = model.tokenizer
-                write_graph(quick, draft / CASCADE_GRAPH)
-                _compare(quick, draft / CASCADE_GRAPH, rounded=False)
-            if (first := quick or model).config.familiarity:
+            if student is not None:
+                student.tokenizer = model.tokenizer
+                write_graph(student, draft / CASCADE_GRAPH)
+                _compare(student, draft / CASCADE_GRAPH, rounded=False)
+            if (first := student or model).config.familiarity:
                 write_familiarity(first, draft / FAMILIARITY_GRAPH)
             write_graph(model, exact)
             difference = _compare(model, exact, rounded=False)

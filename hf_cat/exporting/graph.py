@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
 from io import StringIO
 from pathlib import Path
@@ -34,18 +34,8 @@ class _Familiarity(_Outputs):
 
 
 def write_familiarity(model: BertWithDomainCNN, path: Path) -> None:
-    names = [OUTPUTS[1]], ["familiarity"]
-    with _quiet():
-        torch.onnx.export(
-            _Familiarity(model).eval(),
-            (torch.ones(3, len(model.classifier.mean)),),
-            path,
-            input_names=names[0],
-            output_names=names[1],
-            dynamic_axes={name: {0: "batch"} for [name] in names},
-            opset_version=20,
-            dynamo=False,
-        )
+    example = {"sentence_embedding": torch.ones(3, len(model.classifier.mean))}
+    _trace(_Familiarity(model), example, {0: "batch"}, ["familiarity"], path)
 
 
 def write_graph(model: BertWithDomainCNN, path: Path) -> None:
@@ -53,15 +43,26 @@ def write_graph(model: BertWithDomainCNN, path: Path) -> None:
     if model.encoder is not None:  # the traced form of fused attention is the slower one
         model.encoder.set_attn_implementation("eager")
     ids = torch.zeros(3, 11, dtype=torch.long)
+    example = dict(zip(INPUTS, (ids, torch.ones_like(ids)), strict=True))
+    _trace(_Outputs(model), example, {0: "batch", 1: "tokens"}, OUTPUTS, path)
+
+
+def _trace(
+    module: nn.Module,
+    example: dict[str, Tensor],
+    input_axes: dict[int, str],
+    outputs: Sequence[str],
+    path: Path,
+) -> None:
+    axes = dict.fromkeys(example, input_axes) | {name: {0: "batch"} for name in outputs}
     with _quiet():
         torch.onnx.export(
-            _Outputs(model).eval(),
-            (ids, torch.ones_like(ids)),
+            module.eval(),
+            tuple(example.values()),
             str(path),  # given a `Path`, it cannot put weights of over 2 GB in files of their own
-            input_names=INPUTS,
-            output_names=OUTPUTS,
-            dynamic_axes={name: {0: "batch", 1: "tokens"} for name in INPUTS}
-            | {name: {0: "batch"} for name in OUTPUTS},
+            input_names=list(example),
+            output_names=outputs,
+            dynamic_axes=axes,
             opset_version=20,
             # The newer exporter cannot give an LSTM a length that depends on the data.
             dynamo=False,

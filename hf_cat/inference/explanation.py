@@ -22,13 +22,13 @@ UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\U00
 # Over the kinds of a text's characters, as `_kind` names them.
 WORD = re.compile("a[am]*(?:-[am]+)*|[Uu][um]*|[-.][-.m]*")
 
-# From sets of words to delete, to how far the answer falls without each set.
-Falls = Callable[[Sequence[Iterable[int]]], np.ndarray]
+# From sets of words to delete, to how far the answer drops without each set.
+ScoreDrops = Callable[[Sequence[Iterable[int]]], np.ndarray]
 
 
 class Word(NamedTuple):
     word: str
-    weight: float  # the fall in log-odds, or in the predicted number, when it is deleted
+    weight: float  # the drop in log-odds, or in the predicted number, when it is deleted
     start: int
     end: int
     side: int  # 1 in the second text of a pair, and else 0
@@ -48,10 +48,9 @@ def explain(predictor: Predictor, item: Input, label: Label | None = None) -> Ex
     item = cut[0] if len(cut) == 1 else (cut[0], cut[1])
     scores = predictor.scores([item])
     column = int(scores.argmax()) if label is None else _column(label, task, labels)
-    rooms = zip(halves(item), _rooms(item, predictor), strict=True)
-    texts, spans = zip(
-        *(_read(text, room, predictor.tokenizer) for text, room in rooms), strict=True
-    )
+    limits = zip(halves(item), _token_limits(item, predictor), strict=True)
+    read = [_read(text, limit, predictor.tokenizer) for text, limit in limits]
+    texts, spans = zip(*read, strict=True)
     places = [(side, start, end) for side, found in enumerate(spans) for start, end in found]
 
     def without(indices: Iterable[int]) -> Input:
@@ -60,12 +59,12 @@ def explain(predictor: Predictor, item: Input, label: Label | None = None) -> Ex
             left[side] = delete(left[side], start, end)
         return left[0] if len(left) == 1 else (left[0], left[1])
 
-    def falls(deletions: Sequence[Iterable[int]]) -> np.ndarray:
+    def drops(deletions: Sequence[Iterable[int]]) -> np.ndarray:
         remaining = predictor.scores([without(indices) for indices in deletions])
-        return _strength(scores, column, task) - _strength(remaining, column, task)
+        return _log_odds(scores, column, task) - _log_odds(remaining, column, task)
 
     weigh = _word_by_word if len(places) <= MAX_RUNS else _run_by_run
-    weights = weigh(len(places), falls).tolist() if places else []
+    weights = weigh(len(places), drops).tolist() if places else []
     words = [
         Word(texts[side][start:end], weight, start, end, side)
         for weight, (side, start, end) in zip(weights, places, strict=True)
@@ -74,27 +73,27 @@ def explain(predictor: Predictor, item: Input, label: Label | None = None) -> Ex
     return Explanation(explained, float(scores[0, column]), words)
 
 
-def _word_by_word(count: int, falls: Falls) -> np.ndarray:
+def _word_by_word(count: int, drops: ScoreDrops) -> np.ndarray:
     """The strongest word can hide others that say the same, so weigh them with and without it."""
-    alone = falls([[index] for index in range(count)])
+    alone = drops([[index] for index in range(count)])
     top = int(alone.argmax())
-    after_top = falls([[top, index] for index in range(count)]) - alone[top]
+    after_top = drops([[top, index] for index in range(count)]) - alone[top]
     after_top[top] = alone[top]
     return (alone + after_top) / 2
 
 
-def _run_by_run(count: int, falls: Falls) -> np.ndarray:
+def _run_by_run(count: int, drops: ScoreDrops) -> np.ndarray:
     """Delete runs of words, and halve those that matter most. A run's words share its weight."""
     runs = _split(range(count), MAX_RUNS)
-    fall = dict(zip(runs, falls(runs), strict=True))
+    drop = dict(zip(runs, drops(runs), strict=True))
     for _ in range(ROUNDS):
-        coarse = sorted((run for run in fall if len(run) > 1), key=lambda run: -abs(fall[run]))
+        coarse = sorted((run for run in drop if len(run) > 1), key=lambda run: -abs(drop[run]))
         for run in (halved := coarse[:HALVED_A_ROUND]):
-            del fall[run]
+            del drop[run]
         runs = [half for run in halved for half in _split(run, 2)]
-        fall |= zip(runs, falls(runs), strict=True)
+        drop |= zip(runs, drops(runs), strict=True)
     weights = np.zeros(count)
-    for run, value in fall.items():
+    for run, value in drop.items():
         weights[run.start : run.stop] = value / len(run)
     return weights
 
@@ -112,29 +111,29 @@ def delete(text: str, start: int, end: int) -> str:
     return before + after
 
 
-def _rooms(item: Input, predictor: Predictor) -> list[int]:
+def _token_limits(item: Input, predictor: Predictor) -> list[int]:
     """How many tokens of each text the model reads, as in `model.tokens.prepare`."""
     spec = predictor.spec
-    room = spec.max_tokens - len(spec.prefix_ids + spec.suffix_ids)
+    limit = spec.max_tokens - len(spec.prefix_ids + spec.suffix_ids)
     if spec.pair_encoding != "together":
-        return [room] * len(halves(item))
-    room -= len(spec.separator_ids)
+        return [limit] * len(halves(item))
+    limit -= len(spec.separator_ids)
     encoded = predictor.tokenizer(list(item), add_special_tokens=False, verbose=False)
     first, second = map(len, encoded["input_ids"])
-    first = min(first, max(room - second, room // 2))
-    return [first, room - first]
+    first = min(first, max(limit - second, limit // 2))
+    return [first, limit - first]
 
 
-def _read(text: str, room: int, tokenizer: Tokenizer) -> tuple[str, list[tuple[int, int]]]:
+def _read(text: str, limit: int, tokenizer: Tokenizer) -> tuple[str, list[tuple[int, int]]]:
     """The part of a text that the model reads, and where each of its words starts and ends."""
     piece_starts: Sequence[int] = range(len(text))
     if tokenizer.is_fast:  # the others give no offsets
         offsets = tokenizer(
             [text], add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )["offset_mapping"][0]
-        if len(offsets) > room:  # or deleting a word would bring an unread one into view
-            text = text[: offsets[room - 1][1]]
-        piece_starts = [start for start, _ in offsets[:room]]
+        if len(offsets) > limit:  # or deleting a word would bring an unread one into view
+            text = text[: offsets[limit - 1][1]]
+        piece_starts = [start for start, _ in offsets[:limit]]
     kinds = list(map(_kind, text))
     for start in piece_starts:
         if kinds[start : start + 1] == ["u"]:
@@ -160,8 +159,8 @@ def _split(run: range, max_parts: int) -> list[range]:
     return [range(start, stop) for start, stop in pairwise(edges)]
 
 
-def _strength(scores: np.ndarray, column: int, task: str) -> np.ndarray:
-    """Log-odds still move when a probability is too near 1 to."""
+def _log_odds(scores: np.ndarray, column: int, task: str) -> np.ndarray:
+    """They still move when a probability is too near 1 to. A predicted number stays as it is."""
     own = scores[:, column]
     if task == "regression":
         return own

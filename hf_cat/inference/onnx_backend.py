@@ -16,7 +16,7 @@ from hf_cat.errors import CatError
 from hf_cat.features.batching import Ids, pad, tight_batches
 from hf_cat.inference.predictor import Backend, Outputs, Predictor, cascaded
 from hf_cat.inference.spec import ModelSpec
-from hf_cat.inference.tokenization import Tokenizer
+from hf_cat.inference.tokenization import Tokenizer, encoded_length
 from hf_cat.progress import track
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ def onnx_predictor(folder: Path, tokenizer: Tokenizer) -> Predictor:
     spec = ModelSpec.of(config)
     backend: Backend = OnnxBackend(folder / GRAPH, spec)
     if config.get("cascade"):
-        quick = OnnxBackend(folder / CASCADE_GRAPH, replace(spec, has_encoder=False))
-        backend = cascaded(quick, backend, spec)
+        student = OnnxBackend(folder / CASCADE_GRAPH, replace(spec, has_encoder=False))
+        backend = cascaded(student, backend, spec)
     if spec.has_familiarity:
         backend = partial(_with_familiarity, backend, _session(folder / FAMILIARITY_GRAPH))
     return Predictor(spec, tokenizer, backend)
@@ -88,7 +88,8 @@ class OnnxBackend:
         distinct = list(place)
         sides = 2 if self.spec.pair_encoding == "separate" else 1
         tokens = MAX_BATCH_TOKENS if self.spec.has_encoder else MAX_CNN_BATCH_TOKENS
-        batches = tight_batches(list(map(self._width, distinct)), tokens // sides)
+        lengths = [min(encoded_length(ids, self.spec), self.spec.max_tokens) for ids in distinct]
+        batches = tight_batches(lengths, tokens // sides)
         with ThreadPoolExecutor(self.workers) as workers:
             results = workers.map(self.run, ([distinct[i] for i in batch] for batch in batches))
             parts = list(track(results, "Predicting", len(batches)))
@@ -99,16 +100,6 @@ class OnnxBackend:
     def run(self, batch: Sequence[Ids]) -> Outputs:
         inputs = (array.astype(np.int64) for array in pad(batch, self.spec.pad_token_id))
         return Outputs(*self.session.run(OUTPUTS, dict(zip(INPUTS, inputs, strict=True))))
-
-    def _width(self, ids: Ids) -> int:
-        """The tokens that the encoder runs at. Both texts of a pair are padded to the longer."""
-        spec, width = self.spec, len(ids)
-        if spec.pair_encoding == "separate":
-            start = len(spec.prefix_ids)
-            first = ids.index(spec.separator_ids[0], start) - start
-            width -= len(spec.separator_ids)
-            width -= min(first, width - first - start - len(spec.suffix_ids))
-        return min(width, spec.max_tokens)
 
 
 def require(*packages: str) -> None:

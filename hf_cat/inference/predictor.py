@@ -74,14 +74,14 @@ class Predictor:
             yield chunk, sum(encoded_length(ids, self.spec) > self.spec.max_tokens for ids in rows)
 
 
-def cascaded(quick: Backend, full: Backend, spec: ModelSpec) -> Backend:
+def cascaded(student: Backend, teacher: Backend, spec: ModelSpec) -> Backend:
     """As the model's `forward` does, but with the unsure rows of a whole chunk batched together."""
 
     def backend(token_ids: Sequence[Ids]) -> Outputs:
-        outputs = quick(token_ids)
+        outputs = student(token_ids)
         sure = confidence_of(to_scores(outputs.logits, spec.task), spec.task, spec.thresholds)
         if len(unsure := np.flatnonzero(sure < spec.cascade_threshold)):
-            outputs.logits[unsure] = full([token_ids[i] for i in unsure.tolist()]).logits
+            outputs.logits[unsure] = teacher([token_ids[i] for i in unsure.tolist()]).logits
         return outputs
 
     return backend
