@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import numpy as np
 from huggingface_hub import CommitInfo
@@ -103,9 +103,8 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         by_class = self.class_weight if isinstance(self.class_weight, dict) else None
         options = self.get_params() | ({} if by_class is None else {"class_weight": None})
         classes, settings = read_classes(options.pop("labels", None)), Settings(**options)
-        if not (
-            validation is None or (isinstance(validation, tuple | list) and len(validation) == 2)
-        ):
+        is_pair = isinstance(validation, tuple | list) and len(validation) == 2
+        if validation is not None and not is_pair:
             raise CatError("`validation` is a pair: (texts, labels).")
         if sparse.issparse(X):
             raise CatError("X is a sparse matrix. Pass the texts themselves, with no vectorizer.")
@@ -126,7 +125,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         held = None if validation is None else with_names(self._labelled(*validation), names)
         rows = Corpus(with_names(data, names), held)
         classes = spelt_like(classes, list(rows.labelled.class_counts))
-        order: list[Any] = names or list(data.declared_classes)
+        order: list[Label] = list(names or data.declared_classes)
         if order:  # new classes take the next indices
             order += [one.name for one in classes if one.name not in order]
         # scikit-learn's scorers take `classes_` to be sorted.
@@ -144,8 +143,8 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self.model_: BertWithDomainCNN = model
         self.notes_ = with_warning_first(result.notes, result.estimate)
         # Only a 0/1 matrix declares its classes.
-        self.model_.config.matrix_columns = order if data.declared_classes else []
-        self.model_.config.class_label_names = names
+        model.config.matrix_columns = order if data.declared_classes else []
+        model.config.class_label_names = names
         return self
 
     @property
@@ -163,8 +162,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         :param label: The class to explain. By default it is the likeliest one.
         """
         names: dict[object, str] = dict(enumerate(self._config.class_label_names))
-        predictor = self._predictor
-        return explain(predictor, as_inputs([text])[0], names.get(label, label))
+        return explain(self._predictor, as_inputs([text])[0], names.get(label, label))
 
     def save_pretrained(self, folder: str | Path) -> None:
         """Write a checkpoint, which replaces an earlier one whole or not at all."""
@@ -173,16 +171,14 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         check_output(folder, overwrite=True, folder=True, inputs=inputs)
         save_checkpoint(model, folder)
 
-    def push_to_hub(self, repo_id: str, *, private: bool = True, **options: Any) -> CommitInfo:
+    def push_to_hub(self, repo_id: str, *, private: bool = True, **options: object) -> CommitInfo:
         """Upload the model and its card. `options` are such as `token`: see docs/hub.md."""
         return self._model.push_to_hub(repo_id, private=private, **options)
 
     @classmethod
-    def from_pretrained(cls, name: str | Path, **hub_options: Any) -> Self:
+    def from_pretrained(cls, name: str | Path, **hub_options: object) -> Self:
         """Open a checkpoint or an export. `hub_options` are such as `revision`."""
-        model: Any = (
-            Export(name) if is_export(locate(name)) else load_checkpoint(name, **hub_options)
-        )
+        model = Export(name) if is_export(locate(name)) else load_checkpoint(name, **hub_options)
         config, summary = model.config, model.config.training_summary
         if config.task not in cls._tasks:
             other = "CatRegressor" if config.task == "regression" else "CatClassifier"
@@ -193,7 +189,8 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         known["trust_remote_code"] = bool(hub_options.get("trust_remote_code"))
         # A checkpoint keeps no local path, and fitting again must not fall back on the default.
         estimator = cls(config.encoder_name or "(a local folder: set `encoder`)", **known)
-        estimator.model_, estimator.notes_ = model, []
+        estimator.model_ = cast(BertWithDomainCNN, model)  # `_model` refuses an export
+        estimator.notes_ = []
         return estimator
 
     @property
@@ -229,7 +226,7 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def _labelled(self, X: Texts, y: Labels) -> LabelledTexts:
         raise NotImplementedError
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # transformers hooks local functions onto an encoder, and those cannot be pickled.
         state = dict(super().__getstate__())
         if isinstance(model := state.get("model_"), BertWithDomainCNN):
@@ -237,10 +234,10 @@ class _CatEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             state["model_"] = model.config, weights, model.tokenizer
         return state
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__(state)
-        if isinstance(state.get("model_"), tuple):
-            config, weights, tokenizer = state["model_"]
+        if isinstance(parts := state.get("model_"), tuple):
+            config, weights, tokenizer = parts
             self.model_ = BertWithDomainCNN(config).to(processes.state().device).eval()
             self.model_.load_state_dict(weights)
             self.model_.tokenizer = tokenizer
@@ -267,7 +264,7 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
     @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of the columns of `predict_proba`."""
-        return _label_array(self._matrix_columns or self._labels)
+        return _label_array(self._config.matrix_columns or self._labels)
 
     def predict_proba(self, X: Texts) -> np.ndarray:
         return self._widened(self._scores(X))
@@ -277,7 +274,7 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
         scores, config = self._scores(X), self._config
         if config.task == "classification":
             return self.classes_[scores.argmax(1)]
-        if self._matrix_columns:
+        if config.matrix_columns:
             return self._widened(decide(scores, config.task, config.thresholds).astype(int))
         return to_labels(scores, config.task, self._labels, config.thresholds)
 
@@ -295,13 +292,9 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
         indices: dict[Label, Label] = {name: i for i, name in enumerate(config.class_label_names)}
         return [indices.get(label, label) for label in config.labels]
 
-    @property
-    def _matrix_columns(self) -> list[Label]:
-        return self._config.matrix_columns
-
     def _widened(self, table: np.ndarray) -> np.ndarray:
         """The model has no output for a column of zeros, which a rare label is in some folds."""
-        if not (columns := self._matrix_columns):
+        if not (columns := self._config.matrix_columns):
             return table
         wide = np.zeros((len(table), len(columns)), table.dtype)
         wide[:, [columns.index(label) for label in self._config.labels]] = table

@@ -66,14 +66,14 @@ def train(
     collection = read_collection(
         data, reading, read_classes(labels), unlabelled=unlabelled, validation=validation, test=test
     )
-    splits = _announce("Training on", collection.splits)
+    _announce("Training on", collection.splits)
     from hf_cat.evaluation.testing import with_test_score
     from hf_cat.hub.checkpoint import save_checkpoint
     from hf_cat.training import pipeline
 
     trained = pipeline.train(collection.corpus, settings)
-    if splits.test:
-        trained = with_test_score(trained, splits.test)
+    if test_rows := collection.splits.test:
+        trained = with_test_score(trained, test_rows)
     trained = trained._replace(result=trained.result.finished(inputs))
     if output:
         from hf_cat.reporting.pages import render_saved_report
@@ -103,7 +103,8 @@ def suggest(
         check_format(Path(output))
         check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
     collection = read_for_labelling(with_sheets_read(data, reading), reading, read_classes(labels))
-    if not _announce("Choosing from", collection.splits).unlabelled:
+    _announce("Choosing from", collection.splits)
+    if not collection.splits.unlabelled:
         raise CatError(
             f"Every row has a label, in {listing(collection.splits.train.reading.label_columns)}. "
             "Add a file of unlabelled texts, or name the classes with --labels if that is no label."
@@ -163,12 +164,15 @@ def describe(rows: LabelledTexts) -> str:
 
 
 def _columns(reading: Reading) -> str:
-    pair = f" paired with {reading.pair_column!r}" if reading.pair_column else ""
-    texts, labels = listing(reading.text_columns) + pair, listing(reading.label_columns)
-    return f"with text from {texts}" + f" and labels from {labels}" * bool(labels)
+    phrase = f"with text from {listing(reading.text_columns)}"
+    if reading.pair_column:
+        phrase += f" paired with {reading.pair_column!r}"
+    if reading.label_columns:
+        phrase += f" and labels from {listing(reading.label_columns)}"
+    return phrase
 
 
-def _announce(doing: str, splits: Splits) -> Splits:
+def _announce(doing: str, splits: Splits) -> None:
     parts = {"": splits.train, "Validation: ": splits.validation, "Test: ": splits.test}
     for name, part in parts.items():
         for line in [] if part is None else part.reading.remarks:
@@ -177,4 +181,3 @@ def _announce(doing: str, splits: Splits) -> Splits:
     if splits.unlabelled and "no label" not in splits.train.reading.dropped:
         rows.append(f"{len(splits.unlabelled):,} unlabelled rows")
     logger.info("%s %s, %s.", doing, " and ".join(rows), _columns(splits.train.reading))
-    return splits

@@ -39,6 +39,5 @@ def parse_options(
     reading = {name: value for name, value in options.items() if name in READING}
     for name, plural in COLUMN_LISTS.items():
         reading[plural] = several(reading.pop(name, None))
-    return ReadOptions(**reading), Settings(
-        **{name: options[name] for name in options.keys() & settings}
-    )
+    chosen = {name: value for name, value in options.items() if name in settings}
+    return ReadOptions(**reading), Settings(**chosen)

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 from hf_cat import api
 from hf_cat.api.options import Option
 from hf_cat.cli import flags, printing
-from hf_cat.cli.printing import say, say_table, shorten
-from hf_cat.data.labelled import Input, as_record, halves
+from hf_cat.cli.printing import say, say_table, shorten, shorten_input
+from hf_cat.data.labelled import as_record
 
 if TYPE_CHECKING:
     from hf_cat.evaluation.audit import Audit, Repeat
@@ -33,22 +33,21 @@ def audit(
             }
         )
         return
-    _show(found, numbers=found.task == "regression")
+    _show(found)
     for line in found.notes:
         say(line)
     say(f"Wrote them all to {output}." if output else "--output FILE or --json gives them all.")
 
 
-def _show(found: "Audit", numbers: bool) -> None:
+def _show(found: "Audit") -> None:
     say(f"Doubtful labels: {len(found.suspects):,}. The model can be the one that is wrong.")
-    if found.suspects:
-        say_table(
-            ["Row", "Text", "Label", "Suggested", "Off by" if numbers else "Doubt"],
-            [
-                (row, _short(item), _cell(label), _cell(suggested), _doubt(doubt, numbers))
-                for row, item, label, suggested, doubt in found.suspects[:MAX_SUSPECTS_SHOWN]
-            ],
-        )
+    heading, style = ("Off by", ",.5g") if found.task == "regression" else ("Doubt", ".0%")
+    cells = [
+        (row, shorten_input(item), _cell(label), _cell(suggested), format(doubt, style))
+        for row, item, label, suggested, doubt in found.suspects[:MAX_SUSPECTS_SHOWN]
+    ]
+    if cells:
+        say_table(["Row", "Text", "Label", "Suggested", heading], cells)
     for title, repeats in (
         ("Repeated texts with conflicting labels", found.conflicts),
         ("Repeated texts with the same label", found.duplicates),
@@ -65,18 +64,11 @@ def _repeat(repeat: "Repeat") -> dict[str, object]:
 
 def _repeat_cells(repeat: "Repeat") -> tuple[str, str, str]:
     labels = " / ".join(dict.fromkeys(map(_cell, repeat.labels)))
-    return shorten(", ".join(map(str, repeat.rows)), 24), _short(repeat.input), shorten(labels)
-
-
-def _short(item: Input) -> str:
-    return "\n".join(map(shorten, halves(item)))
+    rows = ", ".join(map(str, repeat.rows))
+    return shorten(rows, 24), shorten_input(repeat.input), shorten(labels)
 
 
 def _cell(label: object) -> str:
     if isinstance(label, list):
         return ", ".join(map(str, label)) or "(none)"
     return f"{label:,.5g}" if isinstance(label, float) else str(label)
-
-
-def _doubt(doubt: float, numbers: bool) -> str:
-    return _cell(doubt) if numbers else f"{doubt:.0%}"

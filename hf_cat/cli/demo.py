@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,9 +32,7 @@ NEW_TEXTS = [
 
 
 def demo(
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A folder to keep the model in.")
-    ] = None,
+    output: Annotated[Path | None, flags.output("A folder to keep the model in.")] = None,
     encoder: Annotated[str | None, typer.Option(help="A Hub id or folder.")] = None,
     overwrite: flags.Overwrite = False,
     in_browser: Annotated[
@@ -86,14 +83,11 @@ def demo(
     _step("4. Is it better?", "evaluate better test.csv --against first")
     printing.say_against(api.evaluate(better, test, against=first))
     say()
-    _say_predictions(api.predict(better, NEW_TEXTS))
+    predictions = api.predict(better, NEW_TEXTS)
+    cells = [(row["text"], row["prediction"], f"{row['score']:.0%}") for row in predictions]
+    printing.say_table(["New text", "Prediction", "Score"], cells)
     say("\nNow with your own file: hf-cat train your-file.csv --labels one,other --output my-model")
 
 
 def _step(title: str, command: str) -> None:
     say(f"\n{title}: hf-cat {command}")
-
-
-def _say_predictions(rows: Iterable[dict]) -> None:
-    cells = [(row["text"], row["prediction"], f"{row['score']:.0%}") for row in rows]
-    printing.say_table(["New text", "Prediction", "Score"], cells)

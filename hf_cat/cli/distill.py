@@ -13,7 +13,7 @@ from hf_cat.cli.printing import say
 def distill(
     model: flags.Model,
     data: flags.Data,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to save it in.")],
+    output: Annotated[Path, flags.output("The folder to save it in.")],
     cascade: Annotated[
         bool, typer.Option("--cascade", help="Keep the encoder, for where the CNN is unsure.")
     ] = False,

@@ -37,9 +37,7 @@ def evaluate(
         api.report(scored, report, title=title, overwrite=overwrite)
         printing.note(f"Wrote the report to {report}.")
     if as_json:
-        printing.say_json(
-            printing.scores_as_json(scored) | {"notes": scored.notes} | _against_as_json(scored)
-        )
+        printing.say_json(_as_json(scored))
         return
     notes = printing.say_baseline_warning(scored, scored.notes)
     printing.say_scores("Test", scored)
@@ -48,18 +46,16 @@ def evaluate(
         printing.say(line)
 
 
-def _against_as_json(scored: "Scored") -> dict[str, object]:
-    if not (against := getattr(scored, "against", None)):
-        return {}
-    gap = against.gap
-    return {
-        "against": {
+def _as_json(scored: "Scored") -> dict[str, object]:
+    result = printing.scores_as_json(scored) | {"notes": scored.notes}
+    if against := getattr(scored, "against", None):
+        result["against"] = {
             "metric": scored.headline,
             "metrics": against.old.metrics,
-            "difference": gap.mean,
-            "interval": [gap.low, gap.high],
+            "difference": against.gap.mean,
+            "interval": [against.gap.low, against.gap.high],
             "classes": {str(one.label): one._asdict() for one in against.classes},
             "fixed": [row._asdict() for row in against.fixed],
             "broken": [row._asdict() for row in against.broken],
         }
-    }
+    return result

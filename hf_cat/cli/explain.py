@@ -26,10 +26,8 @@ def explain(
     as_json: flags.Json = False,
 ) -> None:
     """Show which words are behind a prediction."""
-    inputs, predictor = (
-        flags.typed_inputs(text, text_pair),
-        load_predictor(model, trust_remote_code),
-    )
+    inputs = flags.typed_inputs(text, text_pair)
+    predictor = load_predictor(model, trust_remote_code)
     explained = [(item, explain_text(predictor, item, label)) for item in inputs]
     if as_json:
         records = [_record(*one) for one in explained]

@@ -10,7 +10,7 @@ from hf_cat.cli import flags, printing
 
 def export(
     model: flags.Model,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    output: Annotated[Path, flags.output("The folder to write.")],
     int8: Annotated[
         bool, typer.Option("--int8", help="Round the encoder: smaller, faster and less exact.")
     ] = False,

@@ -13,6 +13,11 @@ from hf_cat.data.labelled import Input
 from hf_cat.errors import CatError
 from hf_cat.training.settings import CHOICES, Settings
 
+
+def output(text: str) -> OptionInfo:
+    return typer.Option("--output", "-o", help=text)
+
+
 _LISTED = {name: ", ".join(choices) for name, choices in CHOICES.items()}
 Command = Callable[..., None]
 Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub data set id, or - for stdin.")]
@@ -27,11 +32,9 @@ Model = Annotated[str, typer.Argument(help="A model's folder or Hub id.")]
 Validation = Annotated[str | None, typer.Option(help="Rows to stop early on.")]
 Test = Annotated[str | None, typer.Option(help="Rows to score at the end. They choose nothing.")]
 TextPair = Annotated[list[str] | None, typer.Option(help="The second text of each pair.")]
-RowsOutput = Annotated[
-    Path | None,
-    typer.Option("--output", "-o", help="A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file."),
-]
+RowsOutput = Annotated[Path | None, output("A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file.")]
 Host = Annotated[str, typer.Option(help="The address to listen on. The default is this machine.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 is any free one.")]
 Browser = Annotated[bool, typer.Option(help="Open the page.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]

@@ -1,9 +1,8 @@
 from hf_cat.api.from_data import describe
 from hf_cat.api.options import Option, parse_options
 from hf_cat.cli import flags
-from hf_cat.cli.printing import say, say_json, say_table, shorten
+from hf_cat.cli.printing import say, say_json, say_table, shorten_input
 from hf_cat.data.collection import Sources, read_collection
-from hf_cat.data.labelled import halves
 from hf_cat.data.named_classes import read_classes
 
 MAX_CLASSES_SHOWN = 30
@@ -50,7 +49,7 @@ def inspect(
     if rows and rows.task == "regression":
         span = f", from {min(rows.labels):g} to {max(rows.labels):g}"
     say(f"Label: {', '.join(reading.label_columns) or 'no column'}{span}")
-    for line in rows.reading.remarks:
+    for line in reading.remarks:
         say(line)
     if counts:
         say()
@@ -61,6 +60,4 @@ def inspect(
     say()
     labelled = zip(map(str, rows.rows), rows.inputs, rows.labels, strict=True)
     first = [*labelled][:3] or [("", item, "") for item in splits.unlabelled[:3]]
-    say_table(
-        ["Row", "Text", "Label"], [(n, "\n".join(map(shorten, halves(x))), y) for n, x, y in first]
-    )
+    say_table(["Row", "Text", "Label"], [(n, shorten_input(x), y) for n, x, y in first])

@@ -3,8 +3,6 @@ from pathlib import Path
 from threading import Thread
 from typing import Annotated
 
-import typer
-
 from hf_cat.api.options import ENCODING, Option, parse_options
 from hf_cat.cli import flags, printing
 
@@ -12,12 +10,10 @@ from hf_cat.cli import flags, printing
 @flags.including(flags.reading, flags.encoder)
 def label(
     data: flags.Data,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The file that gets the labelled rows.")
-    ],
+    output: Annotated[Path, flags.output("The file that gets the labelled rows.")],
     labels: flags.Labels = None,
     host: flags.Host = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 is any free one.")] = 0,
+    port: flags.Port = 0,
     browser: flags.Browser = True,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,

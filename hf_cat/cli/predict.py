@@ -58,24 +58,20 @@ def predict(
         trust_remote_code=trust_remote_code,
         **options,
     )
-    if text and not output:
-        _show(list(rows), rows.columns, as_json)
-        return
-    count = rows.save(output, overwrite=overwrite)
-    if output and as_json:
-        printing.say_json({"rows": count, "output": str(output), "undecided": rows.undecided})
-    elif output:
-        undecided = (
-            f", {rows.undecided:,} of them undecided," if rows.undecided or min_confidence else ""
-        )
-        printing.say(
-            f"Wrote {count:,} rows{undecided} to {output}, adding {', '.join(rows.added)}."
-        )
-
-
-def _show(records: list[dict], columns: list[str], as_json: bool) -> None:
-    if as_json:
+    if output:
+        count = rows.save(output, overwrite=overwrite)
+        if as_json:
+            printing.say_json({"rows": count, "output": str(output), "undecided": rows.undecided})
+            return
+        wrote = f"Wrote {count:,} rows"
+        if rows.undecided or min_confidence:
+            wrote += f", {rows.undecided:,} of them undecided,"
+        printing.say(f"{wrote} to {output}, adding {', '.join(rows.added)}.")
+    elif not text:
+        rows.save(None)
+    elif as_json:
+        records = list(rows)
         printing.say_json(records[0] if len(records) == 1 else records)
-        return
-    cells = [[printing.cell(record[column]) for column in columns] for record in records]
-    printing.say_table(columns, cells)
+    else:
+        cells = [[printing.cell(row[column]) for column in rows.columns] for row in rows]
+        printing.say_table(rows.columns, cells)

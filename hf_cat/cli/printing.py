@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hf_cat.api.commands import arguments, command_line
+from hf_cat.data.labelled import Input, halves
 from hf_cat.estimation.wording import METRICS, difference, figure
 from hf_cat.launch import is_main_process
 
@@ -34,8 +35,7 @@ def note(line: str) -> None:
 
 
 def say_json(result: object) -> None:
-    if is_main_process():
-        print(json.dumps(result, indent=2))
+    say(json.dumps(result, indent=2))
 
 
 def say_listening(url: str, doing: str, as_json: bool) -> None:
@@ -49,13 +49,12 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         table.add_column(Text(printable(name)), overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))  # `Text` is never markup
-    if is_main_process():
-        Console().print(table)
+    say_styled(table)
 
 
-def say_styled(text: Text) -> None:
+def say_styled(content: Text | Table) -> None:
     if is_main_process():
-        Console().print(text)
+        Console().print(content)
 
 
 def printable(text: str) -> str:
@@ -66,6 +65,11 @@ def printable(text: str) -> str:
 def shorten(text: str, limit: int = 90) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def shorten_input(item: Input) -> str:
+    """A line for each text of a pair."""
+    return "\n".join(map(shorten, halves(item)))
 
 
 def cell(value: object) -> str:

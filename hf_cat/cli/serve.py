@@ -10,7 +10,7 @@ from hf_cat.hub.loading import load_predictor
 def serve(
     model: flags.Model,
     host: flags.Host = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 is any free one.")] = 8000,
+    port: flags.Port = 8000,
     token: Annotated[
         str | None, typer.Option(envvar="HF_CAT_TOKEN", help="Ask clients for this bearer token.")
     ] = None,

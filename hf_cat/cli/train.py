@@ -40,9 +40,7 @@ def method_flags(
 @flags.including(method_flags, flags.reading, flags.encoder, flags.model)
 def train(
     data: flags.SeveralData,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The folder to save the model in.")
-    ],
+    output: Annotated[Path, flags.output("The folder to save the model in.")],
     labels: flags.Labels = None,
     unlabelled: Annotated[
         list[str] | None, typer.Option(help="More texts to learn from. Their labels are not read.")
@@ -106,17 +104,12 @@ def show(result: "TrainingResult", output: Path | None, report: Path | None = No
     seconds = sum(result.timings.values())
     say(f"Trained in {seconds:.0f} s with the {result.method} method on {result.encoder}.")
     if result.class_summaries:
-        cells = [
-            (
-                label,
-                f"{one.share:.0%}",
-                "\n".join(printing.shorten(str(x), 50) for x in one.typical[:2]),
-            )
-            for label, one in result.class_summaries.items()
-        ]
-        printing.say_table(
-            ["Class", "Share", "Typical texts, model-labelled"], cells[:MAX_CLASSES_SHOWN]
-        )
+        cells = []
+        for label, one in result.class_summaries.items():
+            typical = "\n".join(printing.shorten(str(x), 50) for x in one.typical[:2])
+            cells.append((label, f"{one.share:.0%}", typical))
+        header = ["Class", "Share", "Typical texts, model-labelled"]
+        printing.say_table(header, cells[:MAX_CLASSES_SHOWN])
         if len(cells) > MAX_CLASSES_SHOWN:
             say(f"The report shows all {len(cells):,} classes.")
     if result.estimate:
