@@ -61,7 +61,7 @@ def _trace(
             tuple(example.values()),
             str(path),  # given a `Path`, it cannot put weights of over 2 GB in files of their own
             input_names=list(example),
-            output_names=outputs,
+            output_names=list(outputs),
             dynamic_axes=axes,
             opset_version=20,
             # The newer exporter cannot give an LSTM a length that depends on the data.
