@@ -1,5 +1,6 @@
 """Labelled texts: what every reader gives, and what training and evaluation take."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,10 +10,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hf_cat.data.provenance import Provenance
+from hf_cat.errors import CatError
 from hf_cat.files.table import Cell, Record
 from hf_cat.tasks import Task
 
 Label = str | int | float | bool
+Target = Label | list[Label]  # a row's class, classes or number
 Input = str | tuple[str, str]
 
 
@@ -48,13 +51,17 @@ class Reading:
         ]
         return [*self.notes, *dropped]
 
+    def keeping_unlabelled(self) -> Self:
+        """Training uses the unlabelled rows, so they do not count as dropped."""
+        return replace(self, dropped={k: n for k, n in self.dropped.items() if k != "no label"})
+
 
 @dataclass(frozen=True)
 class LabelledTexts:
     """Texts or pairs, each with a class, a list of classes or a number, as `task` says."""
 
     inputs: list[Input]
-    labels: list[Any]
+    labels: list[Any]  # each a `Target`, of the one kind that `task` says
     task: Task
     rows: list[int]  # where a person finds each one in their file, counting from 1
     reading: Reading = Reading()
@@ -121,7 +128,7 @@ class SourceRow(NamedTuple):
     number: int  # where a person finds it in their file
     record: Record  # every cell, as it came
     input: Input
-    label: Any  # None if it has none yet
+    label: Target | None  # None if it has none yet
     provenance: Provenance = Provenance()
 
 
@@ -131,6 +138,23 @@ class Splits:
     validation: LabelledTexts | None = None
     test: LabelledTexts | None = None
     rows: list[SourceRow] = field(default_factory=list)  # of the training split, labelled or not
+
+    @classmethod
+    def of(
+        cls, rows: list[SourceRow], task: Task, reading: Reading, declared: Sequence[Label]
+    ) -> Self:
+        """Those of the rows that have a label are the training split."""
+        labelled = [row for row in rows if row.label is not None]
+        train = LabelledTexts(
+            [row.input for row in labelled],
+            [row.label for row in labelled],
+            task,
+            [row.number for row in labelled],
+            reading,
+            tuple(declared),
+            [row.provenance for row in labelled],
+        )
+        return cls(train, rows=rows)
 
     @property
     def unlabelled(self) -> list[Input]:
@@ -170,6 +194,17 @@ def identity(item: Input) -> tuple[str, ...]:
 def without_overlap(rows: LabelledTexts, other: LabelledTexts) -> LabelledTexts:
     seen = set(map(identity, other.inputs))
     return rows.where(identity(item) not in seen for item in rows.inputs)
+
+
+def check_size(rows: int, classes: int, max_cells: int) -> None:
+    """Refuse a table of scores that would not fit in a laptop's memory."""
+    asked = os.environ.get("HF_CAT_MAX_CELLS", "")
+    limit = int(asked) if asked.isdecimal() else max_cells
+    if rows * classes > limit:
+        raise CatError(
+            f"{rows:,} rows times {classes:,} classes is over the limit of {limit:,}. Use fewer of "
+            f"either or, with memory to spare, set HF_CAT_MAX_CELLS={rows * classes}."
+        )
 
 
 def to_truth(labels: Sequence, task: Task, classes: Sequence[Label]) -> np.ndarray:

@@ -8,12 +8,13 @@ from statistics import mode
 from typing import Literal
 
 from hf_cat.errors import CatError
-from hf_cat.files.table import is_number
+from hf_cat.files.table import SAMPLE_ROWS, is_number
 
 Side = Literal["start", "end"]
 
 _PUNCTUATION = re.compile(r"""(?:[<\[](?i:sep|tab)[>\]]|\\t|[^\w"'’]|_)+""")
 _WRAPPED = re.compile(r'"(?:[^"]|"")*+"')  # as a spreadsheet saves a row that is all in one cell
+_HEADING = re.compile(r"\[[^][]+\]|#+ .+|(==+|--+|\*\*).+\1|[^:]+:")
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
 _PROSE_MARKS = {"", *"-–—,;:#@()/&.!?…、，。！？", "...", "--"}
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
@@ -23,6 +24,7 @@ _MIN_LINES, _SAMPLE_LINES, _MAX_MARKS = 4, 500, 60
 
 def refuse_attached_labels(name: str, sample: list[str], *, is_sheet: bool = False) -> None:
     _refuse_alternating(name, sample)
+    _refuse_sections(name, sample)
     lines = _stripped(sample)
     marks = Counter(mark for line in lines for mark in _marks_in(line))
     found = [
@@ -77,6 +79,22 @@ def _refuse_alternating(name: str, sample: list[str]) -> None:
             )
 
 
+def _refuse_sections(name: str, sample: list[str]) -> None:
+    lines = list(filter(None, map(str.strip, sample)))
+    headings = list(filter(_is_heading, lines))
+    least = 1 if len(sample) >= SAMPLE_ROWS else 2  # the first section may fill the sample
+    if least <= len(set(headings)) and len(headings) <= len(lines) / 2 and headings[0] == lines[0]:
+        raise CatError(
+            f"{name} seems to list texts under headings, such as {headings[0]!r}. Put each text's "
+            "label beside it, after a tab, or pass --separator none if each row is only a text."
+        )
+
+
+def _is_heading(line: str) -> bool:
+    is_short = len(line) <= _MAX_LABEL and len(re.findall(r"\w+", line)) <= _MAX_LABEL_WORDS
+    return is_short and bool(_HEADING.fullmatch(line))
+
+
 def _stripped(sample: list[str]) -> list[str]:
     """Each line once, since a repeated text also repeats its ending."""
     return list(dict.fromkeys(filter(None, map(str.strip, sample))))[:_SAMPLE_LINES]
@@ -99,8 +117,7 @@ def _labels_by_side(lines: list[str], mark: str) -> dict[Side, list[str]]:
     for side in sides:
         pairs = [split_label(line, mark, side) for line in marked]
         labels = [label for text, label in pairs if _could_be_label(label, text, mark, side)]
-        counts = Counter(labels)
-        are_few = 1 < len(counts) <= len(labels) / 2
+        are_few = 1 < len(set(labels)) <= len(labels) / 2
         if are_few and len(labels) >= max(least, 0.8 * len(marked)):
             found[side] = labels
     return found

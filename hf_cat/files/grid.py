@@ -9,6 +9,7 @@ from statistics import mean, mode
 from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.exports.surveys import survey_header
+from hf_cat.files.limits import check_columns
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import SAMPLE_ROWS, Row, Table, is_blank, is_number, listing, unique_names
 
@@ -21,6 +22,7 @@ _GUESSED = "{} is taken for a header. If it is data, pass --no-header."
 def grid_table(name: str, grid: Grid, options: ReadOptions, notes: list[str]) -> Table:
     sample = [(number, cells) for number, cells in islice(grid(), SAMPLE_ROWS) if _filled(cells)]
     rows = [cells for _, cells in sample]
+    check_columns(name, max(map(len, rows), default=0))
     header: Cells = []
     skipped, position = range(0), 0
     if not rows or options.header is False:
@@ -44,11 +46,12 @@ def grid_table(name: str, grid: Grid, options: ReadOptions, notes: list[str]) ->
                 notes.append(_GUESSED.format(f"Row {number}"))
     width = max(map(len, rows[position:]), default=1)
     columns = unique_names([*header, *[None] * (width - len(header))])
+    blank_line = [""] if width == 1 else []  # in a single column, it is an empty text
 
     def records() -> Iterator[Row]:
         for number, cells in grid():
             if number not in skipped:
-                yield number, dict(zip(columns, cells or [""] * (width == 1), strict=False))
+                yield number, dict(zip(columns, cells or blank_line, strict=False))
 
     return Table(name, columns, records, typed=False, notes=notes)
 
