@@ -22,6 +22,8 @@ from hf_cat.training import architecture
 from hf_cat.training.settings import CHOICES
 from recipes.tiny import toy_rows
 
+pytestmark = pytest.mark.usefixtures("few_steps")
+
 
 def records(rows):
     return [as_record(x) | {"label": y} for x, y in zip(rows.inputs, rows.labels, strict=True)]
@@ -97,6 +99,34 @@ def test_the_trainer_gives_the_same_model_by_every_other_method(encoder, tmp_pat
     found, wanted = (load_predictor(x).scores(texts) for x in (tmp_path, called))
     np.testing.assert_allclose(found, wanted, atol=1e-5)
     assert model.config.training_summary == called.config.training_summary
+
+
+def test_long_texts_give_the_same_model_through_every_door(cli, encoder, write_rows, tmp_path):
+    """Their topic comes after the first 256 tokens."""
+    rows = toy_rows(12)
+    rows = replace(rows, inputs=["the " * 300 + text for text in rows.inputs])
+    cli("train", write_rows(rows), "-o", tmp_path / "model", "--encoder", encoder)
+    estimator = CatClassifier(encoder).fit(rows.inputs, rows.labels)
+    model = BertWithDomainCNN.from_encoder(encoder, rows.inputs, labels=rows.labels, seed=0)
+    args = CatTrainingArguments(tmp_path / "run", mode="auto", seed=0, disable_tqdm=True)
+    CatTrainer(model, args, train_dataset=datasets.Dataset.from_list(records(rows))).train()
+
+    wanted = load_predictor(tmp_path / "model").scores(rows.inputs)
+    assert wanted.std(0).min() > 1e-3
+    for other in (estimator, model):
+        np.testing.assert_allclose(load_predictor(other).scores(rows.inputs), wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("task", "method"), [("classification", "contrastive"), ("multi_label", "frozen")]
+)
+def test_auto_builds_the_model_of_the_method_that_it_names(encoder, task, method):
+    rows = toy_rows(30, task)
+    auto = hf_cat.train(records(rows), encoder=encoder)
+    named = hf_cat.train(records(rows), encoder=encoder, method=method)
+    assert auto.result.method == method
+    found, wanted = (load_predictor(x).scores(rows.inputs) for x in (auto, named))
+    np.testing.assert_allclose(found, wanted, atol=1e-6)
 
 
 def test_each_call_returns_what_its_command_prints(cli, encoder, write_rows, tmp_path):

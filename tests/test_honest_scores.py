@@ -29,7 +29,7 @@ def reference(rng):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"use_cnn": False, "cross_validate": True}, {"use_cnn": False, "head": "dev"}],
+    [{}, {"use_cnn": False, "cross_validate": True}, {"use_cnn": False, "head": "dev", "seed": 1}],
 )
 def test_near_twins_do_not_leak_across_folds(encoder, options):
     rows, settings = (

@@ -58,11 +58,11 @@ def test_each_fold_of_the_estimate_has_its_own_rows_weights(encoder, monkeypatch
     seen, prepare = [], pipeline.prepare_job
 
     def spy(data, *others):
-        seen.append(set(zip(data.labelled.inputs, data.weights, strict=True)))
+        seen.append(set(zip(data.labelled.inputs, data.labelled.weights, strict=True)))
         return prepare(data, *others)
 
     monkeypatch.setattr(pipeline, "prepare_job", spy)
-    monkeypatch.setattr("hf_cat.training.estimate.prepare_job", spy)
+    monkeypatch.setattr("hf_cat.training.cross_fitting.prepare_job", spy)
     model = CatClassifier(encoder, method="probe", cross_validate=True)
     model.fit(ROWS.inputs, ROWS.labels, WEIGHTS)
     assert len(seen) == 6

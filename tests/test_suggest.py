@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 import hf_cat
+from hf_cat.data.provenance import Provenance, Selection
 from hf_cat.estimation.fair_sample import on_fair_sample
 from recipes.tiny import TOPICS, toy_rows
 
@@ -99,10 +100,16 @@ def test_refusals(data, count, message):
 
 def test_the_estimate_leaves_out_picked_rows_once_the_rest_are_enough(trained):
     scored = trained().result.estimate
-    fair, notes = on_fair_sample(scored, set(scored.data.inputs[:50]))
+
+    def with_picked(count):
+        picked = [Provenance(selection=Selection.BY_MODEL)] * count
+        provenance = picked + [Provenance()] * (len(scored.data) - count)
+        return on_fair_sample(replace(scored, data=replace(scored.data, provenance=provenance)))
+
+    fair, notes = with_picked(50)
     assert (fair.data.inputs, notes) == (scored.data.inputs[50:], [])
-    whole, [note] = on_fair_sample(scored, set(scored.data.inputs[:70]))
-    assert whole.data is scored.data and note.endswith("there are 20.")
+    whole, [note] = with_picked(70)
+    assert whole.data.inputs == scored.data.inputs and note.endswith("there are 20.")
 
 
 def test_a_new_model_against_one_that_lacks_a_class(cli, encoder, trained, write_rows, tmp_path):

@@ -3,12 +3,13 @@
 import re
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from huggingface_hub import EvalResult, ModelCardData
-from jinja2 import Environment
+from jinja2 import Environment, Template
 
 from hf_cat.estimation.scored import HEADLINE, IMBALANCED
 from hf_cat.estimation.wording import METRICS
@@ -30,10 +31,7 @@ def render_card(
     """The card for a repository, or for a folder, whose path it does not mention."""
     summary = config.training_summary
     name = repo_id.rpartition("/")[2] if repo_id else summary.get("name", "hf_cat model")
-    environment = Environment(trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
-    environment.filters["text"] = _as_text
-    template = (files("hf_cat.hub") / "card_template.md").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
+    return _template().render(
         metadata=_metadata(config, name, tags).to_yaml(),
         mark=MARK,
         name=name,
@@ -81,6 +79,13 @@ def _metrics(config: "BertWithDomainCNNConfig") -> dict[str, float]:
     metrics = config.training_summary.get("metrics", {})
     first = "f1_macro" if _majority(config) else HEADLINE[config.task]
     return {name: metrics[name] for name in (first, *METRICS, *metrics) if name in metrics}
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
+    environment.filters["text"] = _as_text
+    return environment.from_string((files("hf_cat.hub") / "card_template.md").read_text("utf-8"))
 
 
 def _intervals(config: "BertWithDomainCNNConfig") -> dict[str, list[float] | None]:

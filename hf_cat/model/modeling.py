@@ -45,6 +45,9 @@ class Publisher:
     it replaces `BertWithDomainCNN.publisher` with one that also writes the card.
     """
 
+    def check_folder(self, model: "BertWithDomainCNN", folder: str | Path) -> None:
+        pass
+
     def add_files(self, config: BertWithDomainCNNConfig, folder: str | Path) -> None:
         pass
 
@@ -251,6 +254,7 @@ class BertWithDomainCNN(ForwardPass):
 
     def save_pretrained(self, save_directory: str | Path, *args: object, **kwargs: Any) -> None:
         """Save as usual, with the tokenizer and the card."""
+        self.publisher.check_folder(self, save_directory)
         push = kwargs.pop("push_to_hub", False)
         self.config.id2label = self.config.id2label  # in case it was edited in place
         super().save_pretrained(save_directory, *args, **kwargs)

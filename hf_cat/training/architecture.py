@@ -32,7 +32,7 @@ class Architecture:
     has_filters: bool = False
     has_ngrams: bool = False
     rows: int = 0  # that it trains on. With very many, the head reads only some of the layers
-    options: Fields = field(default_factory=dict)  # the user's: pooling, lengths, word vectors
+    options: Fields = field(default_factory=dict)  # for `from_encoder`, such as the pooling
 
     @property
     def has_cnn(self) -> bool:
@@ -52,7 +52,7 @@ class Architecture:
             has_filters=has_filters,
             has_ngrams=has_ngrams,
             rows=len(corpus.labelled),
-            options=_options(settings, corpus.has_pairs),
+            options={**self.options, **_options(settings, corpus.has_pairs)},
         )
 
     def required_changes(self, model: BertWithDomainCNN) -> Fields:

@@ -121,7 +121,7 @@ def scope(results: Path) -> str:
         for name, x in cell["cases"].items()
     ]
     return markdown(
-        ["Strangers", "AUROC", "AUROC of the score", "ClassSummary", "False alarms"], rows
+        ["Strangers", "AUROC", "AUROC of the score", "Caught", "False alarms"], rows
     )
 
 

@@ -27,9 +27,10 @@ def rows(inputs, labels):
 @pytest.fixture(autouse=True)
 def small_cnn(monkeypatch):
     """Beside a tiny encoder, a CNN of the usual size would take nearly all the time."""
+    small = {"word_size": 16, "num_filters": 16, "filter_sizes": [3]}
     for name, method in METHODS.items():
-        shape = {"word_size": 16, "num_filters": 16, "filter_sizes": [3]} | method.shape
-        monkeypatch.setitem(METHODS, name, replace(method, shape=shape))
+        architecture = replace(method.architecture, options=small)
+        monkeypatch.setitem(METHODS, name, replace(method, architecture=architecture))
 
 
 @pytest.fixture

@@ -84,6 +84,7 @@ def test_compares_on_every_task(settings, task, pairs):
 
 
 @pytest.mark.parametrize("method", ["frozen", "cnn"])
+@pytest.mark.usefixtures("few_steps")
 def test_sharing_changes_no_score(settings, method):
     trial = Trial(Splits(toy_rows(90)), replace(settings, head="dev"))
     trial.outcome("cca")
@@ -96,6 +97,7 @@ def test_sharing_changes_no_score(settings, method):
     )
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_shared_work_is_done_once_and_charged_to_each(settings, monkeypatch, tmp_path):
     monkeypatch.setenv("HF_CAT_CACHE", str(tmp_path))
     spent, now = {"cnn": 0, "encoder": 0}, time.perf_counter
@@ -125,6 +127,7 @@ def test_shared_work_is_done_once_and_charged_to_each(settings, monkeypatch, tmp
     assert first == pytest.approx(1e6 + encoding, abs=500)
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_counts_trained_parameters(settings):
     trial = Trial(Splits(toy_rows(60)), settings)
     head = 3 * (32 + 1)

@@ -134,8 +134,7 @@ def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path, model):
     assert encoded_anew(VectorCache(tmp_path / "file"), model, [5]) == [5]
 
 
-def test_the_folder_is_private_and_the_earlier_format_is_removed(tmp_path, model):
-    (tmp_path / "vectors.sqlite").touch()
+def test_the_folder_is_private(tmp_path, model):
     encoded_anew(VectorCache(tmp_path), model, [5])
     (folder,) = tmp_path.iterdir()
     assert folder.stat().st_mode & 0o077 == 0

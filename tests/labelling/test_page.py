@@ -179,7 +179,7 @@ def test_review_and_progress(page, serve):
     page.get_by_role("checkbox").first.uncheck()
     page.get_by_role("button", name="Confirm 19 rows").click()
     expect_answered(page, 79)
-    assert len(app.project.corpus([]).picked) == 19
+    assert sum(not x.can_score for x in app.project.corpus([]).labelled.provenance) == 19
     page.get_by_role("button", name="Undo").click()
     expect_answered(page, 60)
 

@@ -27,9 +27,8 @@ def opened(data, store, labels=None):
 
 
 def labels_of(project):
-    return [
-        [x["text"], x["label"], x["how_picked"]] for x in project.records(labelled_only=True)[1]
-    ]
+    _, records = project.records(labelled_only=True)
+    return [[x["text"], x["label"], x["how_picked"] or ""] for x in records]
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

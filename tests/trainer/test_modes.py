@@ -1,6 +1,8 @@
 """Each method, behind `CatTrainer`."""
 
+import pickle
 from copy import deepcopy
+from dataclasses import replace
 
 import datasets
 import numpy as np
@@ -9,13 +11,14 @@ import torch
 from peft import get_peft_model
 from transformers import AutoModel
 
-from hf_cat import CatError, CatTrainer
+import hf_cat
+from hf_cat import BertWithDomainCNN, CatError, CatTrainer
 from hf_cat.estimation.scored import HEADLINE
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.training.architecture import Architecture
 from hf_cat.training.methods import METHODS, Method, end_to_end
 from hf_cat.training.settings import CHOICES
-from recipes.tiny import toy_rows
+from recipes.tiny import TOPICS, toy_rows
 from tests.trainer.helpers import (
     NO_CNN,
     TEXTS,
@@ -155,6 +158,28 @@ def test_a_new_method_brings_its_shape_and_its_defaults(new_model, arguments, mo
 
     assert run() == (8, 0.125)
     assert run(num_train_epochs=3.0, learning_rate=5e-5) == (6, 5e-5)  # typed, though the defaults
+
+
+@pytest.mark.usefixtures("few_steps")
+def test_an_ngram_checkpoint_with_new_labels_keeps_a_cnn_under_joint(encoder, arguments, tmp_path):
+    two = dataset().filter(lambda row: row["label"] != "weather")
+    hf_cat.train(two, tmp_path / "two", encoder=encoder, method="frozen")
+    model = BertWithDomainCNN.from_pretrained(
+        tmp_path / "two", id2label=dict(enumerate(TOPICS)), ignore_mismatched_sizes=True
+    )
+    assert not model.config.filter_sizes
+    CatTrainer(model, arguments("joint", num_train_epochs=1), train_dataset=dataset()).train()
+    assert model.cnn is not None and model.cnn.has_filters
+
+
+def test_copied_arguments_still_leave_the_rate_to_the_method(new_model, arguments):
+    def rate(args):
+        trainer = CatTrainer(new_model(**NO_CNN), args, train_dataset=dataset(12))
+        trainer.train()
+        return trainer.optimizer.param_groups[0]["initial_lr"]
+
+    args = arguments("lora", num_train_epochs=1, patience=None)
+    assert rate(pickle.loads(pickle.dumps(args))) == rate(replace(args, seed=1)) == 5e-4
 
 
 def test_a_method_that_would_destroy_weights_is_refused(trained, new_model, arguments):

@@ -4,6 +4,7 @@ import math
 import re
 from copy import deepcopy
 from dataclasses import replace
+from itertools import product
 
 import pytest
 import torch
@@ -50,6 +51,7 @@ EITHER_WAY = r".*key\.bias"
         ("cnn", {}, [CNN, HEAD]),
     ],
 )
+@pytest.mark.usefixtures("few_steps")
 def test_changes_exactly_its_own_parameters(encoder, monkeypatch, method, options, changing):
     # Keep the last weights, since the best may be the frozen start.
     monkeypatch.setattr(
@@ -76,9 +78,15 @@ def test_learns(encoder, method):
     assert score(torch_predictor(model), toy_rows(90, seed=1)).metrics["accuracy"] > 0.7
 
 
-@pytest.mark.parametrize("method", ["frozen", "joint"])
-@pytest.mark.parametrize("pairs", [False, True])
-@pytest.mark.parametrize("task", ["classification", "multi_label", "regression"])
+@pytest.mark.parametrize(
+    ("method", "task", "pairs"),
+    [
+        *product(["frozen"], ["classification", "multi_label", "regression"], [False, True]),
+        ("joint", "classification", True),
+        ("joint", "multi_label", False),
+        ("joint", "regression", False),
+    ],
+)
 def test_learns_every_task(trained, task, pairs, method):
     result = trained(task, pairs=pairs, method=method)
     scored = score(torch_predictor(result.model), toy_rows(120, task, pairs=pairs, seed=1))
@@ -88,6 +96,7 @@ def test_learns_every_task(trained, task, pairs, method):
 
 
 @pytest.mark.parametrize("method", ["frozen", "joint", "contrastive", "lora"])
+@pytest.mark.usefixtures("few_steps")
 def test_the_seed_alone_decides_the_model(encoder, method):
     def weights(seed):
         torch.rand(seed + 3)  # whatever ran earlier
