@@ -102,9 +102,9 @@ def test_the_trainer_gives_the_same_model_by_every_other_method(encoder, tmp_pat
 
 
 def test_long_texts_give_the_same_model_through_every_door(cli, encoder, write_rows, tmp_path):
-    """Their topic comes after the first 256 tokens."""
+    """Their topic comes after the first window."""
     rows = toy_rows(12)
-    rows = replace(rows, inputs=["the " * 300 + text for text in rows.inputs])
+    rows = replace(rows, inputs=["the " * 90 + text for text in rows.inputs])
     cli("train", write_rows(rows), "-o", tmp_path / "model", "--encoder", encoder)
     estimator = CatClassifier(encoder).fit(rows.inputs, rows.labels)
     model = BertWithDomainCNN.from_encoder(encoder, rows.inputs, labels=rows.labels, seed=0)

@@ -27,6 +27,7 @@ class Corpus:
     validation: LabelledTexts | None = None
     unlabelled: Sequence[Input] = ()
     classes: Sequence[NamedClass] = ()  # if the user named them; some may have no row
+    # How a model reads the texts, which `job_for` settles once it has that model's tokenizer.
     redact: Redact = field(default=list, repr=False)  # gives texts as training reads them
     compared_characters: int = 0  # of each text, to find near-duplicates. 0 finds only repeats
 
@@ -68,10 +69,19 @@ class Corpus:
         return _class_rows(zip(labels, texts, strict=False), Provenance(LabelSource.CLASS_NAME))
 
     def example_rows(self) -> LabelledTexts:
-        """The classes' examples, but for those that would give away a labelled row's label."""
         examples = ((one.name, one.examples) for one in self.classes)
-        rows = _class_rows(examples, Provenance(selection=Selection.AS_EXAMPLE))
-        return rows.where(~self.has_seen(rows.inputs)) if rows else rows
+        return _class_rows(examples, Provenance(selection=Selection.AS_EXAMPLE))
+
+    def with_usable_examples(self) -> Self:
+        """Without the classes' examples that would give away a labelled row's label."""
+        if not (examples := self.example_rows()):
+            return self
+        seen = set(examples.where(self.has_seen(examples.inputs)).inputs)
+        classes = [
+            replace(one, examples=tuple(x for x in one.examples if x not in seen))
+            for one in self.classes
+        ]
+        return replace(self, classes=classes)
 
     def select(self, indices: Collection[int]) -> Self:
         """With only these labelled rows."""

@@ -54,7 +54,7 @@ class Splitter:
         held = self.folds(seed, round(1 / share)) == 0
         if self.task != "regression":
             is_lost = ~self.targets[~held].any(0)
-            held &= ~self.targets[:, is_lost].any(1)
+            held &= ~np.isin(self.groups, self.groups[self.targets[:, is_lost].any(1)])
         return held & ~held.all()
 
     @property

@@ -1,4 +1,4 @@
-"""Metrics and numbers as a reader sees them. Apart from `metrics`, which is slow to import."""
+"""Metrics and numbers as a reader sees them. Apart from `scored`, which is slow to import."""
 
 import math
 from collections.abc import Callable

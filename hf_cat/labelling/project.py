@@ -11,7 +11,7 @@ from hf_cat.data.collection import Collection
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label, LabelledTexts, SourceRow
 from hf_cat.data.named_classes import NamedClass, check_classes
-from hf_cat.data.provenance import Provenance, Selection, provenance_columns
+from hf_cat.data.provenance import LabelSource, Provenance, Selection, provenance_columns
 from hf_cat.data.spelling import class_key
 from hf_cat.errors import CatError
 from hf_cat.files.inputs import Inputs
@@ -156,6 +156,8 @@ class Project:
         row = self._labelled_in_file.get(place)
         if row and place not in self._answered_here:
             return row.provenance
+        if row and row.provenance.source != LabelSource.PERSON:  # people correct what looks wrong
+            return Provenance(selection=Selection.IN_REVIEW)
         picked = self.answers[place].picked
         # A skipped row that is labelled later has been picked twice over.
         selection = Selection.IN_REVIEW if picked == SKIPPED else Selection(picked)

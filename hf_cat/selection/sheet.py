@@ -69,19 +69,12 @@ def suggest_rows(collection: Collection, settings: Settings, count: int) -> Sugg
         labels = to_labels(scores, config.task, config.labels, config.thresholds)
         guesses = list(zip(labels, sure.round(3).tolist(), strict=True))
     rows = {row.input: row for row in reversed(collection.splits.rows) if row.label is None}
-    suggestions = [
-        Suggestion(
-            rows[item].number,
-            item,
-            *(
-                (None, None, Selection.AT_RANDOM.value)
-                if at_random
-                else (*guess, Selection.BY_MODEL.value)
-            ),
-            rows[item].record,
-        )
-        for (item, at_random), guess in zip(picks, guesses, strict=True)
-    ]
+    suggestions = []
+    for (item, at_random), guess in zip(picks, guesses, strict=True):
+        row, picked = rows[item], Selection.BY_MODEL
+        if at_random:
+            guess, picked = (None, None), Selection.AT_RANDOM
+        suggestions.append(Suggestion(row.number, item, *guess, picked.value, row.record))
     notes = []
     if len(picks) < count:
         notes.append(f"Only {len(picks):,} rows are unlabelled and no near-duplicate of another.")

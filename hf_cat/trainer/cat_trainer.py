@@ -34,6 +34,7 @@ from hf_cat.trainer.plan import Plan, Run, make_plan
 from hf_cat.trainer.resuming import Snapshot, find_checkpoint
 from hf_cat.trainer.rows import (
     Rows,
+    check_texts,
     holds_texts,
     labelled_texts,
     labelled_texts_if_any,
@@ -107,8 +108,9 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
                 self.data_collator = DataCollatorWithPadding(tokenizer)
         self.compute_metrics: Callable | None = self.compute_metrics or self._task_metrics
         self.unlabelled = unlabelled_texts(unlabelled_dataset, self._cat_model)
-        if holds_texts(self.train_dataset):  # so that a mistake is told at once
-            labelled_texts(self.train_dataset, model)
+        held = self.eval_dataset
+        for rows in (self.train_dataset, *(held.values() if isinstance(held, dict) else [held])):
+            check_texts(rows, model.config)
 
     def train(
         self,
@@ -182,7 +184,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
         if self._trained_on:
             scored = labelled_texts_if_any(self._evaluated, self._cat_model)
             if scored and len(scored) == len(output.predictions):
-                record_scores(config, output.predictions, scored, self._trained_on)
+                record_scores(self._cat_model, output.predictions, scored, self._trained_on)
         return output
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
@@ -199,9 +201,11 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
     def get_eval_dataloader(self, eval_dataset: Rows = None) -> DataLoader:
         rows = self.eval_dataset if eval_dataset is None else eval_dataset
         self._evaluated = self.eval_dataset[rows] if isinstance(rows, str) else rows
-        if holds_texts(self._evaluated):
-            eval_dataset = tokenized(self._evaluated, self._cat_model)
-        return super().get_eval_dataloader(eval_dataset)
+        ready = tokenized(self._evaluated, self._cat_model)
+        if not isinstance(rows, str):
+            return super().get_eval_dataloader(ready)
+        with overridden(self, eval_dataset={rows: ready}):  # `Trainer` keeps a loader by its name
+            return super().get_eval_dataloader(rows)
 
     def get_test_dataloader(self, test_dataset: Rows) -> DataLoader:
         return super().get_test_dataloader(tokenized(test_dataset, self._cat_model))

@@ -76,6 +76,13 @@ def holds_texts(rows: Rows) -> bool:
     return isinstance(rows, datasets.Dataset) and "input_ids" not in rows.column_names
 
 
+def check_texts(rows: Rows, config: BertWithDomainCNNConfig) -> None:
+    """So that a wrong column or an unknown label is told before training, not after."""
+    if holds_texts(rows) and len(rows):
+        has_labels = set(LABELS) & set(rows.column_names)
+        (_with_models_labels if has_labels else _inputs)(rows, config)
+
+
 def tokenized(rows: Rows, model: BertWithDomainCNN, redact: Redact = list) -> Rows:
     """With the labels as `forward` takes them."""
     if not holds_texts(rows):

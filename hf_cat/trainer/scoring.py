@@ -9,8 +9,9 @@ from hf_cat.data.labelled import LabelledTexts, without_overlap
 from hf_cat.estimation.calibration import calibrated_losses
 from hf_cat.estimation.scored import Scored
 from hf_cat.inference.scores import to_scores
-from hf_cat.model import BertWithDomainCNNConfig
+from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.trainer.rows import truth_of
+from hf_cat.training.preparing import token_ids_of
 from hf_cat.training.summary import summarise_scores
 
 
@@ -34,13 +35,13 @@ def calibrated_loss(
 
 
 def record_scores(
-    config: BertWithDomainCNNConfig,
-    logits: np.ndarray,
-    rows: LabelledTexts,
-    trained_on: Corpus,
+    model: BertWithDomainCNN, logits: np.ndarray, rows: LabelledTexts, trained_on: Corpus
 ) -> None:
     """Put the score of the new rows on the card, unless it would pass over some of the labels."""
     new, how = without_overlap(rows, trained_on.labelled), "on the evaluation rows"
+    # A decoded text differs from the one that was tokenized, so compare the tokens too.
+    config, seen = model.config, set(map(tuple, token_ids_of(trained_on.labelled, model)))
+    new = new.where([tuple(ids) not in seen for ids in token_ids_of(new, model)])
     if trained_on.validation and len(without_overlap(new, trained_on.validation)) < len(new):
         how += ", which also chose the epoch"
     if new and (config.task == "regression" or len(new.class_counts) == config.num_labels):

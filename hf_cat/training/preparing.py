@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hf_cat.data.corpus import Corpus
+from hf_cat.data.corpus import Corpus, Redact
 from hf_cat.data.labelled import Label, LabelledTexts, to_truth
 from hf_cat.data.near_duplicates import characters_within
 from hf_cat.data.splitting import Splitter
@@ -85,9 +85,10 @@ def _as_read(
 ) -> tuple[Corpus, list[str]]:
     """The corpus with its stand-ins and its near-duplicates settled, and what to say of those."""
     rows, notes = corpus.labelled, list[str]()
-    if settings.redacts and not isinstance(rows, TokenizedTexts):
+    if settings.redacts:
         redactor = Redactor([*rows.inputs, *corpus.pool], model.tokenizer)
-        corpus, notes = replace(corpus, redact=redactor), list(redactor.notes_on(rows.inputs))
+        corpus = replace(corpus, redact=redactor)
+        notes += redactor.notes_on([] if isinstance(rows, TokenizedTexts) else rows.inputs)
     if not settings.group_near_duplicates:
         return corpus.with_usable_validation(), notes
     characters = characters_within(model.config.max_tokens)
@@ -103,13 +104,15 @@ def _can_hold_out(corpus: Corpus) -> bool:
 
 def _with_unlabelled(job: Job) -> Job:
     """Add the classes' names and examples, and the pool, where the method learns from those."""
-    corpus, model = job.corpus, job.model
-    if not self_trains(job.settings) or corpus.has_pairs or model.config.task == "regression":
+    model = job.model
+    if not self_trains(job.settings) or job.corpus.has_pairs or model.config.task == "regression":
         return job
+    corpus = job.corpus.with_usable_examples()  # once, for every fold that is made of this corpus
     train = job.train.joined(_examples(corpus.example_rows(), corpus, model))
     names = _examples(corpus.name_rows(model.config.labels), replace(corpus, redact=list), model)
-    job = replace(job, train=train, names=names)
-    if corpus.unlabelled and not why_no_self_training(corpus, job.settings):
+    job = replace(job, corpus=corpus, train=train, names=names)
+    can_read_pool = model.encoder is not None and corpus.unlabelled
+    if can_read_pool and not why_no_self_training(corpus, job.settings):
         job = replace(job, pool=Pool.of(corpus, model, train.sequences))
     return job
 
@@ -121,16 +124,21 @@ def _examples(
     class_weights: Tensor | None = None,
     groups: np.ndarray | None = None,
 ) -> Examples:
-    if isinstance(rows, TokenizedTexts):
-        token_ids = rows.token_ids
-    else:
-        token_ids = tokenize(corpus.redact(rows.inputs), model.tokenizer, model.config)
+    token_ids = token_ids_of(rows, model, corpus.redact)
     weights = None if rows.weights is None else torch.tensor(rows.weights).float()
     sources = [label.source for label in rows.provenance]
     truth, config = _truth(rows, model), model.config
     return Examples.of(
         token_ids, truth, config, class_weights, weights, groups=groups, sources=sources
     )
+
+
+def token_ids_of(
+    rows: LabelledTexts, model: BertWithDomainCNN, redact: Redact = list
+) -> Sequence[Sequence[int]]:
+    if isinstance(rows, TokenizedTexts):
+        return rows.token_ids
+    return tokenize(redact(rows.inputs), model.tokenizer, model.config)
 
 
 def _truth(rows: LabelledTexts, model: BertWithDomainCNN) -> np.ndarray:

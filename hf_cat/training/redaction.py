@@ -6,8 +6,7 @@ it is not enough to store no table of words.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from itertools import chain, compress
 from typing import NamedTuple
 
@@ -49,8 +48,6 @@ STAND_INS = {
     "name": ("John", "Smith", "Mary", "Jones", "David", "Lee"),
 }
 
-Redact = Callable[[Sequence[Input]], list[Input]]
-
 
 class Detail(NamedTuple):
     kind: str
@@ -62,8 +59,7 @@ class Redactor:
     """Replaces the addresses, long numbers and full names that few of these inputs share."""
 
     def __init__(self, inputs: Sequence[Input], tokenizer: PreTrainedTokenizerBase) -> None:
-        # A word that the tokenizer keeps whole, such as Paris, points to no one person.
-        self._is_unknown = cache(lambda word: len(tokenizer.tokenize(f" {word}")) > 1)
+        self._tokenizer, self._piece_counts = tokenizer, dict[str, int]()
         rows = [[text[:MAX_CHARACTERS] for text in halves(item)] for item in inputs]
         self._shared = shared_features([[_WORD.findall(x.lower()) for x in row] for row in rows])
         words, replaced = 0, Counter[str]()
@@ -103,6 +99,12 @@ class Redactor:
 
         first, *second = ("".join(parts(text)) for text in halves(item))
         return (first, second[0]) if second else first
+
+    def _is_unknown(self, word: str) -> bool:
+        """A word that the tokenizer keeps whole, such as Paris, points to no one person."""
+        if word not in self._piece_counts:
+            self._piece_counts[word] = len(self._tokenizer.tokenize(f" {word}"))
+        return self._piece_counts[word] > 1
 
     def _details(self, text: str) -> Iterator[Detail]:
         for found in _candidates(text):

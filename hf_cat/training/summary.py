@@ -9,6 +9,8 @@ from hf_cat.training.checks import unused_settings
 from hf_cat.training.results import TrainingResult
 from hf_cat.training.settings import Settings
 
+NOT_ON_CARD = ("method", "encoder", "cache", "checkpoints", "group_near_duplicates")
+
 
 def summarise(result: TrainingResult) -> dict[str, object]:
     facts = summarise_training(result.data.labelled, result.settings, result.config, {})
@@ -23,16 +25,8 @@ def summarise_training(
     config: BertWithDomainCNNConfig,
     more: Mapping[str, str],
 ) -> dict[str, object]:
-    settings, unused = resolved.changed(), unused_settings(resolved, rows.has_pairs)
-    for name in (
-        "method",
-        "encoder",
-        "cache",
-        "checkpoints",
-        "group_near_duplicates",
-        *unused,
-    ):
-        settings.pop(name, None)
+    left_out = {*NOT_ON_CARD, *unused_settings(resolved, rows.has_pairs)}
+    settings = {name: x for name, x in resolved.changed().items() if name not in left_out}
     if settings.get("word_vectors", "encoder") not in ("encoder", "random"):
         settings["word_vectors"] = "glove"
     counts = rows.class_counts

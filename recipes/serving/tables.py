@@ -120,9 +120,7 @@ def scope(results: Path) -> str:
         for data, cell in _cells(results, "scope").items()
         for name, x in cell["cases"].items()
     ]
-    return markdown(
-        ["Strangers", "AUROC", "AUROC of the score", "Caught", "False alarms"], rows
-    )
+    return markdown(["Strangers", "AUROC", "AUROC of the score", "Caught", "False alarms"], rows)
 
 
 def details(results: Path) -> str:

@@ -138,7 +138,7 @@ def test_a_folder_that_loses_no_input_is_written_again_and_again(source, output)
 
 
 def test_a_model_is_saved_over_itself_but_not_over_its_encoder(encoder, tmp_path):
-    own, saved = shutil.copytree(encoder, tmp_path / "encoder"), tmp_path / "saved"
+    own, saved = shutil.copytree(encoder, tmp_path / "own"), tmp_path / "saved"
     model = hf_cat.BertWithDomainCNN.from_encoder(own, labels=["a", "b"], filter_sizes=[])
     with pytest.raises(hf_cat.CatError, match="which is an input"):
         model.save_pretrained(own)

@@ -50,6 +50,12 @@ def test_the_seed_decides_which_values_are_held_out():
     assert len(held) > 70
 
 
+def test_the_only_row_of_a_class_takes_its_repeats_back_to_training():
+    data = rows("a" * 41 + "b", [f"text {min(n, 40)}" for n in range(42)])
+    for seed in range(20):
+        assert "text 40" not in hold_out(data, 0.5, seed)[1].inputs
+
+
 def test_too_few_texts_are_refused():
     with pytest.raises(CatError, match="too few"):
         hold_out(rows("abab"), 0.1, seed=0)

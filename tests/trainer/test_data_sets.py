@@ -67,12 +67,25 @@ def test_mistakes_get_a_clear_error(new_model, arguments, encoder, tmp_path):
         CatTrainer(new_model(), arguments()).train()
     with pytest.raises(CatError, match="no label 'weather'"):
         CatTrainer(new_model(labels=["food", "sport"]), arguments(), train_dataset=dataset())
+    odd = dataset().map(lambda _: {"label": "odd"})
+    for held in (odd, {"odd": odd}):
+        with pytest.raises(CatError, match="no label 'odd'"):
+            CatTrainer(new_model(), arguments(), train_dataset=dataset(), eval_dataset=held)
     with pytest.raises(CatError, match="needs the columns text"):
         CatTrainer(new_model(), arguments(), train_dataset=dataset(pairs=True))
     with pytest.raises(CatError, match="no 'label' column"):
         CatTrainer(
             new_model(), arguments(), train_dataset=dataset().remove_columns("label")
         ).train()
+
+
+def test_tokenized_training_rows_do_not_score_the_card(new_model, arguments):
+    rows = dataset(12).map(lambda row: {"text": row["text"] + " e-mail"})
+    model = new_model(**NO_CNN)
+    trainer = CatTrainer(model, arguments("frozen"), train_dataset=rows)
+    trainer.train()
+    trainer.evaluate(tokenized(model, rows))
+    assert "evaluation rows" not in model.config.training_summary["scored"]
 
 
 def test_a_dataset_dict_gives_its_train_and_validation_splits(new_model, arguments):

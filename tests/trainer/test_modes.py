@@ -180,6 +180,8 @@ def test_copied_arguments_still_leave_the_rate_to_the_method(new_model, argument
 
     args = arguments("lora", num_train_epochs=1, patience=None)
     assert rate(pickle.loads(pickle.dumps(args))) == rate(replace(args, seed=1)) == 5e-4
+    args.learning_rate = 5e-5  # as a search sets it, and the same as the placeholder
+    assert rate(args) == 5e-5
 
 
 def test_a_method_that_would_destroy_weights_is_refused(trained, new_model, arguments):

@@ -1,6 +1,7 @@
 """Class names and unlabelled texts. A tiny random encoder knows only words that it has met."""
 
 import json
+import pickle
 import random
 from dataclasses import replace
 
@@ -13,7 +14,10 @@ from transformers import pipeline
 import hf_cat
 from hf_cat import BertWithDomainCNN, CatClassifier, CatError, CatTrainer, CatTrainingArguments
 from hf_cat.data.corpus import MAX_POOL, Corpus
+from hf_cat.data.labelled import LabelledTexts, to_truth
+from hf_cat.data.named_classes import read_classes
 from hf_cat.training.pipeline import train
+from hf_cat.training.preparing import TokenizedTexts, job_for
 from hf_cat.training.self_training.checks import notes_on_self_training
 from hf_cat.training.settings import Settings
 from recipes.tiny import FILLER, TOPICS, toy_rows
@@ -168,7 +172,8 @@ def test_what_names_cannot_do_is_refused_before_the_encoder_loads(options, messa
         hf_cat.train(POOL.inputs, encoder="never/loaded", **options)
 
 
-def test_examples_that_repeat_rows_do_not_give_their_labels_away(encoder):
+@pytest.mark.parametrize("cross_validate", [False, True])
+def test_examples_that_repeat_rows_do_not_give_their_labels_away(encoder, cross_validate):
     rows = clustered_rows(45, seed=5)
     labels = np.random.default_rng(1).permutation(rows.labels).tolist()
     examples = {
@@ -176,7 +181,25 @@ def test_examples_that_repeat_rows_do_not_give_their_labels_away(encoder):
         for x in TOPICS
     }
     model = CatClassifier(encoder, labels=examples, method="frozen", use_cnn=False)
+    model.set_params(cross_validate=cross_validate)
     assert model.fit(rows.inputs, labels).metrics_["accuracy"] < 0.55
+
+
+def test_named_labels_that_no_row_has_yet_give_finite_scores(encoder):
+    rows = LabelledTexts(POOL.inputs[:3], [[], [], []], "multi_label", [1, 2, 3])
+    corpus = Corpus(rows, classes=read_classes(DESCRIBED))
+    model = train(corpus, Settings("frozen", encoder, use_cnn=False)).model
+    assert model.classifier.linear.weight.isfinite().all()
+
+
+def test_the_pool_of_tokenized_rows_is_redacted(encoder):
+    few, secret = toy_rows(9), "write to marlena@okonkwo.example"
+    model = BertWithDomainCNN.from_encoder(encoder, labels=few.labels, filter_sizes=[])
+    ids = model.tokenizer(few.inputs)["input_ids"]
+    truth = to_truth(few.labels, few.task, model.config.labels)
+    rows = TokenizedTexts(few.inputs, few.labels, few.task, few.rows, token_ids=ids, truth=truth)
+    job = job_for(model, Corpus(rows, unlabelled=[secret, *POOL.inputs]), Settings("frozen"))
+    assert pickle.loads(pickle.dumps(job.corpus)).redact([secret]) == ["write to name@example.com"]
 
 
 def test_named_classes_keep_scikit_learns_order_and_the_types_of_y(encoder):

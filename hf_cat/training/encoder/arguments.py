@@ -65,8 +65,14 @@ class CatTrainingArguments(TrainingArguments):
         self.use_cpu: bool = self.use_cpu or not has_accelerator()
         super().__post_init__()
 
+    def __setattr__(self, name: str, value: object) -> None:
+        """Setting an argument chooses it, as a hyperparameter search does."""
+        super().__setattr__(name, value)
+        if name in vars(self).get("left_to_method", ()):
+            self.left_to_method = [other for other in self.left_to_method if other != name]
+
     def is_chosen(self, name: str) -> bool:
-        """Three epochs that the user typed are a choice, and so is any later change."""
+        """Three epochs that the user typed are a choice, and so is another value in a copy."""
         if name in PLACEHOLDERS:
             return name not in self.left_to_method or getattr(self, name) != PLACEHOLDERS[name]
         return getattr(self, name) != getattr(CatTrainingArguments, name)

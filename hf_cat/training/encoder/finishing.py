@@ -32,7 +32,9 @@ def average_with_start(model: BertWithDomainCNN, start: Weights, validation: Exa
     losses = {}
     for fraction in (0.5, 1.0, 0.0):
         keep(fraction)
-        losses[fraction] = validation_losses(model, validation).nan_to_num(nan=1e6, posinf=1e6)
+        logits = _logits(model, validation)
+        found = calibrated_losses(logits, validation.targets, validation.weights, validation.task)
+        losses[fraction] = found.nan_to_num(nan=1e6, posinf=1e6)
 
     def sure_gain(fraction: float) -> float:
         """Over halfway, less its standard error: a few rows should not decide by their luck."""
@@ -56,11 +58,6 @@ def calibrate(model: BertWithDomainCNN, validation: Examples) -> FittedHead:
     logits, how = blend(logits[..., None]), "on validation rows, which also chose the epoch"
     held_out = HeldOut.of(validation, logits, how)
     return FittedHead(weights, config.alpha, held_out)
-
-
-def validation_losses(model: BertWithDomainCNN, validation: Examples) -> Tensor:
-    logits = _logits(model, validation)
-    return calibrated_losses(logits, validation.targets, validation.weights, model.config.task)
 
 
 def _logits(model: BertWithDomainCNN, examples: Examples) -> Tensor:

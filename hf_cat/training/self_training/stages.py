@@ -56,6 +56,8 @@ def with_every_class(job: Job) -> Job:
     is_bare = ~job.train.targets.any(0)
     if not (is_bare.any() and job.names):
         return job
+    if is_bare.all():  # multi-label rows that have no label give no typical class to weigh by
+        return job.with_names()
     train = job.with_names().train
     if job.pool:
         train = train.joined(_first_rows(job, is_bare))
