@@ -110,5 +110,5 @@ def test_refusals(trained):
 
 def test_a_common_template_is_learnt_and_not_held_back():
     texts = [f"Where is my order number {i}?" for i in range(300)] + pool()
-    is_held = distillation._held_back(near_duplicate_groups(texts))
+    is_held = distillation._held_back(near_duplicate_groups(texts), seed=0)
     assert not is_held[:300].any() and 50 < is_held.sum() <= 70

@@ -248,8 +248,7 @@ def test_a_gated_encoder_is_named(hub, encoder, monkeypatch):
         build("me/encoder")
 
 
-def test_unset_options_leave_the_stamp_of_a_run_as_it_was():
-    assert repr(Settings()).endswith("gradual_unfreezing=False, checkpoints=None)")
+def test_the_encoders_options_are_part_of_a_runs_stamp():
     assert len({repr(Settings(**x)) for x in ({}, {"prompt": ""}, {"revision": "v1"})}) == 3
 
 

@@ -5,7 +5,6 @@ from typer.testing import CliRunner
 
 from hf_cat.data.labelled import Splits
 from hf_cat.errors import CatError
-from hf_cat.training.building import build_model
 from hf_cat.training.settings import Settings
 from recipes import run, tables
 from recipes.beyond_fine_tuning import claims, experiments
@@ -14,6 +13,7 @@ from recipes.beyond_fine_tuning.word_vectors import excerpt
 from recipes.cells import RESULTS, Cells
 from recipes.recipe import ROOT, Recipe
 from recipes.tiny import WORDS, toy_rows
+from tests.helpers import untrained
 
 PAPER = ROOT / "beyond_fine_tuning"
 
@@ -159,7 +159,7 @@ def test_an_excerpt_of_word_vectors_builds_the_same_model(encoder, tmp_path, mon
     whole.write_text("".join(f"{word} {i / 7} {-i / 3}\n" for i, word in enumerate(words)))
     short = excerpt(str(whole), Splits(rows), tmp_path)
     first, second = (
-        build_model(rows, Settings("cnn", encoder, word_vectors=source)).cnn.words.weight
+        untrained(rows, Settings("cnn", encoder, word_vectors=source)).model.cnn.words.weight
         for source in (str(whole), short)
     )
     assert first.equal(second)
