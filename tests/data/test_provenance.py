@@ -35,8 +35,8 @@ def test_it_is_read_back_from_every_format(tmp_path, suffix):
 def test_it_passes_through_predict_whose_own_labels_are_the_models(trained, tmp_path):
     output = tmp_path / "predicted.csv"
     hf_cat.predict(trained(), written(tmp_path / "rows.csv")).save(output)
-    assert read_labelled(output, ReadOptions(label_column="label")).provenance == GIVEN
-    predicted = read_labelled(output, ReadOptions(label_column="prediction")).provenance
+    assert read_labelled(output, ReadOptions(label_columns=("label",))).provenance == GIVEN
+    predicted = read_labelled(output, ReadOptions(label_columns=("prediction",))).provenance
     assert {one.source for one in predicted} == {LabelSource.MODEL}
 
 
