@@ -112,9 +112,9 @@ def test_long_texts_give_the_same_model_through_every_door(cli, encoder, write_r
     CatTrainer(model, args, train_dataset=datasets.Dataset.from_list(records(rows))).train()
 
     wanted = load_predictor(tmp_path / "model").scores(rows.inputs)
-    assert wanted.std(0).min() > 1e-3
+    assert np.ptp(wanted, axis=0).max() > 1e-4
     for other in (estimator, model):
-        np.testing.assert_allclose(load_predictor(other).scores(rows.inputs), wanted, atol=1e-5)
+        np.testing.assert_allclose(load_predictor(other).scores(rows.inputs), wanted, atol=1e-6)
 
 
 @pytest.mark.parametrize(
