@@ -1,7 +1,18 @@
 // Every row, with a person's answer and the model's guess in columns of their own.
 
 import {
-  actions, button, count, dialog, empty, field, fill, html, muted, percent, speak, warn,
+  actions,
+  button,
+  count,
+  dialog,
+  empty,
+  field,
+  fill,
+  html,
+  muted,
+  percent,
+  speak,
+  warn,
 } from "./dom.js";
 import { isForeign, picker } from "./picker.js";
 import { changes, guarded, namesOf, request, state } from "./server.js";
