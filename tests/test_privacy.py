@@ -21,7 +21,7 @@ from hf_cat.data.arrays import from_python
 from hf_cat.hub.checkpoint import load_checkpoint
 from hf_cat.hub.loading import load_predictor
 from hf_cat.model.vocabulary import WordReader
-from hf_cat.training.redaction import Redactor
+from hf_cat.training.redaction.redactor import Redactor
 from hf_cat.training.settings import Settings
 from recipes.tiny import tiny_tokenizer, toy_rows
 from tests.helpers import train
@@ -80,6 +80,26 @@ def test_an_adapter_is_that_of_the_decoys(encoder, tmp_path):
         model = get_peft_model(model, LoraConfig(task_type="SEQ_CLS"))
         args = CatTrainingArguments(tmp_path / "run", mode="joint", num_train_epochs=1)
         trainer = CatTrainer(model, args, train_dataset=Dataset.from_dict(rows))
+        trainer.train()
+        trainer.save_model(tmp_path / name)
+    assert_same_weights(tmp_path / "secret", tmp_path / "decoy")
+
+
+@pytest.mark.usefixtures("few_steps")
+@pytest.mark.parametrize(
+    ("mode", "as_list"), [("frozen", False), ("finetune", False), ("lora", True)]
+)
+def test_a_tokenized_data_set_trains_as_that_of_the_decoys(encoder, tmp_path, mode, as_list):
+    for name, secret in (("secret", SECRET), ("decoy", DECOY)):
+        rows = planted(secret.partition(",")[2], count=45)
+        model = BertWithDomainCNN.from_encoder(
+            encoder, rows["text"], labels=rows["label"], max_tokens=128
+        )
+        cells = model.tokenizer(rows["text"], padding="max_length", max_length=96)
+        labels = [model.config.labels.index(label) for label in rows["label"]]
+        tokenized = Dataset.from_dict({**cells, "labels": labels}).with_format("torch")
+        args = CatTrainingArguments(tmp_path / "run", mode=mode, num_train_epochs=1, patience=None)
+        trainer = CatTrainer(model, args, train_dataset=list(tokenized) if as_list else tokenized)
         trainer.train()
         trainer.save_model(tmp_path / name)
     assert_same_weights(tmp_path / "secret", tmp_path / "decoy")
@@ -172,7 +192,7 @@ def test_fine_tuning_leaves_no_list_of_the_tokens_that_it_saw(trained, encoder):
     ("text", "wanted"),
     [
         ("Dear Mr. Okonkwo, hello", "Dear Mr. John, hello"),
-        ("from Zoë van der Berg-Quist today", "from John van der Smith-Mary today"),
+        ("from Zoë van der Berg-Quist today", "from John Smith Mary Jones-David today"),
         ("Позвоните Ивану Петрову", "John Smith Mary"),
         ("call +44 (0)20 7946 0958.", "call +44 (1234."),
         ("IBAN DE89 3704 0044 0532 0130 00 ok", "IBAN 1234 ok"),
@@ -188,7 +208,17 @@ def test_fine_tuning_leaves_no_list_of_the_tokens_that_it_saw(trained, encoder):
         ("call 555 - 123 - 456", "call 1234"),
         ("by Okonkwo, Marlena", "by John, Smith"),
         ("by Marlena \xa0Okonkwo", "by John \xa0Smith"),
-        ("Okonkwo gave 5 stars in 30 days", None),
+        ("thanks, sarah miller", "thanks, John Smith"),
+        ("from Sarah\nMiller", "from John\nSmith"),
+        ("ask Sarah today", "ask John today"),
+        ("مع نصر موسى", "مع John Smith"),
+        ("小鳥遊様に返金", "田中様に返金"),
+        ("at 42 elm grove road, ok", "at 12 Main Street, ok"),
+        ("7 Elm Way SW1A 2BC", "12 Main Street 12345"),
+        ("it is hunter2, an mp3", "it is 1234, an mp3"),
+        ("on zephyr.example/u/7 or zephyr.com.", "on https://example.com or https://example.org"),
+        ("5 stars in 30 days", None),
+        ("Will it go to India", None),
         ("Pizza Salad", None),
         ("error 4012", None),
     ],
@@ -196,7 +226,25 @@ def test_fine_tuning_leaves_no_list_of_the_tokens_that_it_saw(trained, encoder):
 def test_stand_ins(text, wanted):
     others = [f"{row} error 4012 dear {row[::-1]}" for row in toy_rows(60).inputs]
     tokenizer = tiny_tokenizer("unigram" if not text.isascii() else "wordpiece")
-    assert Redactor([text, *others], tokenizer)([text]) == [wanted or text]
+    redact = Redactor([text, *others], tokenizer)
+    redact.kept_kinds = ["unknown word"]  # which most words are, to a tiny tokenizer
+    assert redact([text]) == [wanted or text]
+
+
+def test_a_common_first_name_stays_and_the_rare_surname_after_it_goes():
+    others = [f"{a} sarah {b}" for a, b in toy_rows(30, pairs=True).inputs]
+    texts = ["it is sarah miller", "it is Sarah Miller"]
+    redact = Redactor([*texts, *others], tiny_tokenizer("wordpiece"))
+    assert redact(texts) == ["it is sarah John", "it is Sarah John"]
+
+
+def test_a_word_that_the_tokenizer_shatters_is_replaced_unless_most_are():
+    tokenizer, text = tiny_tokenizer("wordpiece"), "the soup was zqorblatt"
+    assert Redactor([text, *toy_rows(60).inputs], tokenizer)([text]) == ["the soup was x"]
+    foreign = [text, "kuinka voin vaihtaa salasanani", "tilaukseni ei saapunut"]
+    redact = Redactor(foreign, tokenizer)
+    assert redact(foreign) == foreign
+    assert "so many unknown words" in " ".join(redact.notes_on(foreign))
 
 
 def test_the_texts_of_a_pair_agree_or_differ_as_before():
@@ -226,7 +274,7 @@ def test_links_that_are_the_whole_text_are_kept_with_a_note(encoder):
         {"text": links, "label": toy.labels}, encoder=encoder, method="probe"
     ).result
     assert result.estimate.metrics["accuracy"] > 0.6
-    assert "consist largely of links" in " ".join(result.notes)
+    assert "so many links" in " ".join(result.notes)
 
 
 @pytest.mark.parametrize(

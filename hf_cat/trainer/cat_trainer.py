@@ -35,6 +35,7 @@ from hf_cat.trainer.resuming import Snapshot, find_checkpoint
 from hf_cat.trainer.rows import (
     Rows,
     check_texts,
+    for_training,
     holds_texts,
     labelled_texts,
     labelled_texts_if_any,
@@ -261,7 +262,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
     @contextmanager
     def _looping_over(self, train: Examples, validation: Examples, data: Corpus) -> Iterator[None]:
         """Give `Trainer`'s loop the stage's rows, and keep it from building another model."""
-        rows = tokenized(self.train_dataset, self._cat_model, data.redact)
+        rows = for_training(self.train_dataset, data, self._cat_model)
         held, strategy = self.eval_dataset, self.args.eval_strategy
         picked = validation.rows.tolist()
         if data.validation:

@@ -1,5 +1,6 @@
 """A `Trainer`'s data sets: as the pipeline's rows, and tokenized for `Trainer`'s own loops."""
 
+import re
 from collections.abc import Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import replace
@@ -9,16 +10,17 @@ import datasets
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from transformers import PreTrainedTokenizerBase
 
 from hf_cat.data.arrays import as_inputs, from_python
-from hf_cat.data.corpus import Redact
+from hf_cat.data.corpus import Corpus, Redact
 from hf_cat.data.labelled import Input, Label, LabelledTexts, to_truth
 from hf_cat.errors import CatError
 from hf_cat.features.sequences import Sequences
 from hf_cat.inference.scores import to_labels
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
-from hf_cat.training.preparing import TokenizedTexts
+from hf_cat.training.preparing import TokenizedTexts, token_ids_of
 
 Rows = Any  # whatever `Trainer` takes as a data set
 LABELS = ("labels", "label")
@@ -98,6 +100,40 @@ def tokenized(rows: Rows, model: BertWithDomainCNN, redact: Redact = list) -> Ro
     return datasets.Dataset.from_dict(columns)
 
 
+def for_training(rows: Rows, corpus: Corpus, model: BertWithDomainCNN) -> Rows:
+    """The corpus's data set, tokenized, and with its stand-ins."""
+    given = corpus.labelled
+    if not isinstance(given, TokenizedTexts):
+        return tokenized(rows, model, corpus.redact)
+    token_ids = token_ids_of(given, model, corpus.redact)
+    if token_ids == given.token_ids:
+        return rows
+
+    def redacted(row: Mapping[str, Any], index: int) -> dict[str, Any]:
+        if token_ids[index] == given.token_ids[index]:
+            return dict(row)
+        return {**row, **_token_cells(row, token_ids[index], model.config.pad_token_id)}
+
+    if isinstance(rows, datasets.Dataset):
+        return rows.map(
+            redacted, with_indices=True, keep_in_memory=True, new_fingerprint="redacted"
+        )
+    return [redacted(rows[index], index) for index in range(len(rows))]
+
+
+def _token_cells(row: Mapping[str, Any], ids: Sequence[int], pad_id: int) -> dict[str, Any]:
+    """A row with a mask keeps its length, since a collator may count on equal ones."""
+    length = len(row["input_ids"]) if "attention_mask" in row else len(ids)
+    ids = [*ids[:-1][: length - 1], ids[-1]]
+    cells = {
+        "input_ids": ids + [pad_id] * (length - len(ids)),
+        "attention_mask": [1] * len(ids) + [0] * (length - len(ids)),
+        "token_type_ids": [0] * length,  # which the model derives from the ids
+    }
+    kind = torch.tensor if torch.is_tensor(row["input_ids"]) else list
+    return {name: kind(values) for name, values in cells.items() if name in row}
+
+
 def subset(rows: Rows, indices: list[int]) -> Rows:
     is_table = isinstance(rows, datasets.Dataset)
     return rows.select(indices) if is_table else torch.utils.data.Subset(rows, indices)
@@ -149,11 +185,20 @@ def _with_models_labels(rows: datasets.Dataset, config: BertWithDomainCNNConfig)
 
 def _decoded(ids: list[list[int]], model: BertWithDomainCNN) -> list[Input]:
     if model.config.sides == 1:
-        texts = model.tokenizer.batch_decode(ids, skip_special_tokens=True)
+        texts = _texts_of(ids, model.tokenizer)
         return [(text, "") if model.config.pair_encoding else text for text in texts]
     halves = Sequences.of(ids, model.config)
-    texts = model.tokenizer.batch_decode(list(map(list, halves.ids)), skip_special_tokens=True)
+    texts = _texts_of(list(map(list, halves.ids)), model.tokenizer)
     return [(texts[first], texts[second]) for first, second in halves.of_input.tolist()]
+
+
+def _texts_of(ids: list[list[int]], tokenizer: PreTrainedTokenizerBase) -> list[str]:
+    texts = tokenizer.batch_decode(ids, skip_special_tokens=True)
+    if tokenizer.tokenize("a.b") != tokenizer.tokenize("a . b"):
+        return texts
+    # Such a tokenizer decodes an address with spaces in it, which would hide it from redaction.
+    texts = [re.sub(r" ?([./:_+-]) ?|(@) ", r"\1\2", text) for text in texts]
+    return [re.sub(r" (?=@[\w-]+\.\w)", "", text) for text in texts]
 
 
 def _token_ids(rows: Rows) -> list[list[int]]:

@@ -20,7 +20,7 @@ from hf_cat.training.checks import notes_on
 from hf_cat.training.examples import Examples
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS, self_trains
-from hf_cat.training.redaction import Redactor
+from hf_cat.training.redaction.redactor import Redactor
 from hf_cat.training.self_training.checks import why_no_self_training
 from hf_cat.training.self_training.pool import Pool
 from hf_cat.training.settings import Settings
@@ -33,7 +33,7 @@ TOO_ALIKE = (
 
 @dataclass(frozen=True)
 class TokenizedTexts(LabelledTexts):
-    """Rows that came as tokens, and train as they are. Their texts serve only to compare them."""
+    """Rows that came as tokens. They train as they are, unless their text needs a stand-in."""
 
     token_ids: Sequence[Sequence[int]] = field(kw_only=True)
     truth: np.ndarray = field(kw_only=True)  # which may be soft, as `labels` cannot
@@ -88,7 +88,7 @@ def _as_read(
     if settings.redacts:
         redactor = Redactor([*rows.inputs, *corpus.pool], model.tokenizer)
         corpus = replace(corpus, redact=redactor)
-        notes += redactor.notes_on([] if isinstance(rows, TokenizedTexts) else rows.inputs)
+        notes += redactor.notes_on(rows.inputs)
     if not settings.group_near_duplicates:
         return corpus.with_usable_validation(), notes
     characters = characters_within(model.config.max_tokens)
@@ -136,9 +136,13 @@ def _examples(
 def token_ids_of(
     rows: LabelledTexts, model: BertWithDomainCNN, redact: Redact = list
 ) -> Sequence[Sequence[int]]:
-    if isinstance(rows, TokenizedTexts):
-        return rows.token_ids
-    return tokenize(redact(rows.inputs), model.tokenizer, model.config)
+    texts = redact(rows.inputs)
+    if not isinstance(rows, TokenizedTexts):
+        return tokenize(texts, model.tokenizer, model.config)
+    return [
+        ids if text == given else tokenize([text], model.tokenizer, model.config)[0]
+        for ids, text, given in zip(rows.token_ids, texts, rows.inputs, strict=True)
+    ]
 
 
 def _truth(rows: LabelledTexts, model: BertWithDomainCNN) -> np.ndarray:

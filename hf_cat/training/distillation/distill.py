@@ -27,7 +27,7 @@ from hf_cat.training.checks import MAX_TRAINING_CELLS
 from hf_cat.training.distillation.student import new_student, train_student
 from hf_cat.training.examples import Examples
 from hf_cat.training.familiarity import from_validation
-from hf_cat.training.redaction import Redactor
+from hf_cat.training.redaction.redactor import Redactor
 from hf_cat.training.settings import Settings
 
 MIN_TEXTS, MAX_TEXTS = 50, 100_000

@@ -28,8 +28,7 @@ class CatTrainingArguments(TrainingArguments):
         weights. None trains on all rows to the end, and keeps the last weights as they are.
     :param class_weight: "balanced" makes every class weigh the same in total.
     :param gradual_unfreezing: Train only the top of the encoder at first, and more each epoch.
-    :param redact: Train on stand-ins for names, addresses and long numbers. It needs a
-        `train_dataset` of texts: one that is tokenized trains as it is.
+    :param redact: Train on stand-ins for names, addresses and long numbers.
     """
 
     mode: str = "frozen"
