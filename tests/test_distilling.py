@@ -2,9 +2,11 @@
 
 import pickle
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from transformers import pipeline
 
 import hf_cat
@@ -72,7 +74,7 @@ def test_a_cascade_answers_alike_everywhere(trained, tmp_path, task):
     mixed = [f"{one} {other}" for one, other in pairwise(pool(task))]  # which leaves room for doubt
     texts += mixed[:20]
     model = hf_cat.distill(
-        teacher, pool(task)[:200] + mixed[200:], folder, cascade=True, max_loss=0.0005
+        teacher, pool(task)[:200] + mixed[200:], folder, cascade=True, max_loss=0.1
     ).model
     assert teacher.model.cascade is None
     scores = load_predictor(folder).scores(texts)
@@ -93,12 +95,26 @@ def test_a_cascade_answers_alike_everywhere(trained, tmp_path, task):
     np.testing.assert_allclose(*([row["familiarity"] for row in part] for part in rows), atol=1e-3)
 
 
-def test_the_threshold_spends_the_loss_on_the_surest_rows(trained):
-    wanted = np.array([[0.9, 0.1, 0], [0.3, 0.7, 0], [0.1, 0.9, 0], [0.5, 0.5, 0]])
-    found = np.array([[0.9, 0.1, 0], [0.8, 0.2, 0], [0.7, 0.3, 0], [0.6, 0.4, 0]])
-    for max_loss, expected in {0: 0.85, 0.11: 0.75, 0.5: 0.3}.items():
-        threshold, _ = distillation._threshold(wanted, found, max_loss, trained().model)
-        assert threshold == pytest.approx(expected)
+@pytest.mark.parametrize("is_calibrated", [True, False])
+def test_a_cascade_keeps_to_its_loss_nine_times_in_ten(is_calibrated):
+    """An uncalibrated teacher here is always right, though it never claims to be."""
+    rng, summary = np.random.default_rng(0), {"metrics": {"ece": 0.01}} if is_calibrated else {}
+    teacher = SimpleNamespace(
+        config=SimpleNamespace(task="classification", thresholds=None, training_summary=summary)
+    )
+
+    def answers(count):
+        logits = rng.normal(0, 2, count)
+        own = expit([logits * (1 if is_calibrated else 0.1), logits + rng.normal(0, 1, count)])
+        return np.stack([own, 1 - own], 2)
+
+    wanted, found = answers(50_000)
+    chances = wanted if is_calibrated else wanted.round()
+    losses = chances.max(1) - chances[np.arange(len(found)), found.argmax(1)]
+    thresholds = [distillation._threshold(*answers(600), 0.02, teacher)[0] for _ in range(100)]
+    is_answered = found.max(1) >= np.array(thresholds)[:, None]
+    assert np.mean((is_answered * losses).mean(1) <= 0.02) >= 0.9
+    assert is_answered.mean() > 0.4
 
 
 def test_refusals(trained):

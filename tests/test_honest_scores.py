@@ -114,11 +114,3 @@ def test_a_model_that_learns_nothing_says_so(encoder, trained):
     notes = train(rows, Settings("probe", encoder)).result.notes
     assert any("no better than the majority class: always answering 'a'" in note for note in notes)
     assert not any("no better" in note for note in trained().result.notes)
-
-
-def test_an_estimate_from_before_tuning_leaves_room_above(trained):
-    estimate = trained(method="contrastive").result.estimate
-    estimate = replace(estimate, scores=np.vstack([1 - estimate.scores[:20], estimate.scores[20:]]))
-    (low, high), plain = estimate.interval(), replace(estimate, before_tuning=False).interval()
-    assert (low, 1 - high) == pytest.approx((plain[0], (1 - plain[1]) * 2 / 3))
-    assert high > plain[1]

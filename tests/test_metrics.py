@@ -71,10 +71,3 @@ def test_the_bootstrap_interval_is_as_wide_as_theory_says(count):
     theory = stats.pearsonr(true, true + noise).confidence_interval()
     assert high - low == pytest.approx(theory.high - theory.low, rel=0.25)
     assert replace(result).interval() == (low, high)
-
-
-def test_an_out_of_fold_interval_counts_half_the_rows_and_every_error():
-    result = replace(scored("a" * 19 + "b", [[1, 0, 0]] * 20), out_of_fold=True)
-    perfect, nine = (stats.binomtest(k, 10).proportion_ci(method="wilson") for k in (10, 9))
-    assert nine.low < result.interval("accuracy")[0] < perfect.low
-    assert nine.high < result.interval("accuracy")[1] < 1

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import sklearn
@@ -39,8 +41,8 @@ def steady_encoder(encoder, tmp_path_factory):
 )
 def test_a_weight_counts_as_that_many_rows(method, task, options, steady_encoder, monkeypatch):
     filled = Settings.filled
-    small = {"dropout": 0.0, "word_size": 8}
-    monkeypatch.setattr(Settings, "filled", lambda self, more: filled(self, small | dict(more)))
+    small = {"dropout": 0.0, "word_size": 8, "group_near_duplicates": False}  # so repeats count
+    monkeypatch.setattr(Settings, "filled", lambda self, more: replace(filled(self, more), **small))
     kind = CatRegressor if task == "regression" else CatClassifier
     # With one batch an epoch, since repeats would otherwise add steps.
     model = kind(steady_encoder, method=method, epochs=3, batch_size=64, **options)
@@ -62,7 +64,7 @@ def test_each_fold_of_the_estimate_has_its_own_rows_weights(encoder, monkeypatch
         return prepare(data, *others)
 
     monkeypatch.setattr(pipeline, "prepare_job", spy)
-    monkeypatch.setattr("hf_cat.training.cross_fitting.prepare_job", spy)
+    monkeypatch.setattr("hf_cat.training.estimating.prepare_job", spy)
     model = CatClassifier(encoder, method="probe", cross_validate=True)
     model.fit(ROWS.inputs, ROWS.labels, WEIGHTS)
     assert len(seen) == 6

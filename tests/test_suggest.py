@@ -6,8 +6,6 @@ import openpyxl
 import pytest
 
 import hf_cat
-from hf_cat.data.provenance import Provenance, Selection
-from hf_cat.estimation.fair_sample import on_fair_sample
 from recipes.tiny import TOPICS, toy_rows
 
 POOL = toy_rows(200, seed=1)
@@ -26,7 +24,7 @@ def test_a_filled_sheet_trains_beside_its_file(cli, encoder, save, tmp_path):
     picked = cli("suggest", file, "--count", 20, "-o", sheet, *common).json()["suggestions"]
     assert [POOL.inputs[x["row"] - 2] for x in picked] == [x["text"] for x in picked]
     assert {TRUTH[x["text"]] for x in picked} == set(TOPICS)
-    assert [x["picked"] for x in picked if x["prediction"] is None] == ["at random"] * 4
+    assert [x["picked"] for x in picked if x["prediction"] is None] == ["at random"] * 6
 
     book = openpyxl.load_workbook(sheet)
     header, *rows = book.active.rows
@@ -47,7 +45,7 @@ def test_a_filled_sheet_trains_beside_its_file(cli, encoder, save, tmp_path):
 
     printed = cli("train", file, sheet, "--method", "frozen", "-o", tmp_path / "m", *common).json()
     assert (printed["train_rows"], printed["label_column"]) == (18, "label")
-    assert "picked on purpose, so it is biased" in " ".join(printed["notes"])
+    assert printed["metrics"] == {} and "--random --count 25" in " ".join(printed["notes"])
     again = cli("suggest", file, sheet, "-o", tmp_path / "more.csv", *common).json()["suggestions"]
     assert not {x["text"] for x in again} & {x["text"] for x in picked[:-2]}
     assert (
@@ -96,20 +94,6 @@ def test_no_class_is_needed_and_few_rows_are_all_there_is(encoder):
 def test_refusals(data, count, message):
     with pytest.raises(hf_cat.CatError, match=message):
         hf_cat.suggest(data, count, encoder="never/loaded")
-
-
-def test_the_estimate_leaves_out_picked_rows_once_the_rest_are_enough(trained):
-    scored = trained().result.estimate
-
-    def with_picked(count):
-        picked = [Provenance(selection=Selection.BY_MODEL)] * count
-        provenance = picked + [Provenance()] * (len(scored.data) - count)
-        return on_fair_sample(replace(scored, data=replace(scored.data, provenance=provenance)))
-
-    fair, notes = with_picked(50)
-    assert (fair.data.inputs, notes) == (scored.data.inputs[50:], [])
-    whole, [note] = with_picked(70)
-    assert whole.data.inputs == scored.data.inputs and note.endswith("there are 20.")
 
 
 def test_a_new_model_against_one_that_lacks_a_class(cli, encoder, trained, write_rows, tmp_path):

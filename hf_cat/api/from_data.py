@@ -60,7 +60,7 @@ def train(
         check_output(output, overwrite=overwrite, folder=True, inputs=inputs)
     if folder := settings.checkpoints:
         check_output(folder, overwrite=True, folder=True, inputs=inputs)
-        check_inputs_survive(folder, Path(folder).expanduser().glob("checkpoint-*"), inputs)
+        check_inputs_survive(folder, Path(folder).expanduser().glob("**/checkpoint-*"), inputs)
     collection = read_collection(
         data, reading, read_classes(labels), unlabelled=unlabelled, validation=validation, test=test
     )
@@ -89,10 +89,14 @@ def suggest(
     output: str | Path | None = None,
     *,
     labels: ClassNames = None,
+    random: bool = False,
     overwrite: bool = False,
     **options: Option,
 ) -> "Suggestions":
-    """Pick the unlabelled rows that are worth labelling next. `output` gets a sheet to fill in."""
+    """Pick the unlabelled rows that are worth labelling next. `output` gets a sheet to fill in.
+
+    :param random: Draw only random rows, which give or narrow the estimate.
+    """
     reading, settings = parse_options(options, ENCODING)
     if not (isinstance(count, int) and 1 <= count <= MAX_SUGGESTIONS):
         raise CatError(f"The count must be from 1 to {MAX_SUGGESTIONS:,}, not {count!r}.")
@@ -109,7 +113,7 @@ def suggest(
         )
     from hf_cat.selection.sheet import suggest_rows
 
-    found = replace(suggest_rows(collection, settings, count), input_files=inputs)
+    found = replace(suggest_rows(collection, settings, count, at_random=random), input_files=inputs)
     if output and is_main_process():
         found.save(output, overwrite=overwrite)
     return found

@@ -18,7 +18,8 @@ def distill(
         bool, typer.Option("--cascade", help="Keep the encoder, for where the CNN is unsure.")
     ] = False,
     max_loss: Annotated[
-        float | None, typer.Option(help="The accuracy that a cascade may lose; 0.005 by default.")
+        float | None,
+        typer.Option(help="The most accuracy that a cascade may lose; 0.005 by default."),
     ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same result.")] = 0,
     cache: Annotated[bool, typer.Option(help="Keep the encoder's vectors on disk.")] = True,

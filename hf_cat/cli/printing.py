@@ -118,6 +118,7 @@ def say_scores(title: str, scored: "Scored") -> None:
     metrics, headline = dict(scored.metrics), scored.headline
     name, value = METRICS[headline].in_sentence, figure(metrics.pop(headline), headline)
     low, high = (figure(end, headline) for end in scored.interval())
+    value = f"{value} or better" if scored.is_floor else value
     say(f"{title} {name}: {value} (95% interval {low} to {high})")
     say(f"  Measured {scored.how} ({len(scored.data):,} rows).")
     if scored.task == "classification":

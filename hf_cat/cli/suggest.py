@@ -21,12 +21,17 @@ def suggest(
     count: Annotated[int, typer.Option(help="How many rows to pick.")] = 50,
     output: flags.RowsOutput = None,
     labels: flags.Labels = None,
+    random: Annotated[
+        bool, typer.Option("--random", help="Draw only random rows, which give the estimate.")
+    ] = False,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
     **options: Option,
 ) -> None:
     """Pick the unlabelled rows that are worth labelling next."""
-    found = api.suggest(Sources(data), count, output, labels=labels, overwrite=overwrite, **options)
+    found = api.suggest(
+        Sources(data), count, output, labels=labels, random=random, overwrite=overwrite, **options
+    )
     rows = found.suggestions
     if as_json:
         keys = ("row", "text", "prediction", "score", "picked")

@@ -2,6 +2,7 @@
 
 import heapq
 import zlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -53,6 +54,18 @@ class Corpus:
     def groups(self) -> np.ndarray:
         """A number for each labelled row, the same for near-duplicates."""
         return self.groups_of(self.labelled.inputs)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Each labelled row's. Near-duplicates that have one label count as one text together."""
+        given = np.array([label.weight for label in self.labelled.provenance], float)
+        if not self.compared_characters:
+            return given
+        largest = Counter[int]()
+        labels = map(repr, self.labelled.labels)
+        for (group, _), rows in Counter(zip(self.groups.tolist(), labels, strict=True)).items():
+            largest[group] = max(largest[group], rows)
+        return given / [largest[group] for group in self.groups.tolist()]
 
     def groups_of(self, inputs: Sequence[Input]) -> np.ndarray:
         if not self.compared_characters:

@@ -9,6 +9,8 @@ from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.table import Cell, Record, as_number, is_blank, is_number
 
+MIN_FAIR_ROWS = 30  # for an estimate that leaves other rows out
+
 Choice = TypeVar("Choice", bound=StrEnum)
 
 
@@ -39,6 +41,11 @@ class Provenance(NamedTuple):
         return is_fair and self.source == LabelSource.PERSON
 
     @property
+    def can_guide(self) -> bool:
+        """A picker that had seen a random row would skip its neighbours, and so bias its score."""
+        return self.selection != Selection.AT_RANDOM
+
+    @property
     def cells(self) -> Record:
         return {
             names.PICKED: self.selection.value or None,
@@ -57,6 +64,12 @@ class Provenance(NamedTuple):
         if source == LabelSource.PERSON:
             source = _named(record.get(names.LABELLED_BY), source)
         return cls(source, _named(record[names.PICKED], Selection.OWN_FILE), as_number(weight))
+
+
+def missing_fair_rows(labels: Sequence[Provenance]) -> int:
+    """How many more random rows an estimate needs, if it must leave others out."""
+    fair = sum(label.can_score for label in labels)
+    return 0 if fair == len(labels) else max(0, MIN_FAIR_ROWS - fair)
 
 
 def provenance_columns(labels: Iterable[Provenance]) -> list[str]:

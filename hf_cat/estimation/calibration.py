@@ -1,10 +1,9 @@
 """The one place that decides how sure a model is.
 
 A blend's weights and bias are fitted to held-out outputs, which calibrates it. A temperature is
-the blend of one output. Where no row is held out, the last two functions stand in for that.
+the blend of one output.
 """
 
-import math
 from dataclasses import dataclass
 
 import torch
@@ -14,10 +13,6 @@ from hf_cat.estimation.fitting import minimise, out_of_fold, summed_loss
 from hf_cat.model.head import row_losses
 
 BIAS_PRECISION = 10  # of the prior that holds the blend's bias near zero
-TEMPERING = (0.09, 0.16)  # a + b ln(classes), from recipes/benchmark/constants.py
-MAX_TEMPERING_FACTOR = 0.9
-# None is below 1, since two or three rows a class calibrate too shyly.
-SHARPENING_FACTORS = torch.logspace(0, 3, 61, base=2).tolist()
 UNCALIBRATED_SPREAD = 1.5  # of the logits of a model that has only the classes' names
 
 
@@ -77,17 +72,3 @@ def calibrated_losses(logits: Tensor, targets: Tensor, weights: Tensor, task: st
     if logits.isfinite().all():  # a run can diverge
         logits = fit_temperature(logits, targets, weights, task)(logits[..., None])
     return row_losses(logits, targets, task) * weights
-
-
-def mean_confidence(logits: Tensor) -> float:
-    return float(logits.softmax(1).amax(1).mean())
-
-
-def tempering_factor(classes: int) -> float:
-    """For the logits of a head that was calibrated on rows which the encoder has trained on."""
-    return min(TEMPERING[0] + TEMPERING[1] * math.log(classes), MAX_TEMPERING_FACTOR)
-
-
-def sharpening_factor(logits: Tensor, confidence: float) -> float:
-    """The factor with which these logits are that sure, on average."""
-    return min(SHARPENING_FACTORS, key=lambda x: abs(mean_confidence(x * logits) - confidence))

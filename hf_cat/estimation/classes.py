@@ -7,7 +7,10 @@ import numpy as np
 from hf_cat.data.labelled import Label
 from hf_cat.estimation.baseline import baseline_warning
 from hf_cat.estimation.scored import Scored
+from hf_cat.estimation.wording import FLOOR
 from hf_cat.files.table import listing
+
+MIN_ROWS_TO_MISS = 3  # fewer rows of a class may all be missed by chance
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,10 @@ def remarks_on(scored: Scored, is_balanced: bool = False) -> list[str]:
     notes = []
     if warning := baseline_warning(scored):
         notes.append(warning)
+    if scored.is_floor:
+        notes.append(FLOOR)
+    if never := _never_predicted(scored):
+        notes.append(f"The model never predicts {listing(never, 20)} for the scored rows.")
     if scored.unseen:
         names = listing(scored.unseen, 20)
         notes.append(f"Labels that the model never saw count as errors: {names}.")
@@ -69,3 +76,10 @@ def remarks_on(scored: Scored, is_balanced: bool = False) -> list[str]:
             note += " --class-weight balanced finds more, with more false alarms."
         notes.append(note)
     return notes
+
+
+def _never_predicted(scored: Scored) -> list[Label]:
+    if scored.task == "regression":
+        return []
+    missed = (x for x in class_scores(scored) if x.precision is None and x.rows >= MIN_ROWS_TO_MISS)
+    return [one.label for one in missed if one.label not in scored.unseen]

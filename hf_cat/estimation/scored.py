@@ -11,13 +11,13 @@ from scipy import stats
 
 from hf_cat.data.labelled import Label, LabelledTexts, check_size, to_truth
 from hf_cat.data.near_duplicates import near_duplicate_groups
+from hf_cat.estimation.wording import HEADLINE
 from hf_cat.files.inputs import Inputs
 from hf_cat.inference.predictor import Predictor
 from hf_cat.inference.scores import Target, Thresholds, confidence_of, decide, to_labels
 from hf_cat.inference.tokenization import Cut
 from hf_cat.tasks import Task
 
-HEADLINE = {"classification": "accuracy", "multi_label": "f1_micro", "regression": "pearson"}
 IMBALANCED = 0.85  # of the rows, in one class
 MAX_SCORED_CELLS = 50_000_000  # rows times classes
 CALIBRATION_BINS = 10
@@ -73,11 +73,6 @@ def wilson_interval(rate: float, rows: int) -> tuple[float, float]:
     return max(0.0, (middle - half) / (1 + pull)), min(1.0, (middle + half) / (1 + pull))
 
 
-def allow_for_tuning(high: float) -> float:
-    """Raise an interval's upper end, since tuning the encoder can remove a third of the errors."""
-    return high + (1 - high) / 3
-
-
 @dataclass(frozen=True)
 class Scored:
     """Labelled rows, each with the scores of a model that did not train on it."""
@@ -85,11 +80,10 @@ class Scored:
     data: LabelledTexts
     scores: np.ndarray
     classes: Sequence[Label]
-    thresholds: Sequence[float] | None = None
+    thresholds: Thresholds = None  # each row has its own, if others had to choose them
     how: str = ""  # where the scores came from, in words
-    out_of_fold: bool = False  # whether each row's model trained on the other rows
     groups: np.ndarray | None = None  # a number for each row, the same for near-duplicates
-    before_tuning: bool = False  # whether the scored model's encoder went on to train
+    is_floor: bool = False  # whether classes were so small that a held-out row was sorely missed
     cut: Cut | None = None  # the rows that the model read only the start of
     input_files: Inputs = ()  # which a report must not replace
 
@@ -150,17 +144,20 @@ class Scored:
         """A 95% interval, for the headline metric by default."""
         metric = metric or self.headline
         if metric == "accuracy":
-            low, high = wilson_interval(float(self.right.mean()), self._independent_rows)
-        else:
-            low, high = self._bootstrap_intervals[metric]
-        can_rise = self.before_tuning and metric not in ("ece", "mae", "rmse")
-        return low, allow_for_tuning(high) if can_rise else high
+            return wilson_interval(float(self.right.mean()), self._independent_rows)
+        return self._bootstrap_intervals[metric]
+
+    @cached_property
+    def text_shares(self) -> np.ndarray:
+        """How much each row counts, if it and its near-duplicates are one text together."""
+        _, group, sizes = np.unique(self._groups, return_inverse=True, return_counts=True)
+        return 1 / sizes[group]
 
     @cached_property
     def _independent_rows(self) -> int:
-        """Kish's effective size, since twins err together. So do folds, which share their rows."""
+        """Kish's effective size, since near-duplicates err together."""
         _, sizes = np.unique(self._groups, return_counts=True)
-        return math.ceil(sizes.sum() ** 2 / np.square(sizes).sum() / (2 if self.out_of_fold else 1))
+        return math.ceil(sizes.sum() ** 2 / np.square(sizes).sum())
 
     @cached_property
     def _groups(self) -> np.ndarray:
@@ -172,7 +169,7 @@ class Scored:
         size = min(len(self.data), 2000)
         draws = np.random.default_rng(0).integers(len(self.data), size=(100, size))
         samples = [
-            measure(self.scores[i], self.truth[i], self.task, self.thresholds) for i in draws
+            measure(self.scores[i], self.truth[i], self.task, self._thresholds_of(i)) for i in draws
         ]
         intervals = {}
         for name, value in self.metrics.items():
@@ -198,8 +195,15 @@ class Scored:
     def select(self, indices: Sequence[int]) -> Self:
         kept = list(indices)
         return replace(
-            self, data=self.data.select(kept), scores=self.scores[kept], groups=self._groups[kept]
+            self,
+            data=self.data.select(kept),
+            scores=self.scores[kept],
+            thresholds=self._thresholds_of(kept),
+            groups=self._groups[kept],
         )
+
+    def _thresholds_of(self, rows: list[int] | np.ndarray) -> Thresholds:
+        return self.thresholds[rows] if isinstance(self.thresholds, np.ndarray) else self.thresholds
 
 
 def score(predictor: Predictor, data: LabelledTexts, how: str = "") -> Scored:

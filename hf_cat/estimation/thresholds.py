@@ -1,12 +1,18 @@
 """Thresholds from held-out scores: where a label applies, and where to abstain."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
 
 from hf_cat.estimation.scored import Scored
 
 MIN_ANSWERED_ROWS = 20
+# A promise is to hold 9 times in 10. The boldest of many thresholds is taken, so each is stricter.
+RISK_OF_EACH_BOUND = 0.04
+UNSEEN_LOSS = 0.5  # of one imagined row, since a small sample may happen to hold none
 LABEL_THRESHOLDS = np.arange(1, 20) / 20
 MIN_POSITIVES = 20  # for a label to have a threshold of its own
 
@@ -29,27 +35,41 @@ def label_thresholds(scores: np.ndarray, targets: np.ndarray, weights: np.ndarra
     return LABEL_THRESHOLDS[np.where(positives.sum(0) >= MIN_POSITIVES, own, shared)].tolist()
 
 
+def precision_bound(right: ArrayLike, answered: ArrayLike) -> np.ndarray:
+    """The least precision that these counts make likely, by Clopper and Pearson."""
+    wrong = np.subtract(answered, right)
+    return np.nan_to_num(stats.beta.ppf(RISK_OF_EACH_BOUND, right, wrong + 1))
+
+
+def mean_loss_bound(losses: np.ndarray) -> np.ndarray:
+    """The most that a row is likely to lose on average, if only the first 1, 2, ... lose at all."""
+    variance = np.square(losses).cumsum() + UNSEEN_LOSS**2
+    return (losses.cumsum() + stats.norm.isf(RISK_OF_EACH_BOUND) * np.sqrt(variance)) / len(losses)
+
+
 def abstention_for(scored: Scored, target: float) -> Abstention | None:
-    """The lowest threshold that reaches the target, with one more error imagined for caution."""
-    sure = scored.confidence
-    order = np.argsort(-sure, kind="stable")
-    sure, right, rows = sure[order], scored.right[order].cumsum(), np.arange(1, len(sure) + 1)
-    can_cut = np.append(sure[1:] < sure[:-1], True) & (rows >= MIN_ANSWERED_ROWS)
-    if not len(reaching := np.flatnonzero(can_cut & (right / (rows + 1) >= target))):
+    """The lowest threshold whose precision bound reaches the target."""
+    order = np.argsort(-scored.confidence, kind="stable")
+    sure, right, shares = scored.confidence[order], scored.right[order], scored.text_shares[order]
+    bounds = precision_bound((right * shares).cumsum(), shares.cumsum())
+    can_cut = np.append(sure[1:] < sure[:-1], True)
+    if not len(reaching := np.flatnonzero(can_cut & (bounds >= target))):
         return None
-    last = reaching[-1]
-    threshold = 0.0 if rows[last] == len(sure) else float(sure[last])
-    return Abstention(threshold, float(rows[last] / len(sure)), float(right[last] / rows[last]))
+    rows = int(reaching[-1]) + 1
+    threshold = 0.0 if rows == len(sure) else float(sure[rows - 1])
+    return Abstention(threshold, rows / len(sure), float(right[:rows].mean()))
 
 
 def note_on_abstention(found: Abstention | None, target: float) -> str:
     if found is None:
+        needed = math.ceil(math.log(RISK_OF_EACH_BOUND, target))
         return (
-            f"No threshold is saved, since none is shown to reach a precision of {target:.1%} on "
-            "the held-out rows. Label more rows, or lower the target."
+            f"No threshold is saved, since none is shown to reach a precision of {target:.1%}, and "
+            f"`predict` will answer every row. It takes {needed:,} scored rows even if all are "
+            "right. Label more rows at random, or lower the target."
         )
     return (
-        f"For a precision of {target:.1%}, `predict` will answer from a score of "
-        f"{found.min_confidence:.3f}. That is {found.coverage:.0%} of the held-out rows, and "
-        f"{found.precision:.1%} of those are right."
+        f"`predict` will answer from a score of {found.min_confidence:.3f}, for a precision "
+        f"of at least {target:.1%} on new rows 9 times in 10. Of the held-out rows it answers "
+        f"{found.coverage:.0%}, and {found.precision:.1%} of those rightly."
     )

@@ -16,6 +16,7 @@ class Metric(NamedTuple):
         return self.name if is_named_after_someone else self.name[0].lower() + self.name[1:]
 
 
+HEADLINE = {"classification": "accuracy", "multi_label": "f1_micro", "regression": "pearson"}
 METRICS = {
     "accuracy": Metric("Accuracy", "The share of rows that it gets entirely right.", True),
     "f1_micro": Metric("Micro-F1", "Balances labels missed against labels wrongly given.", True),
@@ -28,6 +29,11 @@ METRICS = {
     "mae": Metric("Mean absolute error", "How far off it is, in the labels' own units."),
     "rmse": Metric("Root mean squared error", "Like the mean error, but big misses count more."),
 }
+
+FLOOR = (
+    "The estimate is a floor, and the model is probably better: most classes have three rows or "
+    "fewer, so a held-out row takes much of its class with it."
+)
 
 
 def figure(value: float, metric: str = "accuracy") -> str:

@@ -33,6 +33,7 @@ from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.checks import check_trainable
 from hf_cat.training.cnn.filters import fit_cnn_on_dev
+from hf_cat.training.encoder.contrastive import upper_half
 from hf_cat.training.examples import Examples
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
@@ -197,7 +198,7 @@ def _trained_parameters(job: Job, fit: Fit) -> int:
     model = job.model
     count = sum(map(_trainable, (model.cnn, model.pooling, model.classifier)))
     if fit.contrastive_steps:
-        count += _trainable(model.encoder) - _trainable(model.get_input_embeddings())
+        count += sum(p.numel() for p in upper_half(model))
     return count
 
 

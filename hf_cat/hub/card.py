@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, Template
 
-from hf_cat.estimation.scored import HEADLINE, IMBALANCED
-from hf_cat.estimation.wording import METRICS
+from hf_cat.estimation.scored import IMBALANCED
+from hf_cat.estimation.wording import FLOOR, HEADLINE, METRICS
 
 if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNNConfig
@@ -43,6 +43,7 @@ def render_card(
         intervals=_intervals(config),
         majority=_majority(config),
         wording=METRICS,
+        floor=FLOOR,
     )
 
 

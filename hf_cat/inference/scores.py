@@ -9,7 +9,8 @@ from hf_cat.data.labelled import Label
 from hf_cat.tasks import Task
 
 Target = Label | list[Label]  # a class, a number, or several classes
-Thresholds = Sequence[float] | None  # for multi-label: the score at which each label applies
+# For multi-label: the score at which each label applies. An array has those of each row.
+Thresholds = Sequence[float] | np.ndarray | None
 
 
 def to_scores(logits: ArrayLike, task: Task) -> np.ndarray:

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 
 from hf_cat.data.corpus import Corpus
-from hf_cat.estimation.scored import HEADLINE
 from hf_cat.evaluation.audit import mistakes
 from hf_cat.inference.scores import Target, confidence_of, decide
 from hf_cat.labelling.store import Estimate
@@ -18,7 +17,7 @@ from hf_cat.training.results import Trained
 
 TOP = 9  # guesses kept for a row: one for each number key
 MAX_CONFUSIONS = 8
-MIN_LABELS_TO_ESTIMATE = 10
+MIN_LABELS_TO_JUDGE = 10
 
 
 @dataclass(frozen=True)
@@ -43,22 +42,21 @@ class Advice:
         if not (fitted := learner.fit(data)):
             return None
         result, advice = fitted.result, cls(learner, fitted, numbers)
-        scored, fair = result.held_out, result.estimate
-        if not (scored and fair) or len(scored.data) < MIN_LABELS_TO_ESTIMATE:
+        if not (scored := result.held_out) or len(scored.data) < MIN_LABELS_TO_JUDGE:
             return advice
-        is_fair = all(label.can_score for label in fair.data.provenance)
-        metric = HEADLINE[scored.task]
         held_out = dict(zip(scored.data.rows, scored.scores, strict=True))
-        pairs = zip(scored.data.labels, scored.predicted, strict=True)
-        confused = Counter((a, b) for a, b in pairs if a != b and scored.task == "classification")
-        if diagnostics := result.fit.diagnostics:
-            advice = replace(advice, verdict=LearningCurve.of(result, diagnostics, scored).verdict)
-        estimate = Estimate(len(scored.data), fair.metrics[metric], *fair.interval(metric), is_fair)
+        doubts = {x.row: advice._guess(held_out[x.row]) for x in mistakes(scored)}
+        if not (fair := result.estimate):
+            return replace(advice, doubts=doubts)
+        pairs = zip(fair.data.labels, fair.predicted, strict=True)
+        confused = Counter((a, b) for a, b in pairs if a != b and fair.task == "classification")
+        curve = LearningCurve.of(result, fair)
         return replace(
             advice,
-            estimate=estimate,
-            doubts={x.row: advice._guess(held_out[x.row]) for x in mistakes(scored)},
+            estimate=Estimate(len(data.labelled), fair.metrics[fair.headline], *fair.interval()),
+            doubts=doubts,
             confusions=[(a, b, rows) for (a, b), rows in confused.most_common(MAX_CONFUSIONS)],
+            verdict=curve.verdict if curve else "unknown",
         )
 
     def guesses(self, texts: Sequence[str]) -> list[Guess | None]:

@@ -1,10 +1,7 @@
 """Decide what to ask next. The model works in a thread of its own, so no key ever waits for it."""
 
 import logging
-from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
-from hashlib import sha256
 from itertools import chain
 from threading import Event
 from typing import TYPE_CHECKING
@@ -14,13 +11,13 @@ from hf_cat.data.provenance import Selection
 from hf_cat.errors import CatError
 from hf_cat.labelling.project import Project
 from hf_cat.labelling.store import NotSaved
+from hf_cat.selection.random_rows import in_random_order, random_rows_due
 from hf_cat.training.settings import Settings
 
 if TYPE_CHECKING:
     from hf_cat.labelling.advice import Advice
     from hf_cat.selection.active_learner import ActiveLearner
 
-RANDOM_EVERY = 5  # questions, as in `suggest`
 QUEUE = 16
 FIRST_CHARACTERS = 8_000  # read before the first fit: about a second's work
 STEP_CHARACTERS = 16_000  # and between looks at whether there are new answers
@@ -36,16 +33,14 @@ class QuestionPicker:
         self.activity, self.problem = "Loading the encoder", ""
         self.fitted_version = -1  # of the project
         self._queue: list[int] = []
-        # By the text alone, so that a restart goes on with the same random sample.
-        keys = [sha256(f"{settings.seed} {text}".encode()).digest() for text in project.texts]
-        self._random = sorted(range(len(keys)), key=keys.__getitem__)
+        self._random = [
+            project.place[str(x)] for x in in_random_order(project.texts, settings.seed)
+        ]
 
     def next_question(self) -> tuple[int, str] | None:
         """A row and how it was picked. It is a random one whenever the model has none ready."""
         project = self.project
-        asked = Counter(answer.picked for answer in project.answers.values())
-        at_random, by_model = asked[Selection.AT_RANDOM], asked[Selection.BY_MODEL]
-        is_random_due = at_random < (at_random + by_model + 1) // RANDOM_EVERY
+        is_random_due = random_rows_due((x.picked for x in project.answers.values()), 1)
         chosen = ((row, Selection.BY_MODEL) for row in ([] if is_random_due else self._queue))
         rows = chain(chosen, ((row, Selection.AT_RANDOM) for row in self._random))
         return next((one for one in rows if project.is_open(one[0])), None)
@@ -86,7 +81,7 @@ class QuestionPicker:
 
     def _refit(self, learner: "ActiveLearner", pool: list[str]) -> None:
         from hf_cat.labelling.advice import Advice
-        from hf_cat.selection.choosing import choose_rows
+        from hf_cat.selection.choosing import for_guiding, pick_rows
 
         project = self.project
         with project.lock:
@@ -97,10 +92,11 @@ class QuestionPicker:
         is_first_round = len(data.labelled) < QUEUE and any(map(project.is_open, self._queue))
         candidates = [x for x in data.unlabelled if project.is_open(project.place[str(x)])]
         if candidates and not (is_first_round and data.labelled):
-            data, fitted = replace(data, unlabelled=candidates), advice.fitted if advice else None
-            picks = choose_rows(learner, fitted, data, QUEUE, self.settings.seed, random_share=0)
-            self._queue = [project.place[str(pick.input)] for pick in picks]
-        if advice and advice.estimate:
-            with project.lock, suppress(NotSaved):
-                project.store.add_estimate(advice.estimate)
+            guiding, guide = for_guiding(data), advice.fitted if advice else None
+            if guiding is not data:
+                guide = learner.fit(guiding)
+            picks = pick_rows(learner, guide, candidates, data.labelled.inputs, QUEUE)
+            self._queue = [project.place[str(item)] for item in picks]
+        with project.lock, suppress(NotSaved):
+            project.store.set_estimate(len(data.labelled), advice.estimate if advice else None)
         self.fitted_version = version

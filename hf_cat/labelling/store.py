@@ -54,7 +54,6 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
-    is_fair: bool  # whether it leaves out the rows that were picked on purpose
 
 
 class Store:
@@ -136,12 +135,16 @@ class Store:
         return undone
 
     def estimates(self) -> list[Estimate]:
-        return [Estimate(*row) for row in self.db.execute("SELECT * FROM estimates ORDER BY 1")]
+        """A store may also hold figures that counted picked rows, which are never shown."""
+        rows = self.db.execute("SELECT labels, value, low, high FROM estimates WHERE is_fair")
+        return sorted(Estimate(*row) for row in rows)
 
-    def add_estimate(self, estimate: Estimate) -> None:
+    def set_estimate(self, labels: int, estimate: Estimate | None) -> None:
+        """For this many labels. Any for more is of answers that have been taken back."""
         with self._saving():
-            self.db.execute("DELETE FROM estimates WHERE labels >= ?", estimate[:1])
-            self.db.execute("INSERT INTO estimates VALUES (?, ?, ?, ?, ?)", estimate)
+            self.db.execute("DELETE FROM estimates WHERE labels >= ?", (labels,))
+            if estimate:
+                self.db.execute("INSERT INTO estimates VALUES (?, ?, ?, ?, TRUE)", estimate)
 
     def fact(self, name: str) -> str | None:
         return dict(self.db.execute("SELECT * FROM facts")).get(name)

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Literal
 
-from hf_cat.data.provenance import Selection
+from hf_cat.data.provenance import Selection, missing_fair_rows
 from hf_cat.errors import CatError
+from hf_cat.estimation.wording import FLOOR, HEADLINE, METRICS
 from hf_cat.inference.explanation import explain
 from hf_cat.labelling.project import SKIPPED
 from hf_cat.labelling.questions import QuestionPicker
+from hf_cat.selection.random_rows import is_reserved
 
 if TYPE_CHECKING:
     from hf_cat.labelling.advice import Guess
@@ -80,7 +82,9 @@ def review(picker: QuestionPicker, view: View, search: str, number: int | None, 
         sure = {project.place[text]: (score, best) for text, (best, score) in guessed}
         classes_of |= {row: (best,) for row, (_, best) in sure.items()}
         if view == "sure":
-            rows = sorted((x for x in sure if sure[x][0] >= MIN_SURE), key=lambda x: -sure[x][0])
+            # Confirming the easy ones among the reserved texts would leave an unfair sample.
+            rows = [x for x in sure if sure[x][0] >= MIN_SURE and not is_reserved(project.texts[x])]
+            rows = sorted(rows, key=lambda x: -sure[x][0])
     if number is not None:
         rows = [row for row in rows if number in classes_of.get(row, ())]
     if wanted := search.casefold().split():
@@ -98,10 +102,17 @@ def review(picker: QuestionPicker, view: View, search: str, number: int | None, 
 def progress(picker: QuestionPicker) -> Json:
     project, advice = picker.project, picker.advice
     with project.lock:
-        estimates = project.store.estimates()
+        estimates, missing = (
+            project.store.estimates(),
+            missing_fair_rows(project.corpus([]).labelled.provenance),
+        )
     confusions = advice.confusions if advice else []
+    scored = advice.fitted.result.estimate if advice else None
     return {
-        "estimates": [one._asdict() for one in estimates],
+        "estimates": [] if missing else [one._asdict() for one in estimates],
+        "missingRandomRows": missing,
+        "metric": METRICS[scored.headline if scored else HEADLINE[project.task]].in_sentence,
+        "floor": FLOOR if scored and scored.is_floor else "",
         "confusions": [(str(a), str(b), rows) for a, b, rows in confusions],
         "verdict": advice.verdict if advice else "unknown",
     }

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hf_cat.estimation.scored import Scored, claims, confidence_bins
+from hf_cat.estimation.thresholds import precision_bound
 
 MIN_CONFIDENCES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 MIN_ON_CURVE = 10  # rows; the accuracy of fewer is noise
@@ -17,7 +18,7 @@ class OperatingPoint(NamedTuple):
     rows: int
     coverage: float
     accuracy: float
-    interval: tuple[float, float]
+    bound: float  # which the accuracy on new rows reaches 9 times in 10
 
 
 class Bin(NamedTuple):
@@ -31,10 +32,11 @@ def operating_points(scored: Scored) -> list[OperatingPoint]:
     sure = scored.confidence
     found: list[OperatingPoint] = []
     for least in MIN_CONFIDENCES:
-        decided = scored.select(np.flatnonzero(sure >= least).tolist())
-        if 0 < (rows := len(decided.data)) < (found[-1].rows if found else np.inf):
-            accuracy, interval = float(decided.right.mean()), decided.interval("accuracy")
-            found.append(OperatingPoint(least, rows, rows / len(sure), accuracy, interval))
+        decided = sure >= least
+        if 0 < (rows := int(decided.sum())) < (found[-1].rows if found else np.inf):
+            right, shares = scored.right[decided], scored.text_shares[decided]
+            bound = float(precision_bound(shares @ right, shares.sum()))
+            found.append(OperatingPoint(least, rows, rows / len(sure), float(right.mean()), bound))
     return found
 
 

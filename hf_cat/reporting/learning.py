@@ -30,7 +30,10 @@ class LearningCurve:
     has_enough_rows: bool = True
 
     @classmethod
-    def of(cls, result: TrainingResult, diagnostics: Diagnostics, scored: Scored) -> Self:
+    def of(cls, result: TrainingResult, scored: Scored) -> Self | None:
+        diagnostics = result.fit.diagnostics
+        if not (result.estimate and diagnostics) or diagnostics.features is None:
+            return None
         examples, features, task = diagnostics.examples, diagnostics.features, scored.task
         truth = _truth(result, diagnostics)
 
@@ -42,7 +45,7 @@ class LearningCurve:
             elif scored.is_imbalanced:
                 cuts = [np.quantile(x, 1 - rate) for x, rate in zip(outputs.T, rates, strict=True)]
                 outputs = outputs - torch.tensor(cuts)
-            rows = held_out[examples.of_row].numpy()
+            rows = (held_out & examples.can_score)[examples.of_row].numpy()
             scores = to_scores(outputs[examples.of_row], task)
             return measure(scores[rows], truth[rows], task, None)[scored.headline]
 
@@ -50,16 +53,16 @@ class LearningCurve:
             head = ridge(features[part], slice(None), examples.select(part))
             return score(features @ head.weight + head.bias, part, ~part)
 
-        points = []
+        points, texts = [], len(examples.groups[examples.can_score].unique())
         for parts, draws in DRAWS.items():
-            if len(examples.groups.unique()) // parts >= MIN_TO_FIT:
+            if texts // parts >= MIN_TO_FIT:
                 folds = examples.folds(result.settings.seed, parts)
                 mean = np.mean([score_part(folds == fold) for fold in range(draws)])
                 points.append((round(len(truth) / parts), float(mean)))
         everything = torch.ones(len(examples), dtype=torch.bool)
         points.append((len(truth), score(diagnostics.ridge, everything, everything)))
         is_too_rare = scored.is_imbalanced and truth.sum(0).min() < MIN_RARE_ROWS_TO_JUDGE
-        has_enough_rows = len(examples.groups.unique()) >= MIN_TO_JUDGE and not is_too_rare
+        has_enough_rows = texts >= MIN_TO_JUDGE and not is_too_rare
         return cls(points, scored.metrics[scored.headline], has_enough_rows)
 
     @property
@@ -81,8 +84,11 @@ def branch_scores(
     result: TrainingResult, diagnostics: Diagnostics, metric: str
 ) -> dict[str, float]:
     """The score of the encoder's part of the head, of the CNN's, and of both."""
-    task, truth = result.config.task, _truth(result, diagnostics)
-    rows, thresholds = diagnostics.examples.of_row, result.fit.held_out.thresholds
+    examples, task, held_out = diagnostics.examples, result.config.task, result.fit.held_out
+    is_fair = examples.can_score[examples.of_row]
+    rows, truth = examples.of_row[is_fair], _truth(result, diagnostics)[is_fair.numpy()]
+    by_fold = held_out.fold_thresholds
+    thresholds = None if by_fold is None else by_fold[rows.numpy()]
     return {
         name: measure(to_scores(logits[rows], task), truth, task, thresholds)[metric]
         for name, logits in diagnostics.branches.items()

@@ -34,7 +34,7 @@ def render_report(result: TrainingResult | Scored | Comparison, title: str | Non
             f"Expected a result of train, evaluate or compare, not {type(result).__name__}."
         )
     figures = _figures(result) | {"title": title or "Test report", "notes": result.notes}
-    return _render("scores.html", **figures, provisional=False, quotes_rows=True)
+    return _render("scores.html", **figures, quotes_rows=True)
 
 
 def render_saved_report(result: TrainingResult) -> str:
@@ -68,7 +68,6 @@ def _training_report(
         page = "from_names.html" if result.class_summaries else "page.html"
         return _render(page, **common, classes=result.class_summaries, warning=None)
     diagnostics = result.estimate and fit.diagnostics
-    is_final = result.test or result.settings.cross_validate
     return _render(
         "training.html",
         **_figures(scored),
@@ -77,9 +76,7 @@ def _training_report(
         encoder=result.encoder if quotes_rows else config.encoder_name,  # which is never a path
         has_encoder=config.encoder_config is not None,
         has_cnn=config.has_cnn,
-        tuned_later=fit.held_out.before_tuning,
-        provisional=fit.held_out.before_tuning and not is_final,
-        curve=diagnostics and LearningCurve.of(result, diagnostics, scored),
+        curve=LearningCurve.of(result, scored),
         branches=branch_scores(result, diagnostics, scored.headline) if diagnostics else {},
         blend=fit.head and fit.head.blend,
     )

@@ -1,72 +1,98 @@
 """The rows worth most: cluster centres at first, then uncertain and diverse ones."""
 
 import warnings
-from collections.abc import Iterable
-from itertools import chain, islice
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, compress, filterfalse
 
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize, scale
 
+from hf_cat.data.class_names import describing_texts
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input
 from hf_cat.data.near_duplicates import near_duplicate_groups
+from hf_cat.data.provenance import Selection
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.selection.active_learner import ActiveLearner
+from hf_cat.selection.random_rows import in_random_order, is_reserved, random_rows_due
 from hf_cat.training.results import Trained
 
-RANDOM_SHARE = 0.2  # these rows give an estimate that the choosing cannot bias
 SHORTLIST = 5  # uncertain rows that are clustered for each one that is picked
 MAX_SPARES = 20  # rows looked at for each one picked, where many are near-duplicates
 
 
-class Pick(NamedTuple):
-    input: Input
-    at_random: bool
+def for_guiding(data: Corpus) -> Corpus:
+    """What the picker may know: to it, the random rows have no label."""
+    guides = [label.can_guide for label in data.labelled.provenance]
+    if all(guides):
+        return data
+    rows, hidden = data.labelled.where(guides), data.labelled.where(np.logical_not(guides))
+    classes = data.classes
+    if not describing_texts(classes):  # a code cannot start a class
+        classes = [one for one in classes if one.examples or one.name in rows.class_counts]
+    return replace(
+        data, labelled=rows, unlabelled=[*data.unlabelled, *hidden.inputs], classes=classes
+    )
 
 
 def choose_rows(
+    learner: ActiveLearner, guide: Trained | None, data: Corpus, count: int
+) -> dict[Input, Selection]:
+    """The next questions, with the random rows that are due spread among those that are picked."""
+    labelled, seed = data.labelled, learner.settings.seed
+    due = random_rows_due((label.selection for label in labelled.provenance), count)
+    drawn = draw_rows(data.unlabelled, labelled.inputs, due, seed)
+    taken = [*labelled.inputs, *drawn]
+    picked = pick_rows(learner, guide, learner.candidates(data), taken, count - len(drawn))
+    places = {
+        item: (place / len(part), how)
+        for part, how in ((picked, Selection.BY_MODEL), (drawn, Selection.AT_RANDOM))
+        for place, item in enumerate(part, 1)
+    }
+    return {item: places[item][1] for item in sorted(places, key=lambda item: places[item][0])}
+
+
+def pick_rows(
     learner: ActiveLearner,
-    fitted: Trained | None,
-    data: Corpus,
+    guide: Trained | None,
+    candidates: Sequence[Input],
+    taken: Sequence[Input],
     count: int,
-    seed: int,
-    random_share: float = RANDOM_SHARE,
-) -> list[Pick]:
-    """From `data.unlabelled`, without near-duplicates, the random rows spread among the rest."""
-    candidates, labelled = data.unlabelled, data.labelled
-    rng = np.random.default_rng([seed, len(labelled)])
-    shuffled, wanted_random = rng.permutation(len(candidates)).tolist(), int(random_share * count)
-    points = normalize(scale(learner.features(candidates)[:, -1].double().numpy()))
-    if fitted and labelled:
-        scores, config = learner.scores(fitted, candidates), fitted.model.config
-        counts = np.array([labelled.class_counts.get(x, 0) for x in config.labels])
-        ranked = _by_worth(points, scores, counts, config, count - wanted_random, seed)
-    else:
-        ranked = _centres(points, count - wanted_random, seed)
-    random_rows, ranked = shuffled[: MAX_SPARES * wanted_random], ranked + shuffled[::-1]
-    ranked = ranked[: MAX_SPARES * count]
+) -> list[Input]:
+    """The candidates worth most, none of them a near-duplicate of another or of a `taken` text.
 
-    looked_at = list(dict.fromkeys(random_rows + ranked))
-    groups = near_duplicate_groups([*labelled.inputs, *(candidates[i] for i in looked_at)]).tolist()
-    group_of, taken = (
-        dict(zip(looked_at, groups[len(labelled) :], strict=True)),
-        set(groups[: len(labelled)]),
-    )
+    :param guide: A model of the corpus `for_guiding`.
+    """
+    seed = learner.settings.seed
+    reserved = list(filter(is_reserved, candidates))
+    free = list(filterfalse(is_reserved, candidates))
+    ranked: list[int] = []
+    if free and count:
+        points = normalize(scale(learner.features(free)[:, -1].double().numpy()))
+        if guide and (rows := guide.result.data.labelled):
+            scores, config = learner.scores(guide, free), guide.model.config
+            counts = np.array([rows.class_counts.get(x, 0) for x in config.labels])
+            ranked = _by_worth(points, scores, counts, config, count, seed)
+        else:
+            ranked = _centres(points, count, seed)
+    # The reserved texts come only once all others are used up.
+    return _distinct([*(free[i] for i in ranked), *free, *reserved], taken, count)
 
-    def without_near_duplicates(rows: Iterable[int]) -> Iterable[int]:
-        for row in rows:
-            if group_of[row] not in taken:
-                taken.add(group_of[row])
-                yield row
 
-    at_random = list(islice(without_near_duplicates(random_rows), wanted_random))
-    on_purpose = list(islice(without_near_duplicates(ranked), count - len(at_random)))
-    picks = [Pick(candidates[i], False) for i in on_purpose]
-    for place, row in enumerate(at_random, 1):
-        picks.insert(round(place / random_share) - 1, Pick(candidates[row], True))
-    return picks
+def draw_rows(
+    candidates: Sequence[Input], taken: Sequence[Input], count: int, seed: int
+) -> list[Input]:
+    """At random."""
+    return _distinct(in_random_order(candidates, seed), taken, count)
+
+
+def _distinct(ranked: list[Input], taken: Sequence[Input], count: int) -> list[Input]:
+    looked_at = list(dict.fromkeys(ranked))[: MAX_SPARES * count]
+    groups = near_duplicate_groups([*taken, *looked_at])[len(taken) :]
+    is_first = groups == np.arange(len(taken), len(taken) + len(looked_at))
+    return list(compress(looked_at, is_first))[:count]
 
 
 def _by_worth(

@@ -13,7 +13,8 @@ from hf_cat.files.table import Record, free_name
 from hf_cat.files.write import Origin, write_rows
 from hf_cat.inference.scores import Target, confidence_of, to_labels
 from hf_cat.selection.active_learner import ActiveLearner
-from hf_cat.selection.choosing import choose_rows
+from hf_cat.selection.choosing import choose_rows, draw_rows, for_guiding
+from hf_cat.training.results import Trained
 from hf_cat.training.settings import Settings
 
 
@@ -55,29 +56,37 @@ class Suggestions:
         write_rows(Path(output), columns, rows, overwrite, choices, origin)
 
 
-def suggest_rows(collection: Collection, settings: Settings, count: int) -> Suggestions:
+def suggest_rows(
+    collection: Collection, settings: Settings, count: int, *, at_random: bool = False
+) -> Suggestions:
     data = replace(collection.corpus, validation=None)
-    learner = ActiveLearner(settings, data)
-    fitted = learner.fit(data)
-    data = replace(data, unlabelled=learner.candidates(data))
-    picks = choose_rows(learner, fitted, data, count, settings.seed)
-
-    guesses: list[tuple[Target | None, float | None]] = [(None, None)] * len(picks)
-    if fitted and picks:
-        config, scores = fitted.model.config, learner.scores(fitted, [x.input for x in picks])
-        sure = confidence_of(scores, config.task, config.thresholds)
-        labels = to_labels(scores, config.task, config.labels, config.thresholds)
-        guesses = list(zip(labels, sure.round(3).tolist(), strict=True))
+    if at_random:
+        drawn = draw_rows(data.unlabelled, data.labelled.inputs, count, settings.seed)
+        picks, guesses = dict.fromkeys(drawn, Selection.AT_RANDOM), {}
+    else:
+        learner = ActiveLearner(settings, data)
+        guide = learner.fit(for_guiding(data))
+        picks = choose_rows(learner, guide, data, count)
+        guesses = _guesses(learner, guide, [x for x in picks if picks[x] == Selection.BY_MODEL])
     rows = {row.input: row for row in reversed(collection.splits.rows) if row.label is None}
     suggestions = []
-    for (item, at_random), guess in zip(picks, guesses, strict=True):
-        row, picked = rows[item], Selection.BY_MODEL
-        if at_random:
-            guess, picked = (None, None), Selection.AT_RANDOM
-        suggestions.append(Suggestion(row.number, item, *guess, picked.value, row.record))
+    for item, how in picks.items():
+        row, (guess, score) = rows[item], guesses.get(item, (None, None))
+        suggestions.append(Suggestion(row.number, item, guess, score, how.value, row.record))
     notes = []
     if len(picks) < count:
         notes.append(f"Only {len(picks):,} rows are unlabelled and no near-duplicate of another.")
     if data.labelled.task == "multi_label":
         notes.append("Put commas between a row's labels, and [] where it has none.")
     return Suggestions(suggestions, data.class_names, notes, collection)
+
+
+def _guesses(
+    learner: ActiveLearner, guide: Trained | None, inputs: list[Input]
+) -> dict[Input, tuple[Target, float]]:
+    if not (guide and inputs):
+        return {}
+    config, scores = guide.model.config, learner.scores(guide, inputs)
+    sure = confidence_of(scores, config.task, config.thresholds).round(3).tolist()
+    labels = to_labels(scores, config.task, config.labels, config.thresholds)
+    return dict(zip(inputs, zip(labels, sure, strict=True), strict=True))

@@ -152,7 +152,9 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
 
         def run() -> TrainingResult:
             with other_form():
-                result = run_job(replace(plan.job, fine_tune=fine_tune), plan.method)
+                result = run_job(
+                    replace(plan.job, fine_tune=fine_tune, has_one_loop=True), plan.method
+                )
             model.config.training_summary |= plan.summary
             if self._is_wrapped:  # an adapter's files have no place for it
                 model.set_abstention(None)

@@ -13,7 +13,7 @@ from hf_cat.data.labelled import Input, halves
 from hf_cat.data.splitting import FOLDS
 from hf_cat.estimation.scored import Scored
 from hf_cat.features.branches import seconds_per_token
-from hf_cat.training.cross_fitting import estimate_of
+from hf_cat.training.estimating import estimate_of
 from hf_cat.training.frozen import frozen
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
@@ -27,6 +27,7 @@ LARGER_ENCODERS = {
     MULTILINGUAL_ENCODER: ("sentence-transformers/paraphrase-multilingual-mpnet-base-v2",),
 }
 LARGER_COST = 3  # of a token, in the default encoder's time
+TUNING_PASSES = 10  # about what tuning costs, in passes of the encoder over the rows
 MAX_ROWS, MAX_CHARACTERS, MAX_TEXT_CHARACTERS = 1000, 200_000, 500
 logger = logging.getLogger(__name__)
 
@@ -93,9 +94,8 @@ def _announce(encoders: int, trial: Job, whole: Job) -> None:
         return sum(map(len, job.train.sequences))
 
     settings = whole.settings
-    # A step of training costs about three passes.
     is_tuned = METHODS[settings.method].encoder_training != "none"
-    passes = 2 + 3 * (settings.epochs or 3) if is_tuned else 1
+    passes = TUNING_PASSES if is_tuned else 1
     trying = tokens(trial) * (1 + (encoders - 1) * LARGER_COST)
     training = tokens(whole) * passes + sum(map(len, whole.pool.sequences))
     training *= FOLDS if settings.cross_validate and is_tuned else 1

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from hf_cat.data.provenance import LabelSource
+from hf_cat.data.provenance import MIN_FAIR_ROWS, LabelSource, Provenance
 from hf_cat.data.splitting import FOLDS, VALIDATION_SHARE, Splitter
 from hf_cat.features.batching import Ids
 from hf_cat.features.sequences import Sequences
@@ -36,6 +36,7 @@ class Examples:
     weights: Tensor
     groups: Tensor  # near-duplicates have the same number here
     sources: np.ndarray  # who gave each its label
+    can_score: Tensor  # whether it is a fair sample of new texts, with a person's label
     rows: Tensor  # the split's rows that are in these examples
     of_row: Tensor  # and the example of each
     task: Task
@@ -56,7 +57,7 @@ class Examples:
         sample_weights: Tensor | None = None,
         *,
         groups: np.ndarray | None = None,
-        sources: Sequence[LabelSource] = (),
+        provenance: Sequence[Provenance] = (),
     ) -> Self:
         """Every argument but `config` and `class_weights` has an entry for each row."""
         sequences = Sequences.of(token_ids, config)
@@ -76,15 +77,19 @@ class Examples:
         weights = torch.zeros(len(inputs)).index_add(0, of_row, row_weights)
         sums = torch.zeros(len(inputs), row_targets.shape[1])
         sums.index_add_(0, of_row, row_targets * row_weights[:, None])
-        of_example = np.full(len(inputs), LabelSource.PERSON, dtype=object)
-        of_example[of_row[: len(sources)].numpy()] = sources
+        sources = np.full(len(inputs), LabelSource.PERSON, dtype=object)
+        can_score = torch.ones(len(inputs), dtype=torch.bool)
+        if provenance:
+            sources[of_row.numpy()] = [label.source for label in provenance]
+            can_score[of_row[[not label.can_score for label in provenance]]] = False
         return cls(
             sequences.ids,
             inputs,
             sums / weights[:, None],
             weights,
             _groups_of(len(inputs), of_row.numpy(), groups),
-            of_example,
+            sources,
+            can_score,
             torch.arange(len(of_row)),
             of_row,
             config.task,
@@ -108,11 +113,18 @@ class Examples:
         return torch.bincount(self.of_row, minlength=len(self)) > 0
 
     @property
+    def fair_sample(self) -> Tensor:
+        """The examples that may score the model. None may, while they are a few among others."""
+        is_enough = self.can_score[self.has_row].all() or self.can_score.sum() >= MIN_FAIR_ROWS
+        return self.can_score & is_enough
+
+    @property
     def calibration_weights(self) -> Tensor:
         """A class's only example is always missed out of fold, and would flatten every score."""
+        weights = self.weights * self.has_row
         if self.task != "classification":
-            return self.weights
-        return self.weights * torch.from_numpy(self.splitter.is_predictable)
+            return weights
+        return weights * torch.from_numpy(self.splitter.is_predictable)
 
     @cached_property
     def splitter(self) -> Splitter:
@@ -151,6 +163,7 @@ class Examples:
             weights=self.weights[keep],
             groups=self.groups[keep],
             sources=self.sources[keep.numpy()],
+            can_score=self.can_score[keep],
             rows=self.rows[kept_rows],
             of_row=(keep.cumsum(0) - 1)[self.of_row[kept_rows]],
         )
@@ -173,6 +186,7 @@ class Examples:
             weights=torch.cat([self.weights, others.weights]),
             groups=torch.cat([self.groups, next_group + others.groups]),
             sources=np.concatenate([self.sources, others.sources]),
+            can_score=torch.cat([self.can_score, others.can_score]),
         )
 
 

@@ -6,6 +6,7 @@ A `Head` fits a job's model in place, and gives its outputs for the examples tha
 from collections.abc import Callable
 
 import torch
+from torch import Tensor
 
 from hf_cat.errors import CatError
 from hf_cat.model.pooling import LEARNED_POOLINGS
@@ -19,22 +20,29 @@ from hf_cat.training.results import Fit, FittedCNN
 from hf_cat.training.self_training.stages import (
     Vectors,
     fit_head_to_names,
-    self_train,
     with_every_class,
+    with_self_training,
 )
 
 Head = Callable[[Job], Fit]
 
 
 def frozen(job: Job) -> Fit:
-    if len(job.train.rows):
-        job = with_every_class(job)
-    if len(job.train if len(job.train.rows) else job.pool) < 2:
-        raise CatError("Training needs at least two texts that the tokenizer can tell apart.")
+    job = with_class_rows(job)
     fit = _head_for(job)(job)
     assert fit.head is not None
     fit.head.load_into(job.model)
     return fit
+
+
+def with_class_rows(job: Job) -> Job:
+    """With what the classes' names add to the labelled rows."""
+    if len(job.train.rows):
+        job = with_every_class(job)
+        job = job.with_names() if job.train.task == "classification" else job
+    if len(job.train if len(job.train.rows) else job.pool) < 2:
+        raise CatError("Training needs at least two texts that the tokenizer can tell apart.")
+    return job
 
 
 def _head_for(job: Job) -> Head:
@@ -46,19 +54,22 @@ def _head_for(job: Job) -> Head:
 
 
 def _out_of_fold(job: Job) -> Fit:
-    model, examples, settings, cnn = job.model, job.train, job.settings, None
+    features = job.encoder_features(job.train)
+    vectors = Vectors.of(job, features) if job.pool else None
+    return with_self_training(fit_out_of_fold(job, features), job, vectors)
+
+
+def fit_out_of_fold(job: Job, features: Tensor | None) -> Fit:
+    """The CNN and the default head, on the frozen encoder's `features` of the examples."""
+    model, examples, settings, cnn, familiarity = job.model, job.train, job.settings, None, None
     if model.cnn is not None:
         cnn = job.cnn or fit_cnn_out_of_fold(model, examples, settings)
         cnn.load_into(model)
-    features, self_training, familiarity = job.encoder_features(examples), None, None
     head, diagnostics = fit_head_out_of_fold(features, cnn, examples, model.config, settings.seed)
-    if job.pool:
-        head, self_training = self_train(head, examples, Vectors.of(job, features), settings.seed)
+    head.load_into(model)
     if features is not None and not model.config.pair_encoding:
-        familiarity = from_layer(features, examples, is_tuned=job.is_tuned)
-    return Fit(
-        head.held_out, cnn, head, diagnostics, self_training=self_training, familiarity=familiarity
-    )
+        familiarity = from_layer(features, examples, is_tuned=False)
+    return Fit(head.held_out, cnn, head, diagnostics, familiarity=familiarity)
 
 
 def _from_names(job: Job) -> Fit:

@@ -58,8 +58,8 @@ class Job:
     pool: Pool = NO_POOL  # unlabelled texts to self-train on
     notes: tuple[str, ...] = ()  # from preparing it, for the result
     cnn: FittedCNN | None = None  # fitted on these examples already, so the method need not
-    is_tuned: bool = False  # whether the encoder has trained on them
     validates: bool = True  # if not, fine-tuning takes every row, and its weights are final
+    has_one_loop: bool = False  # whether `fine_tune` may run only once, and so not for each fold
     # A caller may do these its own way: a comparison times one, and `CatTrainer` is the other.
     encode: Encode = encode
     fine_tune: FineTune = fine_tune

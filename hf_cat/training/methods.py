@@ -6,42 +6,69 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.estimation.calibration import tempering_factor
 from hf_cat.training.architecture import Architecture
-from hf_cat.training.encoder.contrastive import train_contrastive
+from hf_cat.training.cross_fitting import Tuner, fit_head_to_average, has_few_rows, tune_copies
+from hf_cat.training.encoder.contrastive import train_contrastive, upper_half
 from hf_cat.training.encoder.finishing import average_with_start, calibrate, weights_of
-from hf_cat.training.frozen import frozen
-from hf_cat.training.job import NO_POOL, Job
-from hf_cat.training.results import Fit
-from hf_cat.training.self_training.stages import Vectors, self_train_again, with_every_class
+from hf_cat.training.frozen import fit_out_of_fold, frozen, with_class_rows
+from hf_cat.training.job import Job
+from hf_cat.training.joint_copy import tune_jointly
+from hf_cat.training.results import FineTuning, Fit
+from hf_cat.training.self_training.stages import Moved, Vectors, with_self_training
 from hf_cat.training.settings import Settings
 
-MAX_CONTRASTIVE_ROWS = 400
-MAX_CONTRASTIVE_CHARACTERS = 60_000  # which holds the stage to a few minutes on two cores
-BEST_LIMIT = 3  # times both, under the preset `best`
-MAX_TUNED_POOL_TOKENS = 50_000  # read again by the tuned encoder, which no cache can spare
+# Of the texts that `auto` tunes the encoder on, which is about half an hour on two cores.
+MAX_TUNED_CHARACTERS, MAX_TUNED_ROWS = 2_500_000, 20_000
+CHARACTERS_READ = 4000  # of a text, by default
 MIN_EXAMPLES_FOR_THRESHOLDS = 200
 MIN_FINE_TUNING_STEPS = 100
 
 
 def contrastive(job: Job) -> Fit:
-    model, job = job.model, with_every_class(job).with_names()
-    before = frozen(job)  # gives the held-out scores, while the encoder has yet to see the labels
-    steps = train_contrastive(model, job.train, job.settings)
-    after = frozen(replace(job, cnn=before.cnn, pool=NO_POOL, is_tuned=True))
-    assert after.head is not None
-    head = after.head.scaled(tempering_factor(model.config.num_labels))
-    if before.self_training and before.self_training.mixing_weight:
-        vectors = Vectors.of(replace(job, pool=job.pool.first(MAX_TUNED_POOL_TOKENS)))
-        head = self_train_again(head, job.train, vectors, before.self_training)
-    head.load_into(model)
-    held_out = replace(before.held_out, before_tuning=True)
-    return replace(
-        before, held_out=held_out, head=head, contrastive_steps=steps, familiarity=after.familiarity
-    )
+    job, settings, steps = with_class_rows(job), job.settings, list[int]()
+    features = job.encoder_features(job.train)
+    vectors = Vectors.of(job, features) if job.pool else None
+    untuned = fit_out_of_fold(job, features)
+    job = replace(job, cnn=untuned.cnn)
+
+    def tune(part: Job, copy: int) -> None:
+        steps.append(train_contrastive(job.model, part.train, settings, copy))
+
+    count, passes = (3, 3) if has_few_rows(job.train) else (2, 2)
+    tuner = Tuner(tune, upper_half(job.model), count, cost=2 * (settings.epochs or passes))
+    if not (copies := tune_copies(job, tuner, untuned if settings.tuning_must_pay else None)):
+        fit, moved = replace(untuned, declined_tuning=True), None
+    else:
+        fit, last_layer = fit_head_to_average(job, copies, untuned.cnn)
+        # A learning curve needs features that have not seen the labels.
+        assert untuned.diagnostics and fit.diagnostics
+        diagnostics = replace(untuned.diagnostics, branches=fit.diagnostics.branches)
+        fit = replace(fit, diagnostics=diagnostics, contrastive_steps=sum(steps))
+        moved = Moved(copies.last_layer, last_layer.mean(0))
+    return with_self_training(fit, job, vectors, moved)
 
 
 def joint(job: Job) -> Fit:
+    """Validation rows, a head that needs some, and `CatTrainer` all mean a single run."""
+    settings = job.settings
+    validates = job.validation or settings.head_needs_validation or settings.patience
+    if validates or job.has_one_loop or not job.train.splitter.can_hold_out:
+        return _joint_in_one_run(job)
+    runs: list[FineTuning] = []
+
+    def tune(part: Job, copy: int) -> None:
+        runs.append(tune_jointly(part, copy))
+
+    cost = 3 * (settings.epochs or 3)
+    copies = tune_copies(job, Tuner(tune, list(job.model.parameters()), copies=3, cost=cost))
+    assert copies is not None
+    fit, _ = fit_head_to_average(job, copies, None)
+    # A learning curve needs features that have not seen the labels.
+    diagnostics = fit.diagnostics and replace(fit.diagnostics, features=None)
+    return replace(fit, diagnostics=diagnostics, fine_tuning=runs[-1])
+
+
+def _joint_in_one_run(job: Job) -> Fit:
     model, (train, validation), settings = job.model, job.split(), job.settings
     start = frozen(replace(job, train=train, validation=validation))
     if settings.preset == "paper":  # the paper averages nothing, so the start competes as an epoch
@@ -51,17 +78,16 @@ def joint(job: Job) -> Fit:
         start_weights = weights_of(model)
         tuning = job.fine_tune(model, train, validation, settings, start_competes=False)
         kept_change = average_with_start(model, start_weights, validation)
-    if kept_change:  # or else the start won, and it is calibrated already
-        calibrate(model, validation).load_into(model)
-        if len(validation) < MIN_EXAMPLES_FOR_THRESHOLDS:  # the start's come from far more rows
-            model.config.thresholds = start.held_out.thresholds
-    return replace(
-        start,
-        held_out=replace(start.held_out, before_tuning=True),
-        fine_tuning=tuning,
-        kept_change=kept_change,
-        familiarity=None if kept_change else start.familiarity,
-    )
+    if not kept_change:  # the start won, and it is calibrated already
+        return replace(start, fine_tuning=tuning, kept_change=kept_change)
+    head = calibrate(model, validation)
+    if len(validation) < MIN_EXAMPLES_FOR_THRESHOLDS:  # the start's come from far more rows
+        thresholds = start.held_out.thresholds
+        head = replace(
+            head, held_out=replace(head.held_out, thresholds=thresholds, fold_thresholds=None)
+        )
+    head.load_into(model)
+    return Fit(head.held_out, start.cnn, head, fine_tuning=tuning, kept_change=kept_change)
 
 
 def end_to_end(job: Job) -> Fit:
@@ -123,10 +149,11 @@ def self_trains(settings: Settings) -> bool:
 
 def choose_method(data: LabelledTexts, settings: Settings) -> str:
     """The rule behind `auto`."""
-    texts, limit = set(data.texts), BEST_LIMIT if settings.preset == "best" else 1
-    size = max(len(texts) / MAX_CONTRASTIVE_ROWS, sum(map(len, texts)) / MAX_CONTRASTIVE_CHARACTERS)
+    texts = set(data.texts)
+    characters = sum(min(len(text), CHARACTERS_READ) for text in texts)
+    can_afford = len(texts) <= MAX_TUNED_ROWS and characters <= MAX_TUNED_CHARACTERS
     default_model = settings.preset != "paper" and settings.pooling in (None, "mean")
-    return "contrastive" if size <= limit and default_model and can_contrast(data) else "frozen"
+    return "contrastive" if can_afford and default_model and can_contrast(data) else "frozen"
 
 
 def can_contrast(data: LabelledTexts) -> bool:

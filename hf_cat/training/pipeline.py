@@ -8,13 +8,15 @@ from dataclasses import replace
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label
 from hf_cat.data.language import is_english
+from hf_cat.data.provenance import missing_fair_rows
 from hf_cat.estimation.classes import remarks_on
-from hf_cat.estimation.fair_sample import on_fair_sample
+from hf_cat.estimation.fair_sample import note_on_missing_rows, on_fair_sample
+from hf_cat.estimation.scored import Scored
 from hf_cat.estimation.thresholds import abstention_for, note_on_abstention
 from hf_cat.features.branches import check_finite
 from hf_cat.training.checks import check_trainable, notes_on_unused, tokenizer_trouble
-from hf_cat.training.cross_fitting import estimate_of
 from hf_cat.training.encoder_choice import choose_encoder
+from hf_cat.training.estimating import estimate_of
 from hf_cat.training.familiarity import from_validation
 from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS, choose_method, uses_validation
@@ -56,12 +58,12 @@ def resolve_settings(settings: Settings, corpus: Corpus) -> Settings:
     """Make every choice that the caller left open."""
     settings = settings.filled(PRESETS.get(settings.preset or "", {}))
     if settings.method == "auto":
-        settings = replace(settings, method=choose_method(corpus.labelled, settings))
+        settings = replace(
+            settings, method=choose_method(corpus.labelled, settings), tuning_must_pay=True
+        )
     if settings.encoder is None:
         encoder = ENGLISH_ENCODER if is_english(corpus.texts) else MULTILINGUAL_ENCODER
         settings = replace(settings, encoder=encoder)
-    if settings.target_precision and settings.method in ("contrastive", "joint"):
-        settings = replace(settings, cross_validate=True)  # their usual estimate is of their start
     return settings.filled(METHODS[settings.method].defaults)
 
 
@@ -83,8 +85,10 @@ def run_job(
     estimate = abstention = None
     notes += notes_on_self_training(fit.self_training, job.corpus, settings, model.config.labels)
     if held_out is not None:
-        estimate, remarks = on_fair_sample(held_out)
-        notes += remarks
+        estimate = on_fair_sample(held_out, job.corpus.labelled)
+    if fit.declined_tuning:
+        settings = replace(settings, method="frozen")
+        notes.append("Tuning the encoder did not pay on held-out rows, so it stays frozen.")
     if target := settings.target_precision:
         abstention = abstention_for(estimate, target) if estimate else None
         notes.append(note_on_abstention(abstention, target))
@@ -93,10 +97,15 @@ def run_job(
     if estimate is not None:
         notes += remarks_on(estimate, is_balanced=bool(settings.class_weight))
     elif fit.held_out.examples:
-        notes.append(_why_no_estimate(job.corpus))
+        notes.append(_why_no_estimate(job.corpus, held_out))
 
     familiarity = fit.familiarity
-    if familiarity is None and uses_validation(settings) and fit.held_out.examples:
+    if (
+        familiarity is None
+        and not fit.diagnostics
+        and uses_validation(settings)
+        and fit.held_out.examples
+    ):
         familiarity = from_validation(model, *job.split())
     model.set_abstention(familiarity, abstention.min_confidence if abstention else 0)
     result = TrainingResult(
@@ -116,7 +125,10 @@ def run_job(
     return result
 
 
-def _why_no_estimate(corpus: Corpus) -> str:
+def _why_no_estimate(corpus: Corpus, held_out: Scored | None) -> str:
+    rows = held_out.data if held_out else corpus.labelled
+    if missing_fair_rows(rows.provenance):
+        return note_on_missing_rows(rows)
     if corpus.labelled.task == "classification" and len(corpus.labelled.class_counts) == 1:
         return (
             "There is no estimate, since only one class has labelled rows. "

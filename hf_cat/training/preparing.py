@@ -63,8 +63,8 @@ def scale_targets(model: BertWithDomainCNN, rows: LabelledTexts) -> None:
 
 def job_for(model: BertWithDomainCNN, given: Corpus, settings: Settings) -> Job:
     corpus, notes = _as_read(given, model, settings)
-    by_class = _balancing_weights(corpus.labelled, model) if settings.class_weight else None
-    train = _examples(corpus.labelled, corpus, model, by_class, corpus.groups)
+    by_class = _balancing_weights(corpus, model) if settings.class_weight else None
+    train = _examples(corpus.labelled, corpus, model, by_class, corpus.groups, corpus.weights)
     validation = None
     if corpus.validation:
         validation = _examples(corpus.validation, corpus, model, by_class)
@@ -123,13 +123,18 @@ def _examples(
     model: BertWithDomainCNN,
     class_weights: Tensor | None = None,
     groups: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> Examples:
-    token_ids = token_ids_of(rows, model, corpus.redact)
-    weights = None if rows.weights is None else torch.tensor(rows.weights).float()
-    sources = [label.source for label in rows.provenance]
-    truth, config = _truth(rows, model), model.config
+    token_ids, truth = token_ids_of(rows, model, corpus.redact), _truth(rows, model)
+    by_row = torch.tensor([x.weight for x in rows.provenance] if weights is None else weights)
     return Examples.of(
-        token_ids, truth, config, class_weights, weights, groups=groups, sources=sources
+        token_ids,
+        truth,
+        model.config,
+        class_weights,
+        None if (by_row == 1).all() else by_row.float(),
+        groups=groups,
+        provenance=rows.provenance,
     )
 
 
@@ -151,8 +156,7 @@ def _truth(rows: LabelledTexts, model: BertWithDomainCNN) -> np.ndarray:
     return to_truth(rows.labels, rows.task, model.config.labels)
 
 
-def _balancing_weights(rows: LabelledTexts, model: BertWithDomainCNN) -> Tensor:
+def _balancing_weights(corpus: Corpus, model: BertWithDomainCNN) -> Tensor:
     """A weight for each class, with which every class weighs the same in total."""
-    weights = np.array([label.weight for label in rows.provenance])
-    totals = torch.from_numpy(weights @ _truth(rows, model)).float()
+    totals = torch.from_numpy(corpus.weights @ _truth(corpus.labelled, model)).float()
     return totals.sum() / (len(totals) * totals.where(totals > 0, 1))

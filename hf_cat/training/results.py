@@ -5,12 +5,14 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input, Label
 from hf_cat.estimation.baseline import with_warning_first
+from hf_cat.estimation.fitting import out_of_fold
 from hf_cat.estimation.scored import Scored
 from hf_cat.estimation.thresholds import Abstention, label_thresholds
 from hf_cat.files.inputs import Inputs
@@ -33,16 +35,24 @@ class HeldOut:
     logits: Tensor
     thresholds: list[float] | None  # for multi-label, the best on these logits
     how: str  # where they came from, in words
-    out_of_fold: bool = False
-    before_tuning: bool = False  # whether the encoder went on to train afterwards
+    fold_thresholds: np.ndarray | None = None  # for each example, chosen without its fold
 
     @classmethod
-    def of(cls, examples: Examples, logits: Tensor, how: str, *, out_of_fold: bool = False) -> Self:
-        thresholds = None
-        if examples.task == "multi_label":
-            scores, targets, weights = logits.sigmoid(), examples.targets, examples.weights
-            thresholds = label_thresholds(scores.numpy(), targets.numpy(), weights.numpy())
-        return cls(examples, logits, thresholds, how, out_of_fold)
+    def of(cls, examples: Examples, logits: Tensor, how: str) -> Self:
+        if examples.task != "multi_label":
+            return cls(examples, logits, None, how)
+        scores, targets = logits.sigmoid().numpy(), examples.targets.numpy()
+        weights = examples.weights * examples.fair_sample
+
+        def chosen_on(used: Tensor) -> list[float]:
+            return label_thresholds(scores, targets, (weights * used).numpy())
+
+        def chosen_for(held: Tensor) -> Tensor:
+            thresholds = torch.tensor(chosen_on(~held), dtype=torch.float64)
+            return thresholds.expand(int(held.sum()), -1)
+
+        by_fold = out_of_fold(examples.folds(seed=0), chosen_for).numpy()
+        return cls(examples, logits, chosen_on(examples.has_row), how, by_fold)
 
     @classmethod
     def empty(cls, examples: Examples, thresholds: list[float] | None) -> Self:
@@ -73,12 +83,6 @@ class FittedHead:
     penalty: float | None = None
     best_epoch: int | None = None
 
-    def scaled(self, factor: float) -> Self:
-        """The same answers, with logits `factor` times as large."""
-        linear = {name: self.weights[name] * factor for name in ("linear.weight", "linear.bias")}
-        held_out = replace(self.held_out, logits=self.held_out.logits * factor)
-        return replace(self, weights=self.weights | linear, held_out=held_out)
-
     def load_into(self, model: BertWithDomainCNN) -> None:
         model.classifier.load_state_dict(self.weights)
         model.config.update({"alpha": self.alpha, "thresholds": self.held_out.thresholds})
@@ -97,7 +101,6 @@ class FineTuning:
 class SelfTraining:
     rows: int  # of the pool
     mixing_weight: float  # its part of the head. 0 if it did not help
-    confidence: float = 0.0  # the calibrated head's mean top score on the pool, if it is mixed in
     # Which texts each class was given, where there is no labelled row to score them on.
     shares: Sequence[float] = ()
     typical: Sequence[Sequence[int]] = ()  # positions in the pool
@@ -120,6 +123,7 @@ class Fit:
     head: FittedHead | None = None
     diagnostics: Diagnostics | None = None
     contrastive_steps: int | None = None
+    declined_tuning: bool = False  # whether it was tried, and did not pay
     fine_tuning: FineTuning | None = None
     kept_change: float | None = None  # of fine-tuning's, after averaging with the start
     training_loss: float | None = None  # of a head that was trained further

@@ -29,7 +29,7 @@ PRESETS: dict[str, dict[str, object]] = {
         "head_learning_rate": 2e-5,
         "schedule": "constant",
     },
-    "best": {},  # it chooses the encoder, and tunes it on more rows than `auto` would
+    "best": {},  # it chooses the encoder
 }
 # The keys of `METHODS`, which `--help` must list without importing torch.
 METHOD_NAMES = ("frozen", "joint", "contrastive", "probe", "finetune", "lora", "adapter", "cnn")
@@ -61,6 +61,7 @@ class Settings:
     cross_validate: bool = False
     # The papers' recipes keep only exact repeats together.
     group_near_duplicates: bool = True
+    tuning_must_pay: bool = False  # or else it is undone, as with `auto`
     target_precision: float | None = None
     self_training: bool = True
     redact: bool = True

@@ -9,7 +9,14 @@ from hf_cat.training.checks import unused_settings
 from hf_cat.training.results import TrainingResult
 from hf_cat.training.settings import Settings
 
-NOT_ON_CARD = ("method", "encoder", "cache", "checkpoints", "group_near_duplicates")
+NOT_ON_CARD = (
+    "method",
+    "encoder",
+    "cache",
+    "checkpoints",
+    "group_near_duplicates",
+    "tuning_must_pay",
+)
 
 
 def summarise(result: TrainingResult) -> dict[str, object]:
@@ -46,4 +53,4 @@ def summarise_scores(scored: Scored | None) -> dict[str, object]:
         "intervals": {scored.headline: list(scored.interval())},
         "scored_rows": len(scored.data),
         "scored": scored.how,
-    }
+    } | ({"is_floor": True} if scored.is_floor else {})

@@ -4,7 +4,6 @@ Each sample has few rows, where the constants matter most. No test row is read.
 """
 
 import argparse
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,6 @@ from torch.nn.functional import cross_entropy
 from hf_cat.data.arrays import from_python
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import to_truth
-from hf_cat.estimation.calibration import TEMPERING, tempering_factor
 from hf_cat.estimation.fitting import minimise
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.training.cnn.filters import fit_cnn_out_of_fold
@@ -29,7 +27,6 @@ from hf_cat.training.heads.out_of_fold import (
     logit_scales,
     standardisation,
 )
-from hf_cat.training.methods import contrastive
 from hf_cat.training.pipeline import resolve_settings
 from hf_cat.training.preparing import prepare_job
 from hf_cat.training.settings import Settings
@@ -51,7 +48,6 @@ class Unseen:
     targets: Tensor
     by_candidate: dict[str, Tensor]
     by_penalty: dict[float, Tensor]
-    tuned: Tensor  # after the contrastive stage, before tempering
 
 
 def unseen(data: str, seed: int, encoder: str) -> Unseen:
@@ -81,11 +77,8 @@ def unseen(data: str, seed: int, encoder: str) -> Unseen:
         penalty: logits(logistic(own.flatten(1), last, train, seed, penalty))
         for penalty in PENALTIES
     }
-    contrastive(job)
-    tuned = model.score(job.features(scored).joined(config.alpha))[0].detach()
     by_candidate = {name: logits(candidate) for name, candidate in candidates.items()}
-    factor = tempering_factor(config.num_labels)
-    return Unseen(scored.targets, by_candidate, by_penalty, tuned / factor)
+    return Unseen(scored.targets, by_candidate, by_penalty)
 
 
 def best_factor(logits: Tensor, targets: Tensor) -> tuple[float, float]:
@@ -128,15 +121,7 @@ def derive(samples: list[Unseen]) -> dict[str, Any]:
         penalty: np.mean([best_factor(one.by_penalty[penalty], one.targets)[1] for one in samples])
         for penalty in PENALTIES
     }
-    classes = [one.targets.shape[1] for one in samples]
-    factors = [best_factor(one.tuned, one.targets)[0] for one in samples]
-    design = [[1, math.log(count)] for count in classes]
-    return {
-        "prior": derive_prior(samples),
-        "penalty_losses": list(losses.items()),
-        "factors": list(zip(classes, factors, strict=True)),
-        "tempering": np.linalg.lstsq(design, factors)[0].tolist(),
-    }
+    return {"prior": derive_prior(samples), "penalty_losses": list(losses.items())}
 
 
 def table(results: Path) -> str:
@@ -144,9 +129,7 @@ def table(results: Path) -> str:
     for cell in Cells(results / "constants.jsonl"):
         shares = cell["prior"]["shares"]
         total = sum(PRIOR[name] for name in shares)
-        tempering = ("{:.2f} + {:.2f} ln k".format(*x) for x in (cell["tempering"], TEMPERING))
         rows += [
-            ["Tempering", *tempering],
             [
                 "Logistic penalty",
                 min(cell["penalty_losses"], key=lambda x: x[1])[0],

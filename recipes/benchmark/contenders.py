@@ -28,7 +28,7 @@ def encoder_for(data: str) -> str:
 def ours(rows: Training, **settings: Any) -> Fitted:
     from hf_cat.data.arrays import from_python
     from hf_cat.data.corpus import Corpus
-    from hf_cat.estimation.scored import HEADLINE
+    from hf_cat.estimation.wording import HEADLINE
     from hf_cat.inference.scores import to_scores
     from hf_cat.inference.torch_backend import torch_predictor
     from hf_cat.training.pipeline import train

@@ -1,6 +1,7 @@
 """Ways to spend labels in rounds, all on the frozen encoder's vectors. small-text is a peer."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -8,10 +9,11 @@ from sklearn.preprocessing import StandardScaler
 
 from hf_cat.data.arrays import from_python
 from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.labelled import Input, LabelledTexts
 from hf_cat.data.named_classes import read_classes
+from hf_cat.data.provenance import Provenance, Selection
 from hf_cat.selection.active_learner import ActiveLearner
-from hf_cat.selection.choosing import choose_rows
+from hf_cat.selection.choosing import choose_rows, for_guiding
 from recipes.benchmark.samples import Row, columns
 from recipes.few_labels.rows import ROUNDS, Pool
 
@@ -24,14 +26,22 @@ def corpus(pool: Pool, rows: list[Row], *, with_pool: bool) -> Corpus:
     return Corpus(labelled, unlabelled=others, classes=read_classes(pool.classes))
 
 
-def suggested(pool: Pool, learner: ActiveLearner, seed: int) -> Iterator[list[Row]]:
-    """The labelled rows after each round of `suggest`."""
-    rows, label_of = list[Row](), dict(pool.rows)
+def rounds_of_suggest(pool: Pool, learner: ActiveLearner, count: int) -> Iterator[Corpus]:
+    """The corpus after each round, which knows how each of its rows was picked."""
+    data, label_of = corpus(pool, [], with_pool=True), dict(pool.rows)
+    picks: dict[Input, Selection] = {}
     for _ in range(ROUNDS):
-        data = corpus(pool, rows, with_pool=True)
-        picks = choose_rows(learner, learner.fit(data) if rows else None, data, pool.batch, seed)
-        rows = rows + [(str(pick.input), label_of[str(pick.input)]) for pick in picks]
-        yield rows
+        picks |= choose_rows(learner, learner.fit(for_guiding(data)), data, count)
+        data = corpus(pool, [(str(x), label_of[str(x)]) for x in picks], with_pool=True)
+        provenance = [Provenance(selection=how) for how in picks.values()]
+        data = replace(data, labelled=replace(data.labelled, provenance=provenance))
+        yield data
+
+
+def suggested(pool: Pool, learner: ActiveLearner) -> Iterator[list[Row]]:
+    """The labelled rows after each round of `suggest`."""
+    for data in rounds_of_suggest(pool, learner, pool.batch):
+        yield list(zip(data.labelled.texts, data.labelled.labels, strict=True))
 
 
 def by_small_text(

@@ -79,7 +79,7 @@ def few(pool: Pool, settings: Settings, count: int) -> Measured:
 
 
 def chosen(pool: Pool, settings: Settings) -> Measured:
-    *_, rows = choosers.suggested(pool, _learner(pool, settings), settings.seed)
+    *_, rows = choosers.suggested(pool, _learner(pool, settings))
     at_random = pool.shuffled(settings.seed)[: 2 * len(rows)]
     return {
         "chosen": auto(pool, rows, settings, with_pool=True),
@@ -91,7 +91,7 @@ def curve(pool: Pool, settings: Settings) -> Measured:
     """With the frozen head that `suggest` itself fits, which makes many points affordable."""
     learner, seed = _learner(pool, settings), settings.seed
     accuracy = partial(guide_accuracy, pool, learner)
-    rounds = [[], *choosers.suggested(pool, learner, seed)]
+    rounds = [[], *choosers.suggested(pool, learner)]
     steps = (1, 2, 3, ROUNDS, 2 * ROUNDS)
     peer = {name: choosers.by_small_text(pool, learner, seed, name) for name in choosers.STRATEGIES}
     return {

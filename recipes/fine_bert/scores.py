@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 from hf_cat.data.labelled import Splits
-from hf_cat.estimation.scored import HEADLINE, score
+from hf_cat.estimation.scored import score
+from hf_cat.estimation.wording import HEADLINE
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.results import Fit

@@ -64,20 +64,18 @@ def test_a_target_precision_is_saved_and_holds_on_new_rows(encoder, tmp_path):
     settings = Settings("frozen", encoder, use_cnn=False, target_precision=0.95)
     model, _, result = train(with_doubtful_rows(400, 1), settings)
     assert result.estimate.metrics["accuracy"] < 0.9
-    assert f"{result.abstention.coverage:.0%} of the held-out rows" in " ".join(result.notes)
+    assert f"it answers {result.abstention.coverage:.0%}" in " ".join(result.notes)
     model.save_pretrained(tmp_path)
     test = with_doubtful_rows(600, 2)
     answers = zip(hf_cat.predict(tmp_path, test.inputs), test.labels, strict=True)
     right = [row["prediction"] == label for row, label in answers if row["prediction"]]
-    assert np.mean(right) > 0.92 and len(right) / 600 == pytest.approx(
+    assert np.mean(right) > 0.95 and len(right) / 600 == pytest.approx(
         result.abstention.coverage, abs=0.1
     )
     assert all(row["prediction"] for row in hf_cat.predict(tmp_path, test.inputs, min_confidence=0))
     assert abstention_for(result.estimate, 0.999) is None
 
 
-def test_a_tuned_encoder_is_cross_validated_for_its_threshold(encoder):
-    settings = Settings(encoder=encoder, use_cnn=False, epochs=1, target_precision=0.5)
-    assert "cross-validation" in train(toy_rows(30), settings).result.estimate.how
+def test_a_target_precision_is_a_share():
     with pytest.raises(CatError, match=r"such as 0\.95"):
         Settings(target_precision=95)

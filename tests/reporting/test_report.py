@@ -13,6 +13,7 @@ from hf_cat import predict, report
 from hf_cat.data.labelled import LabelledTexts, Reading
 from hf_cat.estimation.classes import class_scores
 from hf_cat.estimation.scored import Scored, score
+from hf_cat.estimation.thresholds import abstention_for
 from hf_cat.evaluation.comparison import Comparison, MethodScores
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.reporting import charts
@@ -79,22 +80,12 @@ def test_each_task_gets_the_sections_that_fit_it(trained, task):
         ({"method": "finetune", "epochs": 1}, ["no learning curve", "the encoder alone"]),
         ({"method": "cnn"}, ["no learning curve", "the CNN alone"]),
         ({"head": "dev"}, ["no learning curve", "both branches at once"]),
-        ({"method": "joint", "epochs": 1}, ["CNN alone", "the saved model's answers"]),
+        ({"method": "joint", "epochs": 1}, ["CNN alone", "no learning curve"]),
     ],
 )
 def test_a_method_says_what_it_cannot_show(trained, options, phrases):
     text = Page(report(trained(**options).result)).text
     assert all(phrase in text for phrase in phrases)
-
-
-@pytest.mark.parametrize("method", ["contrastive", "joint"])
-def test_thresholds_from_before_tuning_are_shown_as_a_first_guess(trained, method):
-    tuned = trained(method=method)
-    untested = Page(report(tuned.result)).text
-    assert "Accuracy on decided rows" in untested and "first guess" in untested
-    tested = score(torch_predictor(tuned.model), toy_rows(30, seed=1))
-    text = Page(report(replace(tuned.result, test=tested))).text
-    assert "Accuracy on decided rows" in text and "first guess" not in text
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -204,9 +195,7 @@ def test_hundreds_of_classes_keep_the_page_small():
 @pytest.mark.parametrize("task", TASKS)
 def test_the_learning_curve_rises_when_there_is_something_to_learn(trained, task):
     model = trained(task).result
-    (fewest, first), *_, (most, last) = LearningCurve.of(
-        model, model.fit.diagnostics, model.estimate
-    ).points
+    (fewest, first), *_, (most, last) = LearningCurve.of(model, model.estimate).points
     assert (fewest, most) == (11, 90)
     assert last > max(first, 0.8)
     both = branch_scores(model, model.fit.diagnostics, model.estimate.headline)["both"]
@@ -240,9 +229,7 @@ def test_random_labels_stay_at_chance(encoder, method):
     texts = [" ".join(rng.choice(FILLER, 8)) for _ in range(120)]
     data = LabelledTexts(texts, ["a", "b"] * 60, "classification", list(range(120)))
     model = train(data, Settings(method, encoder, word_size=16)).result
-    scores = [
-        value for _, value in LearningCurve.of(model, model.fit.diagnostics, model.estimate).points
-    ]
+    scores = [value for _, value in LearningCurve.of(model, model.estimate).points]
     assert max(*scores, *branch_scores(model, model.fit.diagnostics, "accuracy").values()) < 0.65
 
 
@@ -251,7 +238,7 @@ def test_many_rows_keep_one_layer(encoder, monkeypatch):
     features = train(
         toy_rows(30), Settings("frozen", encoder, use_cnn=False)
     ).result.fit.diagnostics.features
-    assert features.untyped_storage().nbytes() == 30 * 32 * 4
+    assert features.untyped_storage().nbytes() == (30 + 3) * 32 * 4  # with the names
 
 
 def test_train_and_evaluate_write_reports(cli, encoder, write_rows, tmp_path):
@@ -266,9 +253,11 @@ def test_train_and_evaluate_write_reports(cli, encoder, write_rows, tmp_path):
     assert "--overwrite" in cli("evaluate", model, test, "--report", report, code=2).err
 
 
-def test_the_table_of_thresholds_starts_from_the_headline_interval(trained):
+def test_the_table_of_thresholds_promises_what_a_target_precision_would(trained):
     estimate = trained().result.estimate
-    assert operating_points(estimate)[0].interval == estimate.interval()
+    for point in operating_points(estimate):
+        assert point.bound < point.accuracy
+        assert abstention_for(estimate, point.bound - 1e-9).coverage >= point.coverage
 
 
 def test_only_the_report_outside_the_folder_quotes_rows(cli, encoder, write_rows, tmp_path):

@@ -13,7 +13,7 @@ from transformers import AutoModel
 
 import hf_cat
 from hf_cat import BertWithDomainCNN, CatError, CatTrainer
-from hf_cat.estimation.scored import HEADLINE
+from hf_cat.estimation.wording import HEADLINE
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.training.architecture import Architecture
 from hf_cat.training.methods import METHODS, Method, end_to_end

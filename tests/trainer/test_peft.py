@@ -6,7 +6,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import AutoModel
 
 from hf_cat import CatError, CatTrainer
-from hf_cat.estimation.scored import HEADLINE
+from hf_cat.estimation.wording import HEADLINE
 from tests.trainer.helpers import (
     NO_CNN,
     dataset,

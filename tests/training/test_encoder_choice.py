@@ -9,7 +9,6 @@ import hf_cat
 from hf_cat import CatClassifier, CatError
 from hf_cat.estimation.scored import Scored
 from hf_cat.training.encoder_choice import LARGER_ENCODERS, _choice
-from hf_cat.training.methods import choose_method
 from hf_cat.training.settings import ENGLISH_ENCODER, Settings
 from recipes.tiny import toy_rows
 from tests.helpers import train
@@ -67,12 +66,6 @@ def test_choosing_among_useless_encoders_does_not_flatter():
         allowed.append(choice.allowed_for(trials[choice.encoder]).metrics["accuracy"])
     assert np.mean(naive) > 0.39
     assert np.mean(allowed) == pytest.approx(1 / 3, abs=0.025)
-
-
-def test_best_tunes_on_more_rows_than_auto():
-    rows = toy_rows(800)
-    methods = [choose_method(rows, Settings(preset=preset)) for preset in (None, "best")]
-    assert methods == ["frozen", "contrastive"]
 
 
 def test_what_needs_one_encoder_is_refused(write_rows):

@@ -4,15 +4,12 @@ import random
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
-import torch
 
 import hf_cat
 from hf_cat.estimation.scored import score
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.training import architecture
-from hf_cat.training.encoder import contrastive
 from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows
 from tests.helpers import train
@@ -48,31 +45,6 @@ def test_the_estimate_and_the_probabilities_hold_on_new_rows(encoder):
     low, high = trained.result.estimate.interval()
     assert low < tested.metrics["accuracy"] < high
     assert tested.scores.max(1).mean() == pytest.approx(tested.metrics["accuracy"], abs=0.07)
-
-
-@pytest.mark.parametrize("task", ["classification", "regression"])
-def test_an_out_of_fold_interval_is_wider_than_a_test_set_would_give(trained, task):
-    estimate = trained(task).result.estimate
-    widths = [np.ptp(x.interval()) for x in (estimate, replace(estimate, out_of_fold=False))]
-    assert 1.3 < widths[0] / widths[1] < 2
-    assert not trained(method="finetune").result.estimate.out_of_fold
-
-
-def test_the_contrastive_stage_keeps_half_of_its_change(encoder, monkeypatch):
-    def weight(method):
-        model = train(toy_rows(18), Settings(method, encoder, use_cnn=False)).model
-        return model.encoder.encoder.layer[0].output.dense.weight
-
-    start, halfway = weight("frozen"), weight("contrastive")
-    monkeypatch.setattr(contrastive, "KEPT_CHANGE", 1)
-    assert (halfway - start).abs().max() > 1e-4
-    torch.testing.assert_close(halfway, (start + weight("contrastive")) / 2, atol=1e-7, rtol=0)
-
-
-@pytest.mark.parametrize("method", ["frozen", "joint", "contrastive", "finetune"])
-def test_only_an_estimate_from_before_tuning_says_so(trained, method):
-    how = trained(method=method).result.estimate.how
-    assert how.startswith("before the encoder was tuned") == (method in ("joint", "contrastive"))
 
 
 def test_cross_validation_scores_every_row_and_leaves_the_same_model(encoder):

@@ -75,7 +75,7 @@ def test_a_full_disk_is_an_error_that_names_the_way_out(encoder, monkeypatch):
 )
 def test_scores_from_stored_states_are_those_of_forward(encoder, pooling, task, pairs, options):
     data, held = toy_rows(24, task, pairs=pairs), toy_rows(12, task, pairs=pairs, seed=1)
-    trained = fit(encoder, data, held, pooling=pooling, epochs=1, **options)
+    trained = fit(encoder, data, held, pooling=pooling, epochs=1, redact=False, **options)
     model, estimate = trained.model, trained.result.estimate
     batch = model.tokenizer(estimate.data.inputs, padding=True, return_tensors="pt")
     with torch.no_grad():

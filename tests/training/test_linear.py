@@ -20,7 +20,8 @@ def examples_of(targets, weights=None, task="classification"):
     rows = torch.arange(count)
     weights = torch.ones(count) if weights is None else weights
     sequences, sources = [(i,) for i in range(count)], np.full(count, "person")
-    return Examples(sequences, rows[:, None], targets, weights, rows, sources, rows, rows, task)
+    inputs, fair = rows[:, None], rows >= 0
+    return Examples(sequences, inputs, targets, weights, rows, sources, fair, rows, rows, task)
 
 
 @pytest.fixture(autouse=True)

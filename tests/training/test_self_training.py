@@ -71,13 +71,6 @@ def test_the_pool_helps_a_few_labels_and_enters_no_score(encoder, method):
     torch.testing.assert_close(off.model.state_dict(), alone.model.state_dict())
 
 
-def test_tuning_leaves_the_model_as_sure_of_the_pool_as_calibration_made_it(encoder):
-    data = Corpus(clustered_rows(18, seed=3), unlabelled=POOL.inputs)
-    trained = train(data, Settings("contrastive", encoder, use_cnn=False))
-    sure = np.mean([x["score"] for x in hf_cat.predict(trained, POOL.inputs)])
-    assert sure == pytest.approx(trained.result.fit.self_training.confidence, abs=0.02)
-
-
 def test_random_labels_get_no_flattering_estimate(encoder):
     rows = toy_rows(120, seed=4)
     rows = replace(rows, labels=np.random.default_rng(1).permutation(rows.labels).tolist())
@@ -193,13 +186,13 @@ def test_named_labels_that_no_row_has_yet_give_finite_scores(encoder):
 
 
 def test_the_pool_of_tokenized_rows_is_redacted(encoder):
-    few, secret = toy_rows(9), "write to marlena@okonkwo.example"
+    few, secret = toy_rows(9), "rain to marlena@okonkwo.example"
     model = BertWithDomainCNN.from_encoder(encoder, labels=few.labels, filter_sizes=[])
     ids = model.tokenizer(few.inputs)["input_ids"]
     truth = to_truth(few.labels, few.task, model.config.labels)
     rows = TokenizedTexts(few.inputs, few.labels, few.task, few.rows, token_ids=ids, truth=truth)
     job = job_for(model, Corpus(rows, unlabelled=[secret, *POOL.inputs]), Settings("frozen"))
-    assert pickle.loads(pickle.dumps(job.corpus)).redact([secret]) == ["write to name@example.com"]
+    assert pickle.loads(pickle.dumps(job.corpus)).redact([secret]) == ["rain to name@example.com"]
 
 
 def test_named_classes_keep_scikit_learns_order_and_the_types_of_y(encoder):

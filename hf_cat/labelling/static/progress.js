@@ -13,9 +13,9 @@ const VERDICTS = {
 
 export async function progressScreen(main, signal) {
   async function draw() {
-    const { estimates, confusions, verdict } = await request("GET", "progress");
+    const progress = await request("GET", "progress");
+    const { confusions, metric, verdict } = progress;
     if (signal.aborted) return;
-    const metric = state.multiLabel ? "F1" : "accuracy";
     const most = Math.max(1, ...state.classes.map((one) => one.rows));
     const classes = state.classes.toSorted((a, b) => a.rows - b.rows);
     const table = (rows, nothing) =>
@@ -31,7 +31,7 @@ export async function progressScreen(main, signal) {
     fill(
       main,
       html("h1", {}, VERDICTS[verdict]),
-      section(`Estimated ${metric}`, describe(estimates, metric)),
+      section(`Estimated ${metric}`, describe(progress)),
       html(
         "div",
         { class: "columns" },
@@ -47,18 +47,21 @@ export async function progressScreen(main, signal) {
   await draw();
 }
 
-function describe(estimates, metric) {
+function describe({ estimates, missingRandomRows, metric, floor }) {
   const last = estimates.at(-1);
+  if (missingRandomRows) {
+    const needed = count(missingRandomRows, "more random row");
+    return empty(`An estimate needs ${needed}. They come up among the texts as you label.`);
+  }
   if (!last) return empty("An estimate needs at least 10 answers, and two rows of most classes.");
   const figure = html("strong", { class: "figure" }, percent(last.value));
   const interval = ` with a 95% interval from ${percent(last.low)} to ${percent(last.high)}`;
-  const source = last.is_fair
-    ? "From rows that were not picked on purpose, each scored by a model that did not train on it."
-    : "Until 30 rows have been picked at random, this counts the hard rows that the model picked too, and so is biased.";
+  const source =
+    "From rows that were not picked on purpose, each scored by a model that did not train on it.";
   return [
     html("p", {}, figure, interval),
     chart(estimates, metric),
-    muted(source, " The full model is often better than this quick one."),
+    muted(source, " The full model is often better than this quick one. ", floor),
   ];
 }
 
@@ -69,9 +72,7 @@ function chart(estimates, metric) {
   const ticks = Array.from({ length: Math.ceil(last.labels / step) + 1 }, (_, i) => i * step);
   const x = (labels) => left + (labels / ticks.at(-1)) * (width - left - 2 * pad);
   const y = (share) => pad + (1 - share) * (height - bottom - pad);
-  const points = (part, name) => part.map((one) => `${x(one.labels)},${y(one[name])}`);
-  // The two kinds of estimate measure different things, so no line joins them.
-  const parts = [0, 1].map((isFair) => estimates.filter((one) => one.is_fair === isFair));
+  const points = (name) => estimates.map((one) => `${x(one.labels)},${y(one[name])}`);
   return svg(
     "svg",
     {
@@ -85,15 +86,8 @@ function chart(estimates, metric) {
     ]),
     ticks.map((tick) => svg("text", { x: x(tick), y: y(0) + 17, "text-anchor": "middle" }, tick)),
     svg("text", { x: x(ticks.at(-1) / 2), y: height - 4, "text-anchor": "middle" }, "Labels spent"),
-    parts.map((part, isFair) => [
-      svg("polygon", {
-        points: [...points(part, "low"), ...points(part, "high").reverse()].join(" "),
-      }),
-      svg("polyline", {
-        points: points(part, "value").join(" "),
-        "stroke-dasharray": !isFair && "4 4",
-      }),
-    ]),
+    svg("polygon", { points: [...points("low"), ...points("high").reverse()].join(" ") }),
+    svg("polyline", { points: points("value").join(" ") }),
     svg("circle", { cx: x(last.labels), cy: y(last.value), r: 4 }),
   );
 }

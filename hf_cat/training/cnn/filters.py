@@ -77,14 +77,11 @@ def fit_cnn_out_of_fold(
 def _fit_filters(model: BertWithDomainCNN, examples: Examples, settings: Settings) -> FittedCNN:
     """Train a CNN on all the examples, and one more without each fold."""
     folds = examples.folds(settings.seed, FOLDS)
-    batches = math.ceil(len(examples) / min(BATCH_SIZE, max(12, len(examples) // 8)))
-    epochs = min(10, max(3, math.ceil(STEPS / batches)))
-    epochs = min(epochs, math.ceil(MAX_STEPS / batches))
 
     def train_without(fold: int) -> tuple[Tensor, CNNClassifier | None]:
-        kept = examples.select(folds != fold)
         # Each takes as many steps, or the folds' CNNs would be less sure than the final one.
-        loop = _loop(model, epochs, LEARNING_RATE, math.ceil(len(kept) / batches))
+        kept = examples.select(folds != fold)
+        loop = _short_loop(model, kept, steps_as_for=len(examples))
         with seeded(settings.seed + fold + 1):
             network = CNNClassifier(model, settings.static_word_vectors)
             loop.train(network, kept)
@@ -99,15 +96,37 @@ def _fit_filters(model: BertWithDomainCNN, examples: Examples, settings: Setting
     held_out = torch.zeros_like(examples.targets)
     for fold, (logits, _) in enumerate(parts):
         held_out[folds == fold] = logits
+    return _as_fitted(model, final, examples, held_out)
 
+
+def fit_filters_once(model: BertWithDomainCNN, examples: Examples, settings: Settings) -> FittedCNN:
+    """With no held-out outputs. One seed gives one start, so that such CNNs can be averaged."""
+    with seeded(settings.seed):
+        network = CNNClassifier(model, settings.static_word_vectors)
+        _short_loop(model, examples, steps_as_for=len(examples)).train(network, examples)
+    return from_main(_as_fitted(model, network.cpu(), examples, torch.empty(0)))
+
+
+def _as_fitted(
+    model: BertWithDomainCNN, network: CNNClassifier, examples: Examples, held_out: Tensor
+) -> FittedCNN:
     sample = examples.sequences_of(torch.arange(0, len(examples), math.ceil(len(examples) / 128)))
-    vectors = convolve(model, sample, final.cnn.to(model.device))
-    lengths = compare(vectors.unflatten(0, (-1, model.config.sides)), model.config).norm(dim=1)
-    alpha = CNN_LENGTH / max(float(lengths.mean()), 1e-3)
-    weight, bias = final.head.weight.detach().T / alpha, final.head.bias.detach()
+    vectors = convolve(model, sample, network.cnn.to(model.device))
+    alpha = alpha_for(compare(vectors.unflatten(0, (-1, model.config.sides)), model.config))
+    weight, bias = network.head.weight.detach().T / alpha, network.head.bias.detach()
     columns = slice(model.encoder_width, model.encoder_width + len(weight))
     candidate = Candidate(columns, weight, bias, held_out)
-    return FittedCNN(final.cnn.cpu().state_dict(), {"cnn": candidate}, alpha)
+    return FittedCNN(network.cnn.cpu().state_dict(), {"cnn": candidate}, alpha)
+
+
+def alpha_for(features: Tensor) -> float:
+    return CNN_LENGTH / max(float(features.norm(dim=1).mean()), 1e-3)
+
+
+def _short_loop(model: BertWithDomainCNN, examples: Examples, steps_as_for: int) -> AdamLoop:
+    batches = math.ceil(steps_as_for / min(BATCH_SIZE, max(12, steps_as_for // 8)))
+    epochs = min(10, max(3, math.ceil(STEPS / batches)), math.ceil(MAX_STEPS / batches))
+    return _loop(model, epochs, LEARNING_RATE, math.ceil(len(examples) / batches))
 
 
 def fit_cnn_on_dev(

@@ -15,6 +15,7 @@ from hf_cat.data.labelled import Input, check_size, halves
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.data.splitting import Splitter
 from hf_cat.errors import CatError
+from hf_cat.estimation.thresholds import mean_loss_bound, precision_bound
 from hf_cat.features.branches import convolve, encode, encode_cached, model_outputs
 from hf_cat.inference.scores import confidence_of, decide, to_scores
 from hf_cat.inference.tokenization import tokenize
@@ -35,6 +36,7 @@ MAX_CACHED_TEXTS = 20_000  # more would push everything else out of the cache
 HELD_BACK, MAX_HELD_BACK = 0.1, 2000
 TIMED_TEXTS = 128
 CHUNK = 2048
+MAX_CALIBRATION_ERROR = 0.1  # of a teacher whose scores are taken at their word
 logger = logging.getLogger(__name__)
 
 
@@ -62,7 +64,7 @@ def distill(
     max_loss: float | None,
     settings: Settings,
 ) -> Distilled:
-    """With `max_loss`, the result is a cascade that is expected to lose that much accuracy."""
+    """With `max_loss`, the result is a cascade that loses at most that accuracy, 9 times in 10."""
     texts, config = (
         in_stable_order([x for x in inputs if all(halves(x))], MAX_TEXTS),
         teacher.config,
@@ -143,18 +145,26 @@ def _answered(
 def _threshold(
     wanted: np.ndarray, found: np.ndarray, max_loss: float, teacher: BertWithDomainCNN
 ) -> tuple[float, np.ndarray]:
-    """The lowest that loses no more than this, and the rows below it.
-
-    No label is needed: the teacher's calibrated scores say how likely each answer is to be right.
-    """
+    """The lowest whose loss is bounded by this, and the rows below it."""
     task, thresholds = teacher.config.task, teacher.config.thresholds
     given, sure = decide(found, task, thresholds), confidence_of(found, task, thresholds)
-    chances = (
-        wanted[given] if task == "classification" else np.where(given, wanted, 1 - wanted).prod(1)
-    )
     order = np.argsort(-sure, kind="stable")
-    losses = (confidence_of(wanted, task, thresholds) - chances).clip(min=0)[order].cumsum()
-    answered = int((losses <= max_loss * len(sure)).sum())
+    if teacher.config.training_summary.get("metrics", {}).get("ece", 1) <= MAX_CALIBRATION_ERROR:
+        # No label is needed: the teacher's scores say how likely each answer is to be right.
+        chances = np.where(given, wanted, 1 - wanted).prod(1)
+        chances = wanted[given] if task == "classification" else chances
+        losses = (confidence_of(wanted, task, thresholds) - chances).clip(min=0)[order]
+        bounds = mean_loss_bound(losses)
+    else:  # its scores promise nothing, so every disagreement may be a loss
+        differ = (given != decide(wanted, task, thresholds)).any(1)[order].cumsum()
+        bounds = 1 - precision_bound(len(sure) - differ, len(sure))
+    if not (answered := int((bounds <= max_loss).sum())):
+        logger.warning(
+            "%s held-back texts cannot show a loss as small as %g, so the encoder answers nearly "
+            "every row. Give more texts, or raise --max-loss.",
+            f"{len(sure):,}",
+            max_loss,
+        )
     # Midway between two rows, so that rounding moves neither across.
     threshold = float(np.r_[1.0, sure[order], 0.0][answered : answered + 2].mean())
     return threshold, sure < threshold

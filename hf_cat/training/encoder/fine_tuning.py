@@ -4,8 +4,8 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -63,7 +63,7 @@ def fine_tune(
             _arguments(model, settings, folder or scratch, start_competes and last is None),
             data_collator=partial(_collate, pad_id=config.pad_token_id),
             train_dataset=trainer_rows(train, config),
-            eval_dataset=held,
+            eval_dataset=held or None,
             compute_metrics=partial(_calibrated_loss, validation, held, config.task),
             callbacks=[QuietProgress()],
         )
@@ -176,7 +176,9 @@ def trainable(model: BertWithDomainCNN, settings: Settings) -> Iterator[None]:
             for parameter in module.parameters(recurse=False):
                 parameter.requires_grad_(is_norm)
     if not settings.lora_rank:
-        with fixed_token_vectors(model) if settings.redacts else nullcontext():
+        # Beside the published encoder's, token vectors that moved would list every training token.
+        table = model.get_input_embeddings()
+        with fixed(table.parameters() if table and settings.redacts else ()):
             yield
         return
     from peft import LoraConfig, get_peft_model
@@ -200,10 +202,8 @@ def trainable(model: BertWithDomainCNN, settings: Settings) -> Iterator[None]:
 
 
 @contextmanager
-def fixed_token_vectors(model: BertWithDomainCNN) -> Iterator[None]:
-    """Beside the published encoder's, the vectors that moved would list every training token."""
-    table = model.get_input_embeddings()
-    trained = [p for p in table.parameters() if p.requires_grad] if table else []
+def fixed(parameters: Iterable[nn.Parameter]) -> Iterator[None]:
+    trained = [p for p in parameters if p.requires_grad]
     for parameter in trained:
         parameter.requires_grad_(False)
     try:

@@ -5,9 +5,10 @@ always prefer the start. Tuned weights are therefore judged at their own best te
 With no validation examples, both stages leave the model as it is.
 """
 
+import torch
 from torch import Tensor
 
-from hf_cat.estimation.calibration import calibrated_losses, fit_temperature
+from hf_cat.estimation.calibration import blend_out_of_fold, calibrated_losses, fit_temperature
 from hf_cat.features.branches import model_outputs
 from hf_cat.features.processes import from_main
 from hf_cat.model import BertWithDomainCNN
@@ -55,8 +56,10 @@ def calibrate(model: BertWithDomainCNN, validation: Examples) -> FittedHead:
     blend = from_main(fit_temperature(logits, validation.targets, validation.weights, task))
     weights["linear.weight"] *= float(blend.weights)
     weights["linear.bias"].mul_(float(blend.weights)).add_(blend.bias)
-    logits, how = blend(logits[..., None]), "on validation rows, which also chose the epoch"
-    held_out = HeldOut.of(validation, logits, how)
+    if task != "regression":
+        fitted_to = logits[..., None], torch.ones(1), validation.targets, validation.weights, task
+        logits = from_main(blend_out_of_fold(*fitted_to, validation.folds(seed=0)))
+    held_out = HeldOut.of(validation, logits, "on validation rows, which also chose the epoch")
     return FittedHead(weights, config.alpha, held_out)
 
 

@@ -18,7 +18,7 @@ RIDGES = ("last layer", "all layers", "cosines")
 @dataclass(frozen=True)
 class Diagnostics:
     examples: Examples
-    features: Tensor  # that the best ridge candidate reads: [examples, features]
+    features: Tensor | None  # that the best ridge candidate reads, unless they have seen the labels
     ridge: Tensor  # and its leave-one-out outputs
     branches: dict[str, Tensor]  # out-of-fold logits of "encoder", "cnn" and "both", if both exist
 
@@ -42,7 +42,7 @@ class Diagnostics:
         ]
         best = candidates[max(ridges, key=weights.__getitem__)]
         branches = {}
-        if own := [name for name in ("cnn", "n-grams") if name in candidates]:
+        if own := [name for name in ("cnn", "tuned cnn", "n-grams") if name in candidates]:
             cnn = torch.stack([candidates[x].held_out for x in own], 2) @ torch.tensor(
                 [weights[x] for x in own]
             )

@@ -5,6 +5,8 @@ classes, and a CNN that has memorised its rows would mislead a head that was fit
 """
 
 import math
+from collections.abc import Mapping
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -27,6 +29,7 @@ PRIOR = {
     "n-grams": 0.2,
     "last layer": 0.15,
     "cnn": 0.05,
+    "tuned cnn": 0.05,
 }
 MEANS_STRETCH = 16  # from nearness among unit-length rows to logits
 
@@ -37,8 +40,12 @@ def fit_head_out_of_fold(
     examples: Examples,
     config: BertWithDomainCNNConfig,
     seed: int,
+    held_out: Mapping[str, Tensor] | None = None,
 ) -> tuple[FittedHead, Diagnostics | None]:
-    """`features` are the encoder's, [examples, layers, features of a layer], if it is on."""
+    """`features` are the encoder's, [examples, layers, features of a layer], if it is on.
+
+    :param held_out: The candidates' true held-out outputs, if the features have seen the labels.
+    """
     task, candidates = config.task, {}
     mean, scale = torch.zeros(0), torch.ones(0)
     if features is not None:
@@ -50,6 +57,8 @@ def fit_head_out_of_fold(
         candidates |= cnn.candidates
         size = config.num_filters * len(config.filter_sizes) + config.ngram_size
         cnn_width = compared_size(size, config)
+    for name, outputs in (held_out or {}).items():
+        candidates[name] = replace(candidates[name], held_out=outputs)
     mean = torch.cat([mean.flatten(), torch.zeros(cnn_width)])
     scale = torch.cat([scale.flatten(), torch.ones(cnn_width)])
 
@@ -69,7 +78,7 @@ def fit_head_out_of_fold(
     head = FittedHead(
         from_main(weights),
         cnn.alpha if cnn else config.alpha,
-        HeldOut.of(examples, logits, "out of fold on the training rows", out_of_fold=True),
+        HeldOut.of(examples, logits, "out of fold on the training rows"),
         blend={name: round(part, 3) for name, part in zip(candidates, parts, strict=True)},
     )
     if features is None:

@@ -1,27 +1,20 @@
 """The stages that put a self-trained classifier into the model's head."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hf_cat.data.provenance import LabelSource
-from hf_cat.estimation.calibration import (
-    UNCALIBRATED_SPREAD,
-    Blend,
-    blend_out_of_fold,
-    fit_blend,
-    mean_confidence,
-    sharpening_factor,
-)
+from hf_cat.data.provenance import LabelSource, Provenance
+from hf_cat.estimation.calibration import UNCALIBRATED_SPREAD, Blend, blend_out_of_fold, fit_blend
 from hf_cat.estimation.fitting import out_of_fold
 from hf_cat.features.processes import from_main
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.examples import Examples
 from hf_cat.training.job import Job
-from hf_cat.training.results import FittedHead, HeldOut, SelfTraining, Weights
+from hf_cat.training.results import Fit, FittedHead, HeldOut, SelfTraining, Weights
 from hf_cat.training.self_training.learner import Linear, SelfTrainer, spread
 
 PRIOR_MIXING_WEIGHT = 0.7  # which prevails while the labelled rows are too few to judge
@@ -51,6 +44,13 @@ class Vectors:
         return cls(pool[:0] if features is None else features, pool, names)
 
 
+class Moved(NamedTuple):
+    """The last layer's vectors after tuning."""
+
+    held_out: Tensor  # each example's from a copy that never saw it, less that copy's mean
+    mean: Tensor  # of the examples', in the final encoder
+
+
 def with_every_class(job: Job) -> Job:
     """A class with no example starts from its name, and from the texts that the name finds."""
     is_bare = ~job.train.targets.any(0)
@@ -68,42 +68,40 @@ def with_every_class(job: Job) -> Job:
     return replace(job, train=replace(train, weights=train.weights.where(train.has_row, raised)))
 
 
-def self_train(
-    head: FittedHead, examples: Examples, vectors: Vectors, seed: int
-) -> tuple[FittedHead, SelfTraining]:
-    """Blend the head with a self-trained classifier, as far as that does well out of fold."""
-    fit, folds = _Fitter(examples, vectors), examples.folds(seed)
-    held_out = out_of_fold(folds, lambda held: fit(without=held)(vectors.examples[held, -1]))
-    size = spread(_encoder_logits(head.weights, vectors.pool))
+def with_self_training(
+    fit: Fit, job: Job, vectors: Vectors | None, moved: Moved | None = None
+) -> Fit:
+    """Blend the head with a self-trained classifier, as far as that does well out of fold.
+
+    That learns from the frozen `vectors`, so that no tuned copy of the encoder need read the pool.
+    """
+    if vectors is None or fit.head is None:
+        return fit
+    examples, head, frozen = job.train, fit.head, vectors.examples[:, -1]
+    fitter, folds, mean = (
+        _Fitter(examples, vectors),
+        examples.folds(job.settings.seed),
+        frozen.mean(0),
+    )
+    moved = moved or Moved(frozen - mean, mean)
+    held_out = out_of_fold(folds, lambda held: fitter(without=held)(moved.held_out[held] + mean))
+    own, other = (logits[examples.has_row] for logits in (head.held_out.logits, held_out))
+    size = spread(own) / spread(other)
     outputs = torch.stack([head.held_out.logits, size * held_out], dim=2)
     prior = torch.tensor([1 - PRIOR_MIXING_WEIGHT, PRIOR_MIXING_WEIGHT])
-    weights = examples.calibration_weights * examples.has_row
-    fitted_to = outputs, prior, examples.targets, weights, examples.task
+    fitted_to = outputs, prior, examples.targets, examples.calibration_weights, examples.task
     blend = from_main(fit_blend(*fitted_to))
     mixing_weight = float(blend.weights[1] / blend.weights.sum())
     if mixing_weight < MIN_MIXING_WEIGHT:
-        return head, SelfTraining(len(vectors.pool), 0.0)
+        return replace(fit, self_training=SelfTraining(len(vectors.pool), 0.0))
 
-    logits = from_main(blend_out_of_fold(*fitted_to, folds))
-    blended = _blended(head.weights, fit(), blend, size, vectors.pool)
+    logits, linear = from_main(blend_out_of_fold(*fitted_to, folds)), fitter()
+    linear = Linear(linear.weight, linear(mean - moved.mean))
+    blended = _blended(head.weights, linear, blend, size, vectors.pool)
     head = replace(head, weights=blended, held_out=replace(head.held_out, logits=logits))
-    confidence = mean_confidence(_encoder_logits(blended, vectors.pool))
-    return head, SelfTraining(len(vectors.pool), mixing_weight, confidence)
-
-
-def self_train_again(
-    head: FittedHead, examples: Examples, vectors: Vectors, before: SelfTraining
-) -> FittedHead:
-    """For an encoder that has trained on the examples, which can then no longer judge.
-
-    Nor can they calibrate, so the head is made at least as sure of the pool as it was before.
-    """
-    own = before.mixing_weight
-    blend = Blend(torch.tensor([1 - own, own]), torch.zeros(examples.targets.shape[1]))
-    size = spread(_encoder_logits(head.weights, vectors.pool))
-    weights = _blended(head.weights, _Fitter(examples, vectors)(), blend, size, vectors.pool)
-    factor = sharpening_factor(_encoder_logits(weights, vectors.pool), before.confidence)
-    return replace(head, weights=weights).scaled(from_main(factor))
+    head.load_into(job.model)
+    found = SelfTraining(len(vectors.pool), mixing_weight)
+    return replace(fit, held_out=head.held_out, head=head, self_training=found)
 
 
 def fit_head_to_names(
@@ -150,7 +148,7 @@ def _first_rows(job: Job, is_bare: Tensor) -> Examples:
         [job.pool.sequences[i] for i in rows.tolist()],
         torch.eye(len(is_bare))[labels[rows]].numpy(),
         job.model.config,
-        sources=[LabelSource.MODEL] * len(rows),
+        provenance=[Provenance(LabelSource.MODEL)] * len(rows),
     )
 
 
@@ -169,12 +167,6 @@ class _Fitter:
         targets = functional.pad(targets[self.is_text], (0, 0, 0, self.pool_size))
         is_free = torch.arange(len(targets)) >= len(targets) - self.pool_size
         return self.trainer.fit(targets, is_free)
-
-
-def _encoder_logits(head: Weights, features: Tensor) -> Tensor:
-    flat = features.flatten(1)
-    weight = head["linear.weight"][:, : flat.shape[1]] * head["scale"][: flat.shape[1]]
-    return flat @ weight.T - weight @ head["mean"][: flat.shape[1]] + head["linear.bias"]
 
 
 def _blended(head: Weights, linear: Linear, blend: Blend, size: float, pool: Tensor) -> Weights:

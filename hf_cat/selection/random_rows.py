@@ -1,0 +1,37 @@
+"""The random rows, from which alone a model of picked rows can be scored."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from hashlib import sha256
+
+from hf_cat.data.labelled import Input
+from hf_cat.data.provenance import MIN_FAIR_ROWS, Selection
+
+EARLY_SHARE, LATER_SHARE = 0.3, 0.2  # of the questions. The first gives an estimate by 100 labels
+
+
+def is_reserved(item: Input) -> bool:
+    """A quarter of the texts are never picked on purpose, and so stay a fair sample to draw from.
+
+    Drawing from what the picker has left would give too few of the hard ones.
+    """
+    return _digest(item)[0] % 4 == 0
+
+
+def in_random_order(inputs: Iterable[Input], seed: int) -> list[Input]:
+    """The reserved ones first. It goes by the text alone, so a later run continues the sample."""
+    return sorted(inputs, key=lambda item: (not is_reserved(item), _digest((seed, item))))
+
+
+def random_rows_due(asked: Iterable[str], count: int) -> int:
+    """How many of the next `count` questions are random, given how earlier rows were picked."""
+    earlier = Counter(asked)
+    total = earlier[Selection.AT_RANDOM] + earlier[Selection.BY_MODEL] + count
+    wanted = max(min(EARLY_SHARE * total, MIN_FAIR_ROWS), LATER_SHARE * total)
+    due = math.floor(round(wanted, 6)) - earlier[Selection.AT_RANDOM]
+    return min(max(due, 0), math.ceil(count / 2))
+
+
+def _digest(value: object) -> bytes:
+    return sha256(ascii(value).encode()).digest()

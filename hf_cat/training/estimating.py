@@ -1,0 +1,64 @@
+"""The estimate of how good a trained model is. A method only hands over its held-out outputs."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from hf_cat.data.labelled import LabelledTexts
+from hf_cat.estimation.fitting import out_of_fold
+from hf_cat.estimation.scored import Scored
+from hf_cat.inference.scores import to_scores
+from hf_cat.inference.torch_backend import torch_predictor
+from hf_cat.training.job import Job
+from hf_cat.training.methods import METHODS
+from hf_cat.training.preparing import prepare_job
+from hf_cat.training.results import HeldOut
+
+
+def estimate_of(job: Job, held_out: HeldOut) -> Scored | None:
+    """None where the rows allow none."""
+    corpus, examples = job.corpus, held_out.examples
+    if job.train.task == "classification" and len(corpus.labelled.class_counts) < 2:
+        return None  # a model that always gave that one class would score 100%
+    if examples.split == "validation" and corpus.validation and not job.settings.cross_validate:
+        return _scored(job, held_out, corpus.validation)
+    if not (examples and job.train.splitter.can_hold_out):
+        return None
+    if job.settings.cross_validate:
+        return cross_fit(job)
+    return _scored(job, held_out, corpus.labelled) if examples.split == "train" else None
+
+
+def cross_fit(job: Job) -> Scored:
+    """Score each row with a model for which the whole method ran again without it."""
+    config, rows = job.model.config, job.corpus.labelled
+    settings = replace(job.settings, checkpoints=None)
+    folds = job.train.folds(settings.seed)[job.train.of_row]
+
+    thresholds = np.full((len(rows), config.num_labels), 0.5)
+
+    def predict(held: torch.Tensor) -> torch.Tensor:
+        corpus = replace(job.corpus, labelled=rows.where(~held), compared_characters=0)
+        part = prepare_job(corpus, settings, config.classes)
+        METHODS[settings.method].fit(part)
+        thresholds[held.numpy()] = part.model.config.thresholds or 0.5
+        return torch.from_numpy(torch_predictor(part.model).scores(rows.where(held).inputs))
+
+    scores = out_of_fold(folds, predict).numpy()
+    how = f"by {len(folds.unique())}-fold cross-validation of every stage"
+    groups = job.train.groups[job.train.of_row].numpy()
+    return Scored(rows, scores, config.labels, thresholds, how, groups)
+
+
+def _scored(job: Job, held_out: HeldOut, source: LabelledTexts) -> Scored:
+    examples, by_fold = held_out.examples, held_out.fold_thresholds
+    logits = examples.in_label_units(held_out.logits.double()[examples.of_row])
+    return Scored(
+        source.select(examples.rows.tolist()),
+        to_scores(logits, source.task),
+        job.model.config.labels,
+        held_out.thresholds if by_fold is None else by_fold[examples.of_row.numpy()],
+        held_out.how,
+        examples.groups[examples.of_row].numpy(),
+    )
