@@ -30,7 +30,7 @@ def method_flags(
         str | None, typer.Option(help="A folder to save epochs in and resume from.")
     ] = None,
     target_precision: Annotated[
-        float | None, typer.Option(help="Save the score from which this share of answers is right.")
+        float | None, typer.Option(help="Save a score from which this share of answers is right.")
     ] = None,
     self_training: Annotated[bool, typer.Option(help="Learn from the unlabelled rows too.")] = True,
 ) -> None:

@@ -37,7 +37,7 @@ def _majority_class(scored: "Scored") -> str | None:
     # A model that guesses is above the majority's share half the time.
     if len(counts) < 2 or scored.interval("accuracy")[0] > share or finds_rare:
         return None
-    verb = "may be" if scored.right.sum() > counts[common] else "is"
+    verb = "may be" if scored.is_floor or scored.right.sum() > counts[common] else "is"
     baseline = f"always answering {common!r} gets {figure(share)}"
     return f"{verb} no better than the majority class: {baseline}"
 

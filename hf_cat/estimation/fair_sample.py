@@ -1,13 +1,14 @@
 """Rows that were picked on purpose, or that a model labelled, would bias an estimate."""
 
 from dataclasses import replace
-from statistics import median
+from statistics import fmean
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.data.provenance import LabelSource, missing_fair_rows
+from hf_cat.data.provenance import LabelSource, Selection, missing_fair_rows
 from hf_cat.estimation.scored import Scored
 
-MAX_ROWS_A_CLASS_FOR_FLOOR = 3
+MAX_ROWS_A_CLASS_FOR_FLOOR = 8
+MIN_EVENNESS = 0.6  # the smallest class, beside the mean one
 
 
 def on_fair_sample(scored: Scored, training_rows: LabelledTexts) -> Scored | None:
@@ -18,9 +19,21 @@ def on_fair_sample(scored: Scored, training_rows: LabelledTexts) -> Scored | Non
     if len(fair) < len(scored.data):
         how = f"{scored.how}, leaving out those that were {_unfair(scored.data)}"
         scored = replace(scored.select(fair), how=how)
-    counts = training_rows.class_counts.values()
-    is_floor = scored.task == "classification" and median(counts) <= MAX_ROWS_A_CLASS_FOR_FLOOR
-    return replace(scored, is_floor=is_floor)
+    return replace(scored, is_floor=_has_few_of_each_class(training_rows))
+
+
+def _has_few_of_each_class(rows: LabelledTexts) -> bool:
+    """Then a held-out row meets a smaller class than a new text will.
+
+    Among random rows it does not, since a row more often comes from a class that got many.
+    """
+    if rows.task != "classification" or Selection.AT_RANDOM in {
+        x.selection for x in rows.provenance
+    }:
+        return False
+    counts = rows.class_counts.values()
+    is_even = min(counts) >= max(2, MIN_EVENNESS * fmean(counts)) or max(counts) == 1
+    return is_even and fmean(counts) <= MAX_ROWS_A_CLASS_FOR_FLOOR
 
 
 def note_on_missing_rows(rows: LabelledTexts) -> str:

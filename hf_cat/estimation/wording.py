@@ -31,8 +31,8 @@ METRICS = {
 }
 
 FLOOR = (
-    "The estimate is a floor, and the model is probably better: most classes have three rows or "
-    "fewer, so a held-out row takes much of its class with it."
+    "The estimate is a floor, and the model is probably better: each class has only a few rows, "
+    "so a held-out row takes much of its class with it."
 )
 
 

@@ -1,8 +1,7 @@
 """The tables of docs/benchmarks.md that compare hf_cat with its peers."""
 
-import math
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 
 from recipes.benchmark.samples import DATA_SETS, SIZES
 from recipes.benchmark.saved import (
@@ -78,37 +77,6 @@ def branch(results: Path) -> list[str]:
         f"On {data}, release 0.1.0 scores {before[data]:.1%}, against {now[data]:.1%}."
         for data in now
     ]
-
-
-def agrees(cell: Cell) -> bool:
-    """Whether Newcombe's 95% interval for the estimate less the test score includes zero."""
-    from hf_cat.estimation.scored import wilson_interval
-
-    estimate, test = cell["estimate"], cell["score"]
-    towards = int(test > estimate)
-    test_end = wilson_interval(test, cell["test_rows"])[1 - towards]
-    return abs(test - estimate) <= math.hypot(cell["interval"][towards] - estimate, test_end - test)
-
-
-def honesty(results: Path) -> str:
-    """How the probabilities, and the accuracy that `train` estimates, hold on the test rows."""
-    rows = []
-    for size in SIZES:
-        for method in ("auto", "best"):
-            if cells := [x for x in measured(results, method, size).values() if "ece" in x]:
-                errors = [100 * (cell["estimate"] - cell["score"]) for cell in cells]
-                rows.append(
-                    [
-                        TITLES[size],
-                        NAMES[method],
-                        f"{mean(cell['ece'] for cell in cells):.3f}",
-                        f"{mean(errors):+z.1f}",
-                        f"{mean(map(abs, errors)):.1f}",
-                        f"{sum(map(agrees, cells))} of {len(cells)}",
-                    ]
-                )
-    columns = ["Calibration error", "Estimate's bias", "Its mean error", "Agrees with the test"]
-    return markdown(["Size", "Ours", *columns], rows)
 
 
 def encoders(results: Path) -> str:

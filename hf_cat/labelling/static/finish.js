@@ -106,8 +106,12 @@ export async function finishScreen(main, signal) {
   draw(status);
 }
 
-function describe({ rows, metrics, intervals, scored }, folder) {
-  const [metric, name] = state.multiLabel ? ["f1_micro", "F1"] : ["accuracy", "accuracy"];
+const METRIC_NAMES = { accuracy: "accuracy", f1_micro: "micro-F1", f1_macro: "macro-F1" };
+
+function describe({ rows, metrics, intervals, scored, is_floor: isFloor }, folder) {
+  // Only the metric that `train` leads with has an interval.
+  const [metric] = Object.keys(intervals ?? { [state.multiLabel ? "f1_micro" : "accuracy"]: null });
+  const name = `${METRIC_NAMES[metric]}${isFloor ? " or better" : ""}`;
   const interval = intervals?.[metric]?.map(percent).join(" to ");
   const estimate = metrics && [
     html("strong", { class: "figure" }, percent(metrics[metric])),
@@ -115,7 +119,7 @@ function describe({ rows, metrics, intervals, scored }, folder) {
     interval && `, with a 95% interval from ${interval}`,
   ];
   return [
-    html("p", {}, estimate || "There are too few answers to estimate how good it is."),
+    html("p", {}, estimate || "Too few random rows have an answer to estimate how good it is."),
     muted(
       metrics && `Measured ${scored}. `,
       `Trained on ${count(rows, "labelled row")}, and saved in ${folder}.`,

@@ -71,10 +71,8 @@ def notes_on_self_training(
     if found.rows < given:
         rows = f"{found.rows:,} of the {rows}"
     if counts and found.mixing_weight:
-        yield (
-            f"Self-trained on {rows}. Judged out of fold on the labelled rows, self-training has "
-            f"a weight of {found.mixing_weight:.2f} in the final model."
-        )
+        weight = f"{found.mixing_weight:.2f}"
+        yield f"Self-trained on {rows}. Self-training has a weight of {weight} in the final model."
     elif counts:
         yield f"Self-training on {rows} did not help out of fold, so it is not used."
     else:

@@ -8,7 +8,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from hf_cat.data.provenance import LabelSource, Provenance
-from hf_cat.estimation.calibration import UNCALIBRATED_SPREAD, Blend, blend_out_of_fold, fit_blend
+from hf_cat.estimation.calibration import (
+    UNCALIBRATED_SPREAD,
+    Blend,
+    blend_out_of_fold,
+    fit_blend,
+    fit_temperature,
+)
 from hf_cat.estimation.fitting import out_of_fold
 from hf_cat.features.processes import from_main
 from hf_cat.model import BertWithDomainCNN
@@ -17,8 +23,8 @@ from hf_cat.training.job import Job
 from hf_cat.training.results import Fit, FittedHead, HeldOut, SelfTraining, Weights
 from hf_cat.training.self_training.learner import Linear, SelfTrainer, spread
 
-PRIOR_MIXING_WEIGHT = 0.7  # which prevails while the labelled rows are too few to judge
-MIN_MIXING_WEIGHT = 0.35
+MIN_PRIOR_WEIGHT, MAX_PRIOR_WEIGHT = 0.3, 0.7  # of self-training, in the blend
+FEW_ROWS_A_CLASS = 4
 MIN_ALIKE_COSINE = 0.5
 MIN_FIRST_ROWS, MAX_FIRST_ROWS = 4, 20
 TYPICAL_TEXTS = 3
@@ -77,31 +83,44 @@ def with_self_training(
     """
     if vectors is None or fit.head is None:
         return fit
-    examples, head, frozen = job.train, fit.head, vectors.examples[:, -1]
-    fitter, folds, mean = (
-        _Fitter(examples, vectors),
-        examples.folds(job.settings.seed),
-        frozen.mean(0),
-    )
-    moved = moved or Moved(frozen - mean, mean)
+    examples, head, is_tuned = job.train, fit.head, moved is not None
+    fitter, folds = _Fitter(examples, vectors), examples.folds(job.settings.seed)
+    mean = vectors.examples[:, -1].mean(0)
+    moved = moved or Moved(vectors.examples[:, -1] - mean, mean)
     held_out = out_of_fold(folds, lambda held: fitter(without=held)(moved.held_out[held] + mean))
-    own, other = (logits[examples.has_row] for logits in (head.held_out.logits, held_out))
-    size = spread(own) / spread(other)
+    size = spread(head.held_out.logits[examples.has_row]) / spread(held_out[examples.has_row])
     outputs = torch.stack([head.held_out.logits, size * held_out], dim=2)
-    prior = torch.tensor([1 - PRIOR_MIXING_WEIGHT, PRIOR_MIXING_WEIGHT])
-    fitted_to = outputs, prior, examples.targets, examples.calibration_weights, examples.task
-    blend = from_main(fit_blend(*fitted_to))
+    expected = _prior_weight(examples, is_tuned=is_tuned)
+    prior = torch.tensor([1 - expected, expected])
+    fitted_to = examples.targets, examples.calibration_weights, examples.task
+    blend = from_main(fit_blend(outputs, prior, *fitted_to))
     mixing_weight = float(blend.weights[1] / blend.weights.sum())
-    if mixing_weight < MIN_MIXING_WEIGHT:
+    if mixing_weight < expected / 2:
         return replace(fit, self_training=SelfTraining(len(vectors.pool), 0.0))
+    if is_tuned and mixing_weight > expected:
+        # A copy is weaker than the mean of the copies, so the folds favour self-training unduly.
+        outputs, mixing_weight = outputs @ prior[:, None], expected
+        scale = from_main(fit_temperature(outputs[..., 0], *fitted_to))
+        blend, prior = Blend(scale.weights * prior, scale.bias), torch.ones(1)
 
-    logits, linear = from_main(blend_out_of_fold(*fitted_to, folds)), fitter()
+    logits, linear = from_main(blend_out_of_fold(outputs, prior, *fitted_to, folds)), fitter()
     linear = Linear(linear.weight, linear(mean - moved.mean))
     blended = _blended(head.weights, linear, blend, size, vectors.pool)
     head = replace(head, weights=blended, held_out=replace(head.held_out, logits=logits))
     head.load_into(job.model)
     found = SelfTraining(len(vectors.pool), mixing_weight)
     return replace(fit, held_out=head.held_out, head=head, self_training=found)
+
+
+def _prior_weight(examples: Examples, *, is_tuned: bool) -> float:
+    """It prevails while the labelled rows are too few to judge.
+
+    Self-training pulls the classes towards the frozen encoder's neighbourhoods. That hurts once
+    more rows, or tuning, have found classes that cut across those.
+    """
+    rows_a_class = len(examples.rows) / examples.targets.shape[1]
+    need = 0 if is_tuned else min(1, FEW_ROWS_A_CLASS / rows_a_class)
+    return MIN_PRIOR_WEIGHT + need * (MAX_PRIOR_WEIGHT - MIN_PRIOR_WEIGHT)
 
 
 def fit_head_to_names(
