@@ -13,6 +13,7 @@ import hf_cat
 from hf_cat import CatClassifier, CatError
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.hub.loading import load_predictor
+from hf_cat.inference.scores import confidence_of
 from hf_cat.training.architecture import STUDENT
 from hf_cat.training.distillation import distill as distillation
 from recipes.tiny import toy_rows
@@ -69,13 +70,16 @@ def test_a_distilled_model_is_an_ordinary_one(cli, trained, save, tmp_path):
 
 
 @pytest.mark.parametrize("task", ["classification", "multi_label"])
-def test_a_cascade_answers_alike_everywhere(trained, tmp_path, task):
+def test_a_cascade_answers_alike_everywhere(trained, tmp_path, monkeypatch, task):
+    def midway(wanted, found, *_):
+        sure = confidence_of(found, task, teacher.model.config.thresholds)
+        return float(np.median(sure)), sure < np.median(sure)
+
+    monkeypatch.setattr(distillation, "_threshold", midway)
     teacher, folder, texts = trained(task), tmp_path / "cascade", toy_rows(80, task, seed=2).inputs
     mixed = [f"{one} {other}" for one, other in pairwise(pool(task))]  # which leaves room for doubt
     texts += mixed[:20]
-    model = hf_cat.distill(
-        teacher, pool(task)[:200] + mixed[200:], folder, cascade=True, max_loss=0.1
-    ).model
+    model = hf_cat.distill(teacher, pool(task)[:200] + mixed[200:], folder, cascade=True).model
     assert teacher.model.cascade is None
     scores = load_predictor(folder).scores(texts)
     by_cnn, by_teacher = (

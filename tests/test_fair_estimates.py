@@ -104,6 +104,14 @@ def test_three_rows_a_class_give_a_floor(cli, encoder, write_rows, tmp_path):
     assert "or better" not in cli("train", write_rows(toy_rows(30)), *flags, "--overwrite").out
 
 
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_name_predicts_the_only_row_of_its_class_only_if_the_user_gave_it(encoder, is_named):
+    rows = [*sheet(toy_rows(30), ""), {"text": "zebra zebra zebra", "label": "zebra"}]
+    labels = [*TOPICS, "zebra"] if is_named else None
+    estimate = hf_cat.train(rows, labels=labels, encoder=encoder, method="frozen").result.estimate
+    assert (estimate.predicted[-1] == "zebra") == is_named
+
+
 def test_a_class_that_is_never_predicted_is_named():
     rows = from_python([*"abcdefghij"], [*"xxxxyyyzzz"])
     scored = Scored(rows, np.eye(3)[[0] * 4 + [1] * 6], [*"xyz"])

@@ -34,7 +34,7 @@ def records(rows):
     [
         ("frozen", "classification", False, False, {}),
         ("frozen", "regression", True, False, {}),
-        ("joint", "classification", False, False, {"class_weight": "balanced"}),
+        ("joint", "classification", False, True, {"class_weight": "balanced"}),
         ("joint", "multi_label", False, True, {}),
         ("joint", "regression", True, True, {}),
     ],
@@ -46,8 +46,10 @@ def test_the_same_data_method_and_seed_give_the_same_model(
     rows = toy_rows(42, task, pairs=pairs)
     # Some texts repeat with another label, and some pairs come the other way round.
     repeats = [x[::-1] if pairs else x for x in rows.inputs[:3]]
+    repeats += [] if pairs else [f"{x}!" for x in rows.inputs[4:7]]  # which share a weight
+    labels = rows.labels + rows.labels[1 : 1 + len(repeats)]
     rows = replace(
-        rows, inputs=rows.inputs + repeats, labels=rows.labels + rows.labels[1:4], rows=[*range(45)]
+        rows, inputs=rows.inputs + repeats, labels=labels, rows=[*range(len(labels))], provenance=()
     )
     held = toy_rows(12, task, pairs=pairs, seed=1) if validates else None
     settings = {"encoder": encoder, "method": method, "seed": 7} | options
@@ -98,7 +100,9 @@ def test_the_trainer_gives_the_same_model_by_every_other_method(encoder, tmp_pat
     model.save_pretrained(tmp_path)
     found, wanted = (load_predictor(x).scores(texts) for x in (tmp_path, called))
     np.testing.assert_allclose(found, wanted, atol=1e-5)
-    assert model.config.training_summary == called.config.training_summary
+    found, wanted = (x.config.training_summary for x in (model, called))
+    assert found.pop("metrics") == pytest.approx(wanted.pop("metrics"), abs=1e-5)
+    assert found == wanted
 
 
 def test_long_texts_give_the_same_model_through_every_door(cli, encoder, write_rows, tmp_path):

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import sklearn
@@ -41,8 +39,8 @@ def steady_encoder(encoder, tmp_path_factory):
 )
 def test_a_weight_counts_as_that_many_rows(method, task, options, steady_encoder, monkeypatch):
     filled = Settings.filled
-    small = {"dropout": 0.0, "word_size": 8, "group_near_duplicates": False}  # so repeats count
-    monkeypatch.setattr(Settings, "filled", lambda self, more: replace(filled(self, more), **small))
+    small = {"dropout": 0.0, "word_size": 8}
+    monkeypatch.setattr(Settings, "filled", lambda self, more: filled(self, small | dict(more)))
     kind = CatRegressor if task == "regression" else CatClassifier
     # With one batch an epoch, since repeats would otherwise add steps.
     model = kind(steady_encoder, method=method, epochs=3, batch_size=64, **options)

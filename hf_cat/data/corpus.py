@@ -2,10 +2,11 @@
 
 import heapq
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import median
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from hf_cat.data.provenance import LabelSource, Provenance, Selection
 from hf_cat.errors import CatError
 
 MAX_POOL = 5000
+MAX_REPEATS = 5  # that count, so that one automatic message cannot outweigh the other rows
 
 Redact = Callable[[Sequence[Input]], list[Input]]
 
@@ -57,15 +59,23 @@ class Corpus:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Each labelled row's. Near-duplicates that have one label count as one text together."""
-        given = np.array([label.weight for label in self.labelled.provenance], float)
-        if not self.compared_characters:
+        """Each labelled row's. Near-duplicates that have one label count as one text together.
+
+        An exact repeat counts again, as a weight would, but copies of every row change nothing.
+        """
+        rows = self.labelled
+        given = np.array([label.weight for label in rows.provenance], float)
+        if not (self.compared_characters and rows):
             return given
-        largest = Counter[int]()
-        labels = map(repr, self.labelled.labels)
-        for (group, _), rows in Counter(zip(self.groups.tolist(), labels, strict=True)).items():
-            largest[group] = max(largest[group], rows)
-        return given / [largest[group] for group in self.groups.tolist()]
+        keys = list(zip(self.groups.tolist(), map(repr, rows.labels), rows.inputs, strict=True))
+        repeats, largest = Counter(keys), Counter[int]()
+        for (group, _), texts in Counter(key[:2] for key in repeats).items():
+            largest[group] = max(largest[group], texts)
+        given *= [min(1, MAX_REPEATS / repeats[key]) for key in keys]
+        totals = defaultdict[object, float](float)
+        for key, weight in zip(keys, given, strict=True):
+            totals[key] += weight
+        return given / max(1, median(totals.values())) / [largest[key[0]] for key in keys]
 
     def groups_of(self, inputs: Sequence[Input]) -> np.ndarray:
         if not self.compared_characters:

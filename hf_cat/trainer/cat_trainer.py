@@ -155,7 +155,7 @@ class CatTrainer(UploadingTrainer, EncoderTrainer):
                 result = run_job(
                     replace(plan.job, fine_tune=fine_tune, has_one_loop=True), plan.method
                 )
-            model.config.training_summary |= plan.summary
+            model.config.training_summary |= plan.summary | {"method": result.method}
             if self._is_wrapped:  # an adapter's files have no place for it
                 model.set_abstention(None)
             self.class_weights = plan.job.train.class_weights

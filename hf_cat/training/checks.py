@@ -63,8 +63,8 @@ def notes_on(data: LabelledTexts, examples: Examples, max_tokens: int) -> Iterat
     if repeats := len(data) - len(examples.groups[examples.of_row].unique()):
         yield (
             f"{repeats:,} of {len(data):,} rows are repeats or near-duplicates of another, as far "
-            "as the model reads. Each set of them counts as one text, and stays on one side of "
-            "every split."
+            "as the model reads. No estimate scores a row with a model that trained on its "
+            "near-duplicate."
         )
     if lone := [label for label, count in data.class_counts.items() if count == 1]:
         names = ", ".join(map(repr, lone[:5])) + (" and more" if len(lone) > 5 else "")

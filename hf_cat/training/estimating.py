@@ -1,10 +1,12 @@
 """The estimate of how good a trained model is. A method only hands over its held-out outputs."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import torch
 
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.estimation.fitting import out_of_fold
 from hf_cat.estimation.scored import Scored
@@ -23,11 +25,29 @@ def estimate_of(job: Job, held_out: HeldOut) -> Scored | None:
         return None  # a model that always gave that one class would score 100%
     if examples.split == "validation" and corpus.validation and not job.settings.cross_validate:
         return _scored(job, held_out, corpus.validation)
-    if not (examples and job.train.splitter.can_hold_out):
+    # A name that came from a row's own label must not stand in for that row.
+    rows = job.train if corpus.classes else job.train.select(job.train.has_row)
+    if not (examples and rows.splitter.can_hold_out):
         return None
     if job.settings.cross_validate:
-        return cross_fit(job)
-    return _scored(job, held_out, corpus.labelled) if examples.split == "train" else None
+        scored = cross_fit(job)
+    elif examples.split == "train":
+        scored = _scored(job, held_out, corpus.labelled)
+    else:
+        return None
+    return scored if corpus.classes else _with_lone_rows_missed(scored, corpus)
+
+
+def _with_lone_rows_missed(scored: Scored, corpus: Corpus) -> Scored:
+    """Without its only row, a class would be unknown. New texts meet unknown classes as often."""
+    if scored.task != "classification":
+        return scored
+    groups = Counter(
+        label for label, _ in set(zip(corpus.labelled.labels, corpus.groups, strict=True))
+    )
+    is_lone = np.array([groups[label] == 1 for label in scored.data.labels])
+    scores = np.where(is_lone[:, None] & (scored.truth > 0), 0, scored.scores.clip(min=1e-30))
+    return replace(scored, scores=scores / scores.sum(1, keepdims=True))
 
 
 def cross_fit(job: Job) -> Scored:

@@ -64,6 +64,7 @@ def with_extra(splits: Splits, extra: LabelledTexts, most: int | None) -> Splits
         inputs=own.inputs + extra.inputs,
         labels=own.labels + extra.labels,
         rows=own.rows + extra.rows,
+        provenance=[*own.provenance, *extra.provenance],
     )
     return replace(splits, train=both)
 

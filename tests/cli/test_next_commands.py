@@ -1,6 +1,7 @@
 """A command that is printed works when it is pasted into a shell."""
 
 import csv
+import json
 import shlex
 import shutil
 from pathlib import Path
@@ -35,7 +36,11 @@ def test_a_multi_label_sheet_trains_a_multi_label_model(cli, encoder, save):
     assert set(map(str, flags)) <= set(command)
     result = cli(*command, "--json").json()
     assert (result["task"], result["output"]) == ("multi_label", "model_2")
-    assert set(result["classes"]) == {"food", "sport", "weather"}
+    assert set(json.loads(Path("model_2/config.json").read_text())["label2id"]) == {
+        "food",
+        "sport",
+        "weather",
+    }
 
 
 @pytest.mark.parametrize("saved_as", ["utf-8", "cp1252", "workbook"])

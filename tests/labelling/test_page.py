@@ -69,10 +69,10 @@ def test_labelling_by_keyboard(page, serve):
         page.keyboard.press(f"Arrow{key}")
         expect(page.locator(".last")).to_have_text(outcome)
 
-    for done in range(13, 17):
+    for done in range(13, 16):
         answer(page, [TRUTH[text_of(page)]], multi_label=False)
         expect_answered(page, done)
-    # The fifth is random: the server sends no guess, and Enter has nothing to accept.
+    # The fourth is random: the server sends no guess, and Enter has nothing to accept.
     expect(page.get_by_text("Picked at random")).to_be_visible()
     asked = page.request.get(app.url.replace("/?", "/api/question?")).json()["question"]
     assert (asked["text"], asked["guess"]) == (text_of(page), None)
@@ -80,7 +80,7 @@ def test_labelling_by_keyboard(page, serve):
     page.keyboard.type("eat")
     page.keyboard.press("Enter")
     expect(page.locator(".last")).to_have_text("Saved: weather")
-    expect_answered(page, 17)
+    expect_answered(page, 16)
 
 
 def test_a_class_keeps_its_number_whatever_the_guess(page, serve):

@@ -39,7 +39,9 @@ def test_a_store_of_every_format_opens_whole(save, tmp_path, version):
     with opened(save(FILE), store) as project:
         assert sorted(labels_of(project)) == expected["labels"]
         assert [[x.name, x.description] for x in project.classes.values()] == expected["classes"]
-        assert list(map(list, project.store.estimates())) == expected["estimates"]
+        stored = project.store.db.execute("SELECT * FROM estimates")
+        assert list(map(list, stored)) == expected["estimates"]
+        assert project.store.estimates() == []  # that one counted picked rows
         assert not project.is_open(project.place["fourth of them"])
 
 

@@ -91,7 +91,7 @@ def test_contenders_with_no_seed_in_common_have_no_headline(tmp_path):
     assert (headline.table(tmp_path), headline.tradeoff(tmp_path)) == ("Not run yet.", [])
 
 
-def test_the_constants_recipe_finds_a_known_temperature_and_the_useful_candidate():
+def test_the_constants_recipe_finds_the_useful_candidate():
     torch.manual_seed(0)
     samples = []
     for classes in (2, 20):
@@ -99,7 +99,6 @@ def test_the_constants_recipe_finds_a_known_temperature_and_the_useful_candidate
         targets = torch.distributions.OneHotCategorical(logits=logits).sample()
         candidates = {"logistic": logits, "last layer": torch.randn(4000, classes)}
         by_penalty = dict.fromkeys(constants.PENALTIES, logits)
-        samples.append(constants.Unseen(targets, candidates, by_penalty, 4 * logits))
+        samples.append(constants.Unseen(targets, candidates, by_penalty))
     derived = constants.derive(samples)
-    assert derived["tempering"] == pytest.approx([0.25, 0], abs=0.03)
     assert derived["prior"]["shares"]["logistic"] > 0.95

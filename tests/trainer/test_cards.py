@@ -42,7 +42,7 @@ def test_an_adapters_card_has_its_scores_and_owns_up_to_chosen_rows(new_model, a
     trainer = CatTrainer(model, arguments(), None, dataset(18), dataset(9, seed=1))
     trainer.train()
     trainer.save_model(tmp_path / "adapter")
-    assert "before the encoder was tuned" in card(tmp_path / "adapter")
+    assert "Measured on validation rows" in card(tmp_path / "adapter")
     trainer.evaluate()
     trainer.save_model(tmp_path / "adapter")
     assert "which also chose the epoch (9 rows)" in card(tmp_path / "adapter")

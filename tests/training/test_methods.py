@@ -36,7 +36,7 @@ EITHER_WAY = r".*key\.bias"
         ("frozen", {"pooling": "bilstm"}, [CNN, HEAD, r"pooling\."]),
         ("joint", {}, [ENCODER, CNN, HEAD]),
         ("joint", {"lora_rank": 2}, [LINEAR_WEIGHTS, CNN, HEAD]),
-        ("contrastive", {}, [r"encoder.*layer\.1\.", CNN, HEAD]),
+        ("contrastive", {}, [r"encoder.*layer\.(1\.|0\.output\.LayerNorm\.bias)", CNN, HEAD]),
         ("probe", {}, [HEAD]),
         ("finetune", {}, [ENCODER, HEAD]),
         ("finetune", {"redact": False}, [r"encoder\.(?!pooler)", HEAD]),
@@ -139,7 +139,8 @@ def test_joint_keeps_out_of_fold_thresholds_unless_validation_rows_abound(
     held = replace(held, labels=[sorted(TOPICS)] * len(held))
     settings = Settings("joint", encoder, use_cnn=False, epochs=1)
     model = train(toy_rows(60, "multi_label"), settings, held).model
-    assert (max(model.config.thresholds) > 0.1) == keeps
+    start = train(toy_rows(60, "multi_label"), replace(settings, method="frozen")).model
+    assert (model.config.thresholds == start.config.thresholds) == keeps
 
 
 def test_options_that_do_nothing_are_named(encoder):

@@ -36,10 +36,14 @@ KEPT_CHANGE = 0.7
 
 
 def upper_half(model: BertWithDomainCNN) -> list[nn.Parameter]:
-    """Of the encoder's weights, which it lists from its input to its output."""
+    """Of the encoder's weights, which it lists from its input to its output.
+
+    Where some are frozen already, as under PEFT, it is all the others.
+    """
     token_vectors = model.encoder.get_input_embeddings().weight
-    parameters = [p for p in model.encoder.parameters() if p is not token_vectors]
-    return parameters[len(parameters) // 2 :]
+    every = [p for p in model.encoder.parameters() if p is not token_vectors]
+    trainable = [p for p in every if p.requires_grad]
+    return trainable if len(trainable) < len(every) else every[len(every) // 2 :]
 
 
 def train_contrastive(

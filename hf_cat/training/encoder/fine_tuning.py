@@ -162,7 +162,6 @@ def _arguments(
         logging_strategy="no",
         disable_tqdm=True,
         report_to="none",
-        remove_unused_columns=False,  # or the rows lose their weights
         **chosen,
     )
 
