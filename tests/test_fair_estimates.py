@@ -61,6 +61,45 @@ def test_the_command_the_report_and_the_card_show_one_estimate(cli, encoder, sav
         assert f"{value:.4f}" in card and figure(value) in page
 
 
+def test_picked_rows_never_test_a_model(trained, encoder):
+    model, picked = trained().model, sheet(toy_rows(40, seed=5), "by the model")
+    mixed = picked + sheet(toy_rows(35, seed=2), "at random")
+    options = {"encoder": encoder, "use_cnn": False}
+    calls = [
+        lambda rows: len(hf_cat.evaluate(model, rows).data),
+        lambda rows: len(
+            hf_cat.train(
+                sheet(toy_rows(9), ""), test=rows, method="probe", **options
+            ).result.test.data
+        ),
+        lambda rows: hf_cat.compare(rows, "probe", seeds=1, **options).test_rows,
+    ]
+    assert [call(mixed) for call in calls] == [35, 35, 30]
+    for call in calls:
+        with pytest.raises(hf_cat.CatError, match=r"40 rows were picked on purpose.*--count 25"):
+            call(mixed[:45])
+
+
+def test_fine_tuning_validates_on_the_random_rows(encoder, few_steps):
+    settings = Settings("finetune", encoder, epochs=1)
+    result = train(with_unfair(toy_rows(90), 70), settings).result
+    assert result.estimate is None and "--count 10 " in " ".join(result.notes)
+    estimate = train(with_unfair(toy_rows(90), 60), settings).result.estimate
+    assert sorted(estimate.data.inputs) == sorted(toy_rows(90).inputs[60:])
+
+
+def test_rows_that_all_have_the_same_labels_give_no_figure(encoder):
+    rows = replace(toy_rows(12, "multi_label"), labels=[["a", "b"]] * 12)
+    result = train(rows, Settings("probe", encoder)).result
+    assert result.estimate is None and "has the same label" in " ".join(result.notes)
+
+
+def test_two_near_duplicates_with_different_codes_train(encoder):
+    text = " ".join(toy_rows(4).inputs)
+    rows = from_python([f"{text} goal", f"{text} bank"], [0, 1])
+    assert train(rows, Settings("frozen", encoder)).result.estimate is None
+
+
 def test_the_labels_of_random_rows_do_not_guide_the_picker(encoder):
     def picked(labels):
         rows = sheet(toy_rows(12, seed=3), "by the model") + sheet(drawn, "at random", labels)
@@ -109,7 +148,7 @@ def test_a_name_predicts_the_only_row_of_its_class_only_if_the_user_gave_it(enco
     rows = [*sheet(toy_rows(30), ""), {"text": "zebra zebra zebra", "label": "zebra"}]
     labels = [*TOPICS, "zebra"] if is_named else None
     estimate = hf_cat.train(rows, labels=labels, encoder=encoder, method="frozen").result.estimate
-    assert (estimate.predicted[-1] == "zebra") == is_named
+    assert (estimate.scores[-1, estimate.classes.index("zebra")] > 0) == is_named
 
 
 def test_a_class_that_is_never_predicted_is_named():

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hf_cat.data.provenance import Provenance
+from hf_cat.data.provenance import Provenance, ask_for_rows, missing_fair_rows, unfairness
 from hf_cat.errors import CatError
 from hf_cat.files.table import Cell, Record
 from hf_cat.tasks import Task
@@ -89,6 +89,10 @@ class LabelledTexts:
         return self.labels if self.task == "multi_label" else [[label] for label in self.labels]
 
     @property
+    def labels_vary(self) -> bool:
+        return len(set(map(frozenset, self.label_lists))) > 1
+
+    @property
     def weights(self) -> list[float] | None:
         """None if every row counts once."""
         weights = [label.weight for label in self.provenance]
@@ -117,6 +121,17 @@ class LabelledTexts:
 
     def where(self, is_kept: Iterable[object]) -> Self:
         return self.select(compress(range(len(self)), is_kept))
+
+    def for_testing(self) -> Self:
+        """Without the rows that cannot score a model, and with a note on those."""
+        fair = self.where(label.can_score for label in self.provenance)
+        if len(fair) == len(self):
+            return self
+        why = f"{len(self) - len(fair):,} rows were {unfairness(self.provenance)}"
+        if missing := missing_fair_rows(self.provenance):
+            raise CatError(f"{why}, and so cannot test a model. {ask_for_rows(missing)}")
+        notes = (*self.reading.notes, f"{why}, and so are not scored.")
+        return replace(fair, reading=replace(self.reading, notes=notes))
 
     def weighted(self, weights: Iterable[float]) -> Self:
         """Without the rows of weight 0."""

@@ -72,6 +72,20 @@ def missing_fair_rows(labels: Sequence[Provenance]) -> int:
     return 0 if fair == len(labels) else max(0, MIN_FAIR_ROWS - fair)
 
 
+def unfairness(labels: Iterable[Provenance]) -> str:
+    """Why some of these cannot score a model, to follow "rows that were"."""
+    is_persons = (x.source == LabelSource.PERSON for x in labels if not x.can_score)
+    reasons = {"picked on purpose" if x else "model-labelled" for x in is_persons}
+    return " or ".join(sorted(reasons, reverse=True))
+
+
+def ask_for_rows(count: int) -> str:
+    return (
+        f"For an estimate, label {count} more at random: "
+        f"hf-cat suggest DATA --random --count {count} --output random.csv"
+    )
+
+
 def provenance_columns(labels: Iterable[Provenance]) -> list[str]:
     """Those that a file needs, so that its labels are read back as they are."""
     usual, cells = Provenance().cells, [label.cells for label in set(labels)]

@@ -57,7 +57,8 @@ def with_other_splits(
             except NoUsableRows:
                 notes.append(f"The {split} split has no labels and is left out.")
     train = replace(train, reading=replace(train.reading, notes=tuple(notes)))
-    return Splits(train, others.get("validation"), others.get("test"), splits.rows)
+    test_rows = others["test"].for_testing() if "test" in others else None
+    return Splits(train, others.get("validation"), test_rows, splits.rows)
 
 
 def read_labelled(
@@ -89,7 +90,7 @@ def read_for_model(source: Source, options: ReadOptions, trained: TrainedColumns
             f"Column {listing(data.reading.label_columns)} holds the codes {listing(found)}, but "
             f"the model's classes are {listing(classes)}. Write the names in their place."
         )
-    return data
+    return data.for_testing()
 
 
 def read_dataset(

@@ -11,6 +11,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from hf_cat.data.labelled import Input, LabelledTexts, Splits, to_truth
 from hf_cat.data.near_duplicates import repeat_groups
+from hf_cat.data.provenance import MIN_FAIR_ROWS
 from hf_cat.errors import CatError
 from hf_cat.tasks import Task
 
@@ -28,10 +29,12 @@ class Splitter:
     groups: np.ndarray  # a number for each row
     targets: np.ndarray  # [rows, outputs]: a probability for each class, or a value
     task: Task
+    can_score: np.ndarray | None = None  # for each row, unless all can
 
     @classmethod
     def of(cls, rows: LabelledTexts, groups: np.ndarray) -> Self:
-        return cls(groups, to_truth(rows.labels, rows.task, list(rows.class_counts)), rows.task)
+        truth = to_truth(rows.labels, rows.task, list(rows.class_counts))
+        return cls(groups, truth, rows.task, np.array([x.can_score for x in rows.provenance]))
 
     def folds(self, seed: int, count: int = FOLDS) -> np.ndarray:
         """A fold for each row. With fewer groups than folds, each group is one."""
@@ -50,8 +53,16 @@ class Splitter:
         return folds[order.argsort()][self._group_of]
 
     def hold_out(self, share: float, seed: int) -> np.ndarray:
-        """Which rows to hold out: about this share of the groups, but never all of a class."""
-        held = self.folds(seed, round(1 / share)) == 0
+        """Which rows to hold out: about this share of the groups, but never all of a class.
+
+        Where only some rows can score a model, it takes enough of those for an estimate.
+        """
+        fair = self.can_score
+        if fair is None or fair.all() or fair.sum() < MIN_FAIR_ROWS:
+            held = self.folds(seed, round(1 / share)) == 0
+        else:
+            order = np.random.default_rng(seed).permutation(np.unique(self.groups[fair]))
+            held = np.isin(self.groups, order[: max(MIN_FAIR_ROWS, int(share * self.group_count))])
         if self.task != "regression":
             is_lost = ~self.targets[~held].any(0)
             held &= ~np.isin(self.groups, self.groups[self.targets[:, is_lost].any(1)])
@@ -111,7 +122,9 @@ def complete(splits: Splits, seed: int, group: Grouping = repeat_groups) -> Spli
     train, validation, test = splits.train, splits.validation, splits.test
     share = VALIDATION_SHARE
     if test is None:
+        train.for_testing()  # which refuses too few fair rows
         train, test = hold_out(train, TEST_SHARE, seed, group)
+        test = test.where(label.can_score for label in test.provenance)
         share /= 1 - TEST_SHARE
     if validation is None:
         train, validation = hold_out(train, share, seed, group)

@@ -4,22 +4,25 @@ from dataclasses import replace
 from statistics import fmean
 
 from hf_cat.data.labelled import LabelledTexts
-from hf_cat.data.provenance import LabelSource, Selection, missing_fair_rows
+from hf_cat.data.provenance import Selection, ask_for_rows, missing_fair_rows, unfairness
 from hf_cat.estimation.scored import Scored
 
 MAX_ROWS_A_CLASS_FOR_FLOOR = 8
 MIN_EVENNESS = 0.6  # the smallest class, beside the mean one
 
 
-def on_fair_sample(scored: Scored, training_rows: LabelledTexts) -> Scored | None:
-    """The scores of the rows that may give an estimate, once those are enough."""
+def on_fair_sample(scored: Scored, training_rows: LabelledTexts | None = None) -> Scored | None:
+    """The scores of the rows that may give an estimate, once those are enough.
+
+    :param training_rows: Those that the scored rows were held out from, if they were.
+    """
     if missing_fair_rows(scored.data.provenance):
         return None
     fair = [i for i, label in enumerate(scored.data.provenance) if label.can_score]
     if len(fair) < len(scored.data):
-        how = f"{scored.how}, leaving out those that were {_unfair(scored.data)}"
+        how = f"{scored.how}, leaving out those that were {unfairness(scored.data.provenance)}"
         scored = replace(scored.select(fair), how=how)
-    return replace(scored, is_floor=_has_few_of_each_class(training_rows))
+    return replace(scored, is_floor=bool(training_rows and _has_few_of_each_class(training_rows)))
 
 
 def _has_few_of_each_class(rows: LabelledTexts) -> bool:
@@ -37,15 +40,7 @@ def _has_few_of_each_class(rows: LabelledTexts) -> bool:
 
 
 def note_on_missing_rows(rows: LabelledTexts) -> str:
-    count = missing_fair_rows(rows.provenance)
     return (
-        f"There is no estimate, since rows that were {_unfair(rows)} say nothing of accuracy. "
-        f"Label {count} more at random to get one: hf-cat suggest DATA --random --count {count} "
-        "--output random.csv"
+        f"Rows that were {unfairness(rows.provenance)} say nothing of accuracy, so none is given. "
+        f"{ask_for_rows(missing_fair_rows(rows.provenance))}"
     )
-
-
-def _unfair(rows: LabelledTexts) -> str:
-    if all(label.source == LabelSource.PERSON for label in rows.provenance):
-        return "picked on purpose"
-    return "picked on purpose or model-labelled"

@@ -45,7 +45,15 @@ class Advice:
         if not (scored := result.held_out) or len(scored.data) < MIN_LABELS_TO_JUDGE:
             return advice
         held_out = dict(zip(scored.data.rows, scored.scores, strict=True))
-        doubts = {x.row: advice._guess(held_out[x.row]) for x in mistakes(scored)}
+        # Correcting a random row only where the model disagrees would flatter the model.
+        chosen = {
+            row
+            for row, x in zip(scored.data.rows, scored.data.provenance, strict=True)
+            if x.can_guide
+        }
+        doubts = {
+            x.row: advice._guess(held_out[x.row]) for x in mistakes(scored) if x.row in chosen
+        }
         if not (fair := result.estimate):
             return replace(advice, doubts=doubts)
         pairs = zip(fair.data.labels, fair.predicted, strict=True)

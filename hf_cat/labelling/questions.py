@@ -29,6 +29,7 @@ class QuestionPicker:
     def __init__(self, project: Project, settings: Settings) -> None:
         self.project, self.settings = project, settings
         self.advice: Advice | None = None
+        self.guide: Advice | None = None  # which has not seen the labels of the random rows
         self.read: list[str] = []  # the texts that the encoder has read, in `train`'s order
         self.activity, self.problem = "Loading the encoder", ""
         self.fitted_version = -1  # of the project
@@ -88,13 +89,15 @@ class QuestionPicker:
             version, numbers = project.version, list(project.classes)
             data = project.corpus(pool)
         self.advice = advice = Advice.of(learner, data, numbers)
+        guiding, guide = for_guiding(data), advice.fitted if advice else None
+        if guiding is not data:
+            guide = learner.fit(guiding)
+        number_of = dict(zip(data.class_names, numbers, strict=True))
+        self.guide = guide and Advice(learner, guide, [number_of[x] for x in guiding.class_names])
         # The first questions are cluster centres, which show the range of the texts: finish them.
         is_first_round = len(data.labelled) < QUEUE and any(map(project.is_open, self._queue))
         candidates = [x for x in data.unlabelled if project.is_open(project.place[str(x)])]
         if candidates and not (is_first_round and data.labelled):
-            guiding, guide = for_guiding(data), advice.fitted if advice else None
-            if guiding is not data:
-                guide = learner.fit(guiding)
             picks = pick_rows(learner, guide, candidates, data.labelled.inputs, QUEUE)
             self._queue = [project.place[str(item)] for item in picks]
         with project.lock, suppress(NotSaved):

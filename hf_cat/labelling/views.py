@@ -13,7 +13,7 @@ from hf_cat.labelling.questions import QuestionPicker
 from hf_cat.selection.random_rows import is_reserved
 
 if TYPE_CHECKING:
-    from hf_cat.labelling.advice import Guess
+    from hf_cat.labelling.advice import Advice, Guess
 
 Json = dict[str, object]
 View = Literal["all", "answered", "unanswered", "skipped", "doubted", "sure"]
@@ -46,7 +46,7 @@ def question(picker: QuestionPicker, asked: tuple[int, str] | None) -> Json | No
     if asked is None:
         return None
     (row, picked), project = asked, picker.project
-    [guess] = [None] if picked == Selection.AT_RANDOM else _guesses(picker, [row])
+    [guess] = [None] if picked == Selection.AT_RANDOM else _guesses(picker, picker.advice, [row])
     record = project.rows[row].record
     others = (name for name in project.columns if name not in project.text_columns)
     cells = [(x, str(record[x])[:MAX_CELL_CHARACTERS]) for x in others if record.get(x) is not None]
@@ -64,7 +64,8 @@ def words(picker: QuestionPicker, row: int) -> list[Json]:
 
 
 def review(picker: QuestionPicker, view: View, search: str, number: int | None, page: int) -> Json:
-    project, advice = picker.project, picker.advice
+    # A confirmed guess that came from a random row's label would give that label away.
+    project, advice = picker.project, picker.guide if view == "sure" else picker.advice
     answers, labelled = project.answers, project.labelled()
     doubts, classes_of = advice.doubts if advice else {}, dict(labelled)
     rows: Sequence[int] = range(len(project.texts))
@@ -92,7 +93,7 @@ def review(picker: QuestionPicker, view: View, search: str, number: int | None, 
 
     page = max(0, min(page, (len(rows) - 1) // PAGE))
     shown = rows[page * PAGE : (page + 1) * PAGE]
-    fresh = iter(_guesses(picker, [row for row in shown if row not in labelled]))
+    fresh = iter(_guesses(picker, advice, [row for row in shown if row not in labelled]))
     # The model has trained on a labelled row, so only a guess made without it is worth showing.
     guesses = [doubts.get(row) if row in labelled else next(fresh) for row in shown]
     listed = [_row(picker, *one) for one in zip(shown, guesses, strict=True)]
@@ -118,8 +119,10 @@ def progress(picker: QuestionPicker) -> Json:
     }
 
 
-def _guesses(picker: QuestionPicker, rows: Sequence[int]) -> list["Guess | None"]:
-    if not (advice := picker.advice):
+def _guesses(
+    picker: QuestionPicker, advice: "Advice | None", rows: Sequence[int]
+) -> list["Guess | None"]:
+    if not advice:
         return [None] * len(rows)
     return advice.guesses([picker.project.texts[row] for row in rows])
 

@@ -10,6 +10,7 @@ from hf_cat.data.labelled import Label, halves
 from hf_cat.errors import CatError
 from hf_cat.estimation.baseline import baseline_warning
 from hf_cat.estimation.classes import class_scores, remarks_on
+from hf_cat.estimation.fair_sample import on_fair_sample
 from hf_cat.estimation.scored import Scored
 from hf_cat.estimation.wording import METRICS, difference, figure, in_units
 from hf_cat.evaluation.audit import mistakes
@@ -68,9 +69,12 @@ def _training_report(
         page = "from_names.html" if result.class_summaries else "page.html"
         return _render(page, **common, classes=result.class_summaries, warning=None)
     diagnostics = result.estimate and fit.diagnostics
+    own = None
+    if result.choice and result.held_out and not result.test:  # other encoders are in the estimate
+        own = on_fair_sample(result.held_out)
     return _render(
         "training.html",
-        **_figures(scored),
+        **_figures(scored, own),
         **common,
         result=result,
         encoder=result.encoder if quotes_rows else config.encoder_name,  # which is never a path
@@ -97,8 +101,8 @@ def _comparison_report(comparison: Comparison, title: str) -> str:
     )
 
 
-def _figures(scored: Scored) -> dict[str, object]:
-    """What every report on one model shows."""
+def _figures(scored: Scored, own: Scored | None = None) -> dict[str, object]:
+    """What every report on one model shows. Thresholds go by its `own` scores, if those differ."""
     # With one label a row, micro-F1 is accuracy.
     others = [m for m in scored.metrics if m not in (scored.headline, "f1_micro")]
     figures = {
@@ -112,14 +116,14 @@ def _figures(scored: Scored) -> dict[str, object]:
         spread = float(np.abs(scored.truth - np.median(scored.truth)).mean())
         values = Values.of(scored)
         return figures | {"values": values, "baseline": spread, "number": in_units(spread)}
-    points = confidence.operating_points(scored)
+    points = confidence.operating_points(own or scored)
     return figures | {
         "baseline": float(scored.truth.mean(0).max()),
         "classes": class_scores(scored),
         "confusion": Confusion.of(scored) if scored.task == "classification" else None,
         "operating_points": points,
         "suggested": confidence.suggested(points),
-        "coverage": confidence.coverage_curve(scored),
+        "coverage": confidence.coverage_curve(own or scored),
         "bins": confidence.reliability(scored),
     }
 

@@ -72,7 +72,7 @@ def _sample(data: Corpus, seed: int) -> tuple[list[Input], Corpus]:
     count = min(len(labelled), MAX_ROWS, int(MAX_CHARACTERS / max(length, 1)))
     some = data.select(sorted(random.Random(seed).sample(range(len(labelled)), count)))
     cut = replace(some.labelled, inputs=list(map(_opening, some.labelled.inputs)))
-    return some.labelled.inputs, Corpus(cut)
+    return some.labelled.inputs, Corpus(cut, classes=data.classes)
 
 
 def _opening(item: Input) -> Input:

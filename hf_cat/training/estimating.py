@@ -21,8 +21,8 @@ from hf_cat.training.results import HeldOut
 def estimate_of(job: Job, held_out: HeldOut) -> Scored | None:
     """None where the rows allow none."""
     corpus, examples = job.corpus, held_out.examples
-    if job.train.task == "classification" and len(corpus.labelled.class_counts) < 2:
-        return None  # a model that always gave that one class would score 100%
+    if not corpus.labelled.labels_vary:
+        return None  # a model that always gave that one label would score 100%
     if examples.split == "validation" and corpus.validation and not job.settings.cross_validate:
         return _scored(job, held_out, corpus.validation)
     # A name that came from a row's own label must not stand in for that row.

@@ -128,7 +128,9 @@ class Examples:
 
     @cached_property
     def splitter(self) -> Splitter:
-        return Splitter(self.groups.numpy(), self.targets.numpy(), self.task)
+        return Splitter(
+            self.groups.numpy(), self.targets.numpy(), self.task, self.can_score.numpy()
+        )
 
     def folds(self, seed: int, count: int = FOLDS) -> Tensor:
         return torch.from_numpy(self.splitter.folds(seed, count))

@@ -11,7 +11,6 @@ from hf_cat.data.language import is_english
 from hf_cat.data.provenance import missing_fair_rows
 from hf_cat.estimation.classes import remarks_on
 from hf_cat.estimation.fair_sample import note_on_missing_rows, on_fair_sample
-from hf_cat.estimation.scored import Scored
 from hf_cat.estimation.thresholds import abstention_for, note_on_abstention
 from hf_cat.features.branches import check_finite
 from hf_cat.training.checks import check_trainable, notes_on_unused, tokenizer_trouble
@@ -85,7 +84,8 @@ def run_job(
     estimate = abstention = None
     notes += notes_on_self_training(fit.self_training, job.corpus, settings, model.config.labels)
     if held_out is not None:
-        estimate = on_fair_sample(held_out, job.corpus.labelled)
+        is_from_training = fit.held_out.examples.split == "train" or settings.cross_validate
+        estimate = on_fair_sample(held_out, job.corpus.labelled if is_from_training else None)
     if fit.declined_tuning:
         settings = replace(settings, method="frozen")
         notes.append("Tuning the encoder did not pay on held-out rows, so it stays frozen.")
@@ -97,7 +97,7 @@ def run_job(
     if estimate is not None:
         notes += remarks_on(estimate, is_balanced=bool(settings.class_weight))
     elif fit.held_out.examples:
-        notes.append(_why_no_estimate(job.corpus, held_out))
+        notes.append(_why_no_estimate(job.corpus, fit))
 
     familiarity = fit.familiarity
     if (
@@ -125,14 +125,16 @@ def run_job(
     return result
 
 
-def _why_no_estimate(corpus: Corpus, held_out: Scored | None) -> str:
-    rows = held_out.data if held_out else corpus.labelled
+def _why_no_estimate(corpus: Corpus, fit: Fit) -> str:
+    rows = corpus.labelled
+    if corpus.validation and fit.held_out.examples.split == "validation":
+        rows = corpus.validation
     if missing_fair_rows(rows.provenance):
         return note_on_missing_rows(rows)
-    if corpus.labelled.task == "classification" and len(corpus.labelled.class_counts) == 1:
+    if not corpus.labelled.labels_vary:
         return (
-            "There is no estimate, since only one class has labelled rows. "
-            "Label a few rows of each class, or score other rows with --test."
+            "There is no estimate, since every labelled row has the same label. "
+            "Label a few rows of each kind, or score other rows with --test."
         )
     return (
         "There is no estimate: most rows are the only text of their class. "

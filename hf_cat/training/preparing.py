@@ -93,9 +93,11 @@ def _as_read(
         return corpus.with_usable_validation(), notes
     characters = characters_within(model.config.max_tokens)
     grouped = replace(corpus, compared_characters=characters).with_usable_validation()
-    if not _can_hold_out(grouped) and _can_hold_out(corpus):
-        return corpus.with_usable_validation(), [*notes, TOO_ALIKE]
-    return grouped, notes
+    if _can_hold_out(grouped):
+        return grouped, notes
+    if _can_hold_out(corpus):
+        notes.append(TOO_ALIKE)
+    return corpus.with_usable_validation(), notes
 
 
 def _can_hold_out(corpus: Corpus) -> bool:

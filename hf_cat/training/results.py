@@ -157,11 +157,11 @@ class EncoderChoice:
     def note(self) -> str:
         sample = self.trials[self.encoder]
         metric = sample.headline
+        note = f"Chose the encoder with the least error on {len(sample.data):,} rows, out of fold."
+        if not all(label.can_score for label in sample.data.provenance):
+            return note
         each = ", ".join(f"{name} {x.metrics[metric]:.3f}" for name, x in self.trials.items())
-        return (
-            f"Chose the encoder with the least error on {len(sample.data):,} rows, out of fold. "
-            f"Each one's {metric} there: {each}."
-        )
+        return f"{note} Each one's {metric} there, frozen: {each}."
 
     def allowed_for(self, estimate: Scored) -> Scored:
         """So that no row is scored by an encoder that won thanks to it."""

@@ -44,7 +44,7 @@ _ADDRESS = re.compile(
     r"|(?P<postcode>\b(?i:[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}|[a-z]\d[a-z] \d[a-z]\d)\b)"
 )
 _NUMBER = re.compile(rf"(?<![A-Za-z\d]){_CODE}(?:\)?+(?: - |[ ./_-])?+{_CODE})*+")
-_MIXED_WORD = re.compile(rf"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])\b[A-Za-z\d]{{{MIN_CODE_LENGTH},}}")
+_MIXED_WORD = re.compile(rf"\b(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{{{MIN_CODE_LENGTH},}}")
 
 
 class Detail(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from hf_cat.data.class_names import describing_texts
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label
+from hf_cat.data.provenance import MIN_FAIR_ROWS, ask_for_rows
 from hf_cat.errors import CatError
 from hf_cat.files.table import listing
 from hf_cat.training.methods import self_trains
@@ -82,8 +83,8 @@ def notes_on_self_training(
 def _notes_on_names(found: SelfTraining, classes: Sequence[Label], rows: str) -> Iterator[str]:
     yield (
         f"The model taught itself from the class names, on {rows}. They are model-labelled, so "
-        "there is no estimate of accuracy, and the scores are not calibrated. For a real estimate, "
-        "label the rows that `hf-cat suggest` picks, and train on both files."
+        "there is no estimate of accuracy, and the scores are not calibrated. "
+        f"{ask_for_rows(MIN_FAIR_ROWS)}"
     )
     shares = zip(classes, found.shares, strict=True)
     if empty := [label for label, share in shares if share * len(classes) < MIN_SHARE]:
