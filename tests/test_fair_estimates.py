@@ -151,6 +151,21 @@ def test_a_name_predicts_the_only_row_of_its_class_only_if_the_user_gave_it(enco
     assert (estimate.scores[-1, estimate.classes.index("zebra")] > 0) == is_named
 
 
+def test_many_lone_rows_make_the_model_less_sure_unless_the_classes_are_named(encoder):
+    rows = toy_rows(60)
+    labels = [*rows.labels[:24], *range(36)]
+    records = sheet(rows, "", list(map(str, labels)))
+    options = {"encoder": encoder, "method": "probe"}
+    trained = hf_cat.train(records, **options)
+    estimate = trained.result.estimate
+    assert not estimate.right[24:].any() and "60% of the rows" in " ".join(trained.result.notes)
+    named = hf_cat.train(records, labels=trained.model.config.labels, **options)
+    sure, surer = (
+        np.mean([x["score"] for x in hf_cat.predict(one, POOL.inputs)]) for one in (trained, named)
+    )
+    assert sure < surer
+
+
 def test_a_class_that_is_never_predicted_is_named():
     rows = from_python([*"abcdefghij"], [*"xxxxyyyzzz"])
     scored = Scored(rows, np.eye(3)[[0] * 4 + [1] * 6], [*"xyz"])

@@ -6,13 +6,16 @@ the blend of one output.
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from scipy.special import softmax
 from torch import Tensor
 
 from hf_cat.estimation.fitting import minimise, out_of_fold, summed_loss
 from hf_cat.model.head import row_losses
 
 BIAS_PRECISION = 10  # of the prior that holds the blend's bias near zero
+FACTORS = np.linspace(1, 0.5, 26)
 UNCALIBRATED_SPREAD = 1.5  # of the logits of a model that has only the classes' names
 
 
@@ -65,6 +68,12 @@ def fit_temperature(logits: Tensor, targets: Tensor, weights: Tensor, task: str)
     if task == "regression":  # a predicted number stays as it is
         return Blend(torch.ones(1), torch.zeros(1))
     return fit_blend(logits[..., None], torch.ones(1), targets, weights, task)
+
+
+def flattening(logits: np.ndarray, accuracy: float) -> float:
+    """The factor, of at most 1, with which the mean confidence comes nearest to the accuracy."""
+    gaps = [abs(softmax(x * logits, axis=1).max(1).mean() - accuracy) for x in FACTORS]
+    return float(FACTORS[np.argmin(gaps)])
 
 
 def calibrated_losses(logits: Tensor, targets: Tensor, weights: Tensor, task: str) -> Tensor:

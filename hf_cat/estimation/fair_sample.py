@@ -8,6 +8,8 @@ from hf_cat.data.provenance import Selection, ask_for_rows, missing_fair_rows, u
 from hf_cat.estimation.scored import Scored
 
 MAX_ROWS_A_CLASS_FOR_FLOOR = 8
+# Rows that trained each other's models err together (Bates, Hastie and Tibshirani, 2024).
+SHARED_ERROR = 0.5  # the variance that this adds, in the draws of recipes/estimates.py
 MIN_EVENNESS = 0.6  # the smallest class, beside the mean one
 
 
@@ -22,7 +24,12 @@ def on_fair_sample(scored: Scored, training_rows: LabelledTexts | None = None) -
     if len(fair) < len(scored.data):
         how = f"{scored.how}, leaving out those that were {unfairness(scored.data.provenance)}"
         scored = replace(scored.select(fair), how=how)
-    return replace(scored, is_floor=bool(training_rows and _has_few_of_each_class(training_rows)))
+    if not training_rows:
+        return scored
+    design_effect = 1 + SHARED_ERROR * len(scored.data) / len(training_rows)
+    return replace(
+        scored, is_floor=_has_few_of_each_class(training_rows), design_effect=design_effect
+    )
 
 
 def _has_few_of_each_class(rows: LabelledTexts) -> bool:

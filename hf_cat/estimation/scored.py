@@ -84,6 +84,7 @@ class Scored:
     how: str = ""  # where the scores came from, in words
     groups: np.ndarray | None = None  # a number for each row, the same for near-duplicates
     is_floor: bool = False  # whether classes were so small that a held-out row was sorely missed
+    design_effect: float = 1  # how many of these rows are worth one that errs independently
     cut: Cut | None = None  # the rows that the model read only the start of
     input_files: Inputs = ()  # which a report must not replace
 
@@ -151,13 +152,13 @@ class Scored:
     def text_shares(self) -> np.ndarray:
         """How much each row counts, if it and its near-duplicates are one text together."""
         _, group, sizes = np.unique(self._groups, return_inverse=True, return_counts=True)
-        return 1 / sizes[group]
+        return 1 / sizes[group] / self.design_effect
 
     @cached_property
     def _independent_rows(self) -> int:
         """Kish's effective size, since near-duplicates err together."""
         _, sizes = np.unique(self._groups, return_counts=True)
-        return math.ceil(sizes.sum() ** 2 / np.square(sizes).sum())
+        return math.ceil(sizes.sum() ** 2 / np.square(sizes).sum() / self.design_effect)
 
     @cached_property
     def _groups(self) -> np.ndarray:

@@ -60,13 +60,14 @@ def abstention_for(scored: Scored, target: float) -> Abstention | None:
     return Abstention(threshold, rows / len(sure), float(right[:rows].mean()))
 
 
-def note_on_abstention(found: Abstention | None, target: float) -> str:
+def note_on_abstention(found: Abstention | None, target: float, scored: Scored | None) -> str:
     if found is None:
-        needed = math.ceil(math.log(RISK_OF_EACH_BOUND, target))
+        design_effect = scored.design_effect if scored else 1
+        needed = math.ceil(design_effect * math.log(RISK_OF_EACH_BOUND, target))
         return (
             f"No threshold is saved, since none is shown to reach a precision of {target:.1%}, and "
-            f"`predict` will answer every row. It takes {needed:,} scored rows even if all are "
-            "right. Label more rows at random, or lower the target."
+            f"`predict` will answer every row. It takes at least {needed:,} scored rows, even if "
+            "all are right. Label more rows at random, or lower the target."
         )
     return (
         f"`predict` will answer from a score of {found.min_confidence:.3f}, for a precision "

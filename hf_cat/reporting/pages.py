@@ -71,7 +71,7 @@ def _training_report(
     diagnostics = result.estimate and fit.diagnostics
     own = None
     if result.choice and result.held_out and not result.test:  # other encoders are in the estimate
-        own = on_fair_sample(result.held_out)
+        own = on_fair_sample(result.held_out, result.data.labelled)
     return _render(
         "training.html",
         **_figures(scored, own),

@@ -1,13 +1,12 @@
 """The estimate of how good a trained model is. A method only hands over its held-out outputs."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import torch
 
-from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.provenance import MIN_FAIR_ROWS
 from hf_cat.estimation.fitting import out_of_fold
 from hf_cat.estimation.scored import Scored
 from hf_cat.inference.scores import to_scores
@@ -16,6 +15,9 @@ from hf_cat.training.job import Job
 from hf_cat.training.methods import METHODS
 from hf_cat.training.preparing import prepare_job
 from hf_cat.training.results import HeldOut
+from hf_cat.training.unknown_classes import with_lone_rows_missed
+
+MIN_PREDICTABLE = 0.25  # of many rows
 
 
 def estimate_of(job: Job, held_out: HeldOut) -> Scored | None:
@@ -25,9 +27,7 @@ def estimate_of(job: Job, held_out: HeldOut) -> Scored | None:
         return None  # a model that always gave that one label would score 100%
     if examples.split == "validation" and corpus.validation and not job.settings.cross_validate:
         return _scored(job, held_out, corpus.validation)
-    # A name that came from a row's own label must not stand in for that row.
-    rows = job.train if corpus.classes else job.train.select(job.train.has_row)
-    if not (examples and rows.splitter.can_hold_out):
+    if not (examples and _can_predict_enough(job)):
         return None
     if job.settings.cross_validate:
         scored = cross_fit(job)
@@ -35,19 +35,19 @@ def estimate_of(job: Job, held_out: HeldOut) -> Scored | None:
         scored = _scored(job, held_out, corpus.labelled)
     else:
         return None
-    return scored if corpus.classes else _with_lone_rows_missed(scored, corpus)
+    return with_lone_rows_missed(scored, corpus)
 
 
-def _with_lone_rows_missed(scored: Scored, corpus: Corpus) -> Scored:
-    """Without its only row, a class would be unknown. New texts meet unknown classes as often."""
-    if scored.task != "classification":
-        return scored
-    groups = Counter(
-        label for label, _ in set(zip(corpus.labelled.labels, corpus.groups, strict=True))
-    )
-    is_lone = np.array([groups[label] == 1 for label in scored.data.labels])
-    scores = np.where(is_lone[:, None] & (scored.truth > 0), 0, scored.scores.clip(min=1e-30))
-    return replace(scored, scores=scores / scores.sum(1, keepdims=True))
+def _can_predict_enough(job: Job) -> bool:
+    """One row of each class is a choice, and no sample. Many classes leave lone rows in any."""
+    # A name that came from a row's own label must not stand in for that row.
+    rows = job.train if job.corpus.classes else job.train.select(job.train.has_row)
+    if rows.splitter.can_hold_out:
+        return True
+    if rows.task != "classification" or rows.splitter.group_count < MIN_FAIR_ROWS:
+        return False
+    has_names = bool(job.corpus.classes and job.names)
+    return has_names or rows.splitter.is_predictable.mean() >= MIN_PREDICTABLE
 
 
 def cross_fit(job: Job) -> Scored:

@@ -24,6 +24,7 @@ from hf_cat.training.results import ClassSummary, EncoderChoice, Fit, Trained, T
 from hf_cat.training.self_training.checks import check_classes_without_rows, notes_on_self_training
 from hf_cat.training.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, PRESETS, Settings
 from hf_cat.training.summary import summarise
+from hf_cat.training.unknown_classes import allow_for_unknown_classes
 
 
 def train(corpus: Corpus, settings: Settings) -> Trained:
@@ -83,15 +84,17 @@ def run_job(
     held_out, notes = estimate_of(job, fit.held_out), list(job.notes)
     estimate = abstention = None
     notes += notes_on_self_training(fit.self_training, job.corpus, settings, model.config.labels)
-    if held_out is not None:
-        is_from_training = fit.held_out.examples.split == "train" or settings.cross_validate
-        estimate = on_fair_sample(held_out, job.corpus.labelled if is_from_training else None)
+    if held_out and (fit.held_out.examples.split == "train" or settings.cross_validate):
+        held_out, remarks = allow_for_unknown_classes(model, held_out, job.corpus)
+        estimate, notes = on_fair_sample(held_out, job.corpus.labelled), notes + remarks
+    elif held_out:
+        estimate = on_fair_sample(held_out)
     if fit.declined_tuning:
         settings = replace(settings, method="frozen")
         notes.append("Tuning the encoder did not pay on held-out rows, so it stays frozen.")
     if target := settings.target_precision:
         abstention = abstention_for(estimate, target) if estimate else None
-        notes.append(note_on_abstention(abstention, target))
+        notes.append(note_on_abstention(abstention, target, estimate))
     if estimate is not None and choice:  # after the threshold, which is this model's own
         estimate = choice.allowed_for(estimate)
     if estimate is not None:
