@@ -9,6 +9,7 @@ from hf_cat.errors import CatError
 
 if TYPE_CHECKING:
     from hf_cat.api import (
+        annotate,
         audit,
         compare,
         distill,
@@ -33,6 +34,7 @@ __all__ = [
     "CatRegressor",
     "CatTrainer",
     "CatTrainingArguments",
+    "annotate",
     "audit",
     "compare",
     "distill",

@@ -39,7 +39,7 @@ def sheet(rows, how, labels=None):
 
 @pytest.mark.parametrize(
     "label",
-    [PICKED, Provenance(selection=Selection.IN_REVIEW), Provenance(LabelSource.LANGUAGE_MODEL)],
+    [PICKED, Provenance(selection=Selection.IN_REVIEW), Provenance(LabelSource.MODEL)],
 )
 def test_there_is_no_figure_until_enough_rows_are_fair(encoder, label):
     settings = Settings("frozen", encoder, use_cnn=False, target_precision=0.5)

@@ -3,11 +3,12 @@
 Each checks its output and reads its data before it imports torch, so a mistake is told at once.
 """
 
-from hf_cat.api.from_data import audit, compare, suggest, train
+from hf_cat.api.from_data import annotate, audit, compare, suggest, train
 from hf_cat.api.from_model import distill, evaluate, export, predict
 from hf_cat.api.reports import report
 
 __all__ = [
+    "annotate",
     "audit",
     "compare",
     "distill",

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hf_cat.annotation.endpoint import CONCURRENCY, COUNT, Endpoint, check_count
 from hf_cat.api import reports
 from hf_cat.api.options import ENCODING, MODEL, TRAINING, Option, parse_options
 from hf_cat.data.collection import as_sources, read_collection, read_for_labelling
@@ -22,6 +23,7 @@ from hf_cat.files.write import check_format, write_rows
 from hf_cat.launch import is_main_process
 
 if TYPE_CHECKING:
+    from hf_cat.annotation.annotating import Annotations, DryRun
     from hf_cat.evaluation.audit import Audit
     from hf_cat.evaluation.comparison import Comparison
     from hf_cat.selection.sheet import Suggestions
@@ -38,6 +40,7 @@ def train(
     *,
     labels: ClassNames = None,
     unlabelled: Source = None,
+    model_labelled: Source = None,
     validation: Source = None,
     test: Source = None,
     report: str | Path | None = None,
@@ -47,12 +50,14 @@ def train(
     """Give a model, its tokenizer and a result.
 
     :param output: A folder for the checkpoint, with a report that quotes no row.
+    :param model_labelled: More rows, whose labels a machine gave, such as a set of rules.
     :param report: A file outside that folder for the full report, which does.
     """
     reading, settings = parse_options(options, TRAINING)
     if not isinstance(output, str | Path | None):
         raise CatError("`output` is a folder. Give texts and labels as {'text': X, 'label': y}.")
-    sources = [*as_sources(data), *as_sources(unlabelled), validation, test, labels]
+    sources = [*as_sources(data), *as_sources(unlabelled), *as_sources(model_labelled)]
+    sources += [validation, test, labels]
     inputs = input_files(*sources) + option_files(options)
     if report:
         reports.check_full_report(report, output, overwrite=overwrite, inputs=inputs)
@@ -62,7 +67,13 @@ def train(
         check_output(folder, overwrite=True, folder=True, inputs=inputs)
         check_inputs_survive(folder, Path(folder).expanduser().glob("**/checkpoint-*"), inputs)
     collection = read_collection(
-        data, reading, read_classes(labels), unlabelled=unlabelled, validation=validation, test=test
+        data,
+        reading,
+        read_classes(labels),
+        unlabelled=unlabelled,
+        model_labelled=model_labelled,
+        validation=validation,
+        test=test,
     )
     _announce("Training on", collection.splits)
     from hf_cat.evaluation.testing import with_test_score
@@ -106,15 +117,53 @@ def suggest(
         check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
     collection = read_for_labelling(data, reading, read_classes(labels))
     _announce("Choosing from", collection.splits)
-    if not collection.splits.unlabelled:
-        raise CatError(
-            f"Every row has a label, in {listing(collection.splits.train.reading.label_columns)}. "
-            "Add a file of unlabelled texts, or name the classes with --labels if that is no label."
-        )
+    _check_some_are_open(collection.splits)
     from hf_cat.selection.sheet import suggest_rows
 
     found = replace(suggest_rows(collection, settings, count, at_random=random), input_files=inputs)
     if output and is_main_process():
+        found.save(output, overwrite=overwrite)
+    return found
+
+
+def annotate(
+    data: Source,
+    count: int = COUNT,
+    output: str | Path | None = None,
+    *,
+    llm: str,
+    base_url: str,
+    labels: ClassNames = None,
+    instructions: str = "",
+    api_key_env: str | None = None,
+    concurrency: int = CONCURRENCY,
+    dry_run: bool = False,
+    overwrite: bool = False,
+    **options: Option,
+) -> "Annotations | DryRun":
+    """Have a language model label the rows that are worth most. `output` gets its answers.
+
+    :param count: The most texts to ask about, with those whose answers are in the cache.
+    :param dry_run: Send nothing, and give the prompt and the expected tokens.
+    """
+    reading, settings = parse_options(options, ENCODING)
+    endpoint = Endpoint(llm, base_url, api_key_env, concurrency)
+    check_count(count)
+    inputs = input_files(*as_sources(data), labels) + option_files(options)
+    if output and not dry_run:
+        check_format(Path(output))
+        check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
+    collection = read_for_labelling(data, reading, read_classes(labels))
+    _announce("Choosing from", collection.splits)
+    _check_some_are_open(collection.splits)
+    from hf_cat.annotation import annotating
+
+    prompt = annotating.prompt_for(collection, instructions)
+    if dry_run:
+        return annotating.dry_run(collection, prompt, count)
+    found = annotating.annotate_rows(collection, endpoint, prompt, count, settings)
+    found = replace(found, input_files=inputs)
+    if output:
         found.save(output, overwrite=overwrite)
     return found
 
@@ -165,6 +214,14 @@ def describe(rows: LabelledTexts) -> str:
         kind += ", 1 class" if classes == 1 else f", {classes:,} classes"
     unit = "pair" if rows.has_pairs else "row"
     return f"1 {unit} ({kind})" if len(rows) == 1 else f"{len(rows):,} {unit}s ({kind})"
+
+
+def _check_some_are_open(splits: Splits) -> None:
+    if not (splits.unlabelled or any(x.is_model_labelled for x in splits.train.provenance)):
+        raise CatError(
+            f"Every row has a label, in {listing(splits.train.reading.label_columns)}. "
+            "Add a file of unlabelled texts, or name the classes with --labels if that is no label."
+        )
 
 
 def _columns(reading: Reading) -> str:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hf_cat.annotation.endpoint import CONCURRENCY, COUNT, Endpoint, check_count
 from hf_cat.api.options import Option, parse_options
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.labelled import as_record
+from hf_cat.data.named_classes import ClassNames, read_classes
 from hf_cat.data.read import read_for_model
 from hf_cat.data.unlabelled import open_inputs
 from hf_cat.errors import CatError
@@ -75,20 +77,43 @@ def predict(
     top_k: int = 1,
     min_confidence: float | None = None,
     min_familiarity: float | None = None,
+    llm: str | None = None,
+    base_url: str | None = None,
+    api_key_env: str | None = None,
+    concurrency: int = CONCURRENCY,
+    count: int = COUNT,
+    labels: ClassNames = None,
+    instructions: str = "",
     trust_remote_code: bool = False,
     **options: Option,
 ) -> Predictions:
-    """Each row of a source, or each text or pair of a list, as a dict with its answer added."""
+    """Each row of a source, or each text or pair of a list, as a dict with its answer added.
+
+    :param llm: A language model for up to `count` undecided texts, asked as `annotate` does.
+    :param labels: The classes with their descriptions, for that model.
+    """
+    endpoint, fallback = None, None
+    if llm or base_url or api_key_env or labels or instructions:
+        endpoint = Endpoint(llm or "", base_url or "", api_key_env, concurrency)
+        check_count(count)
     reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
+    if endpoint:
+        from hf_cat.annotation.asking_again import LanguageModelFallback, prompt_for_model
+        from hf_cat.annotation.language_model import LanguageModel
+
+        prompt = prompt_for_model(predictor.spec, read_classes(labels), instructions)
+        fallback = LanguageModelFallback(LanguageModel(endpoint, prompt), count)
     choices = top_k, min_confidence, min_familiarity
-    inputs = input_files(data) + model_files(model)
+    inputs = input_files(data, labels) + model_files(model)
     if isinstance(data, list) and data and not isinstance(data[0], Mapping):
         listed = [(as_record(item), item) for item in as_inputs(data)]
-        return Predictions(predictor, list(listed[0][0]), listed, *choices, Origin(inputs))
+        columns = list(listed[0][0])
+        return Predictions(predictor, columns, listed, *choices, Origin(inputs), fallback)
     rows = open_inputs(data, reading, predictor.spec.columns)
     for line in rows.notes:
         logger.warning("%s", line)
-    return Predictions(predictor, rows.columns, rows, *choices, Origin(inputs, rows.schema))
+    origin = Origin(inputs, rows.schema)
+    return Predictions(predictor, rows.columns, rows, *choices, origin, fallback)
 
 
 def distill(

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from typer.models import OptionInfo
 
+from hf_cat.annotation import endpoint
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.labelled import Input
 from hf_cat.errors import CatError
@@ -123,6 +124,27 @@ def model(
     learning_rate: Annotated[float | None, _training("The encoder's.")] = None,
 ) -> None:
     """The flags that shape and train a model."""
+
+
+def _asking(text: str) -> OptionInfo:
+    return typer.Option(help=text, rich_help_panel="Asking a language model")
+
+
+def language_model(
+    llm: Annotated[str | None, _asking("The model's name on its server.")] = None,
+    base_url: Annotated[
+        str | None, _asking(f"Where the texts are sent, such as {endpoint.EXAMPLE_URL}.")
+    ] = None,
+    api_key_env: Annotated[
+        str | None, _asking("The name of the environment variable that holds the key.")
+    ] = None,
+    count: Annotated[int, _asking("The most texts to ask about.")] = endpoint.COUNT,
+    instructions: Annotated[
+        str, _asking("More for the prompt, such as rules for hard cases.")
+    ] = "",
+    concurrency: Annotated[int, _asking("Requests at once.")] = endpoint.CONCURRENCY,
+) -> None:
+    """The flags that say which language model is asked, and how."""
 
 
 def including(*groups: Command, without: str = "") -> Callable[[Command], Command]:

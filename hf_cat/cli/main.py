@@ -13,6 +13,7 @@ import typer
 from wrapt import register_post_import_hook
 
 from hf_cat.cli import (
+    annotate,
     audit,
     compare,
     demo,
@@ -47,6 +48,7 @@ for command in (
     train.train,
     suggest.suggest,
     label.label,
+    annotate.annotate,
     evaluate.evaluate,
     predict.predict,
     compare.compare,

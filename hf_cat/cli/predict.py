@@ -14,7 +14,7 @@ from hf_cat.hub.loading import model_files
 Text = Annotated[list[str] | None, typer.Option(help="A text, instead of a file. It can repeat.")]
 
 
-@flags.including(flags.reading, without="task")
+@flags.including(flags.language_model, flags.reading, without="task")
 def predict(
     model: flags.Model,
     data: Annotated[
@@ -36,6 +36,9 @@ def predict(
             min=0, max=1, help="The same for off-topic texts. 0.05 loses 5% of the others."
         ),
     ] = None,
+    labels: Annotated[
+        str | None, typer.Option(help="A file that describes the classes, for --llm.")
+    ] = None,
     overwrite: flags.Overwrite = False,
     trust_remote_code: flags.TrustRemoteCode = False,
     as_json: flags.Json = False,
@@ -47,7 +50,7 @@ def predict(
     source = flags.typed_inputs(text, text_pair) if text else data
     if output:
         check_format(output)
-        inputs = input_files(data) + model_files(model)
+        inputs = input_files(data, labels) + model_files(model)
         check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
     rows = api.predict(
         model,
@@ -55,13 +58,16 @@ def predict(
         top_k=top_k,
         min_confidence=min_confidence,
         min_familiarity=min_familiarity,
+        labels=labels,
         trust_remote_code=trust_remote_code,
         **options,
     )
     if output:
         count = rows.save(output, overwrite=overwrite)
         if as_json:
-            printing.say_json({"rows": count, "output": str(output), "undecided": rows.undecided})
+            asked = rows.fallback.counts if rows.fallback else {}
+            done = {"rows": count, "output": str(output), "undecided": rows.undecided}
+            printing.say_json(done | asked)
             return
         wrote = f"Wrote {count:,} rows"
         if rows.undecided or min_confidence:

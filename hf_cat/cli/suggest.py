@@ -1,18 +1,13 @@
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from hf_cat import api
-from hf_cat.api.commands import encoder_options
-from hf_cat.api.options import ENCODING, READING, Option, parse_options
+from hf_cat.api.options import Option
 from hf_cat.cli import flags, printing
+from hf_cat.cli.next_step import say_train_command
 from hf_cat.cli.printing import say
 from hf_cat.data.collection import Sources
-from hf_cat.files.table import free_name
-
-if TYPE_CHECKING:
-    from hf_cat.selection.sheet import Suggestions
 
 
 @flags.including(flags.reading, flags.encoder)
@@ -42,9 +37,7 @@ def suggest(
         return
     if output:
         say(f"Wrote {len(rows):,} rows to {output}. Fill in its last column, then train on it too:")
-        model = free_name("model", (path.name for path in Path().glob("model*")))
-        kept = _training_options(found, options)
-        printing.say_command("train", *data, output, labels=labels, **kept, output=model)
+        say_train_command(found.collection, [*data, output], labels, options)
     else:
         cells = [
             (x.row, printing.shorten(str(x.text)), printing.cell(x.prediction), x.picked)
@@ -53,17 +46,3 @@ def suggest(
         printing.say_table(["Row", "Text", "Model's guess", "Picked"], cells)
     for line in found.notes:
         say(line)
-
-
-def _training_options(found: "Suggestions", options: dict[str, Option]) -> dict[str, Option]:
-    """The flags with which `train` reads and encodes the rows as `suggest` did."""
-    rows = found.collection.splits.train
-    kept = {name: value for name, value in options.items() if name in READING}
-    # By name, since a column's number is not the same in the sheet.
-    if kept["text_column"]:
-        kept["text_column"] = rows.reading.text_columns
-    if kept["label_column"]:
-        kept["label_column"] = rows.reading.label_columns
-    if rows.task == "multi_label":  # the sheet alone may not show it
-        kept["task"] = rows.task
-    return kept | encoder_options(parse_options(options, ENCODING)[1])

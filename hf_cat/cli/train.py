@@ -45,6 +45,9 @@ def train(
     unlabelled: Annotated[
         list[str] | None, typer.Option(help="More texts to learn from. Their labels are not read.")
     ] = None,
+    model_labelled: Annotated[
+        list[str] | None, typer.Option(help="More rows, whose labels a model or a rule gave.")
+    ] = None,
     validation: flags.Validation = None,
     test: flags.Test = None,
     report: Annotated[
@@ -60,6 +63,7 @@ def train(
         output,
         labels=labels,
         unlabelled=Sources(unlabelled or ()),
+        model_labelled=Sources(model_labelled or ()),
         validation=validation,
         test=test,
         report=report,
@@ -85,6 +89,7 @@ def _as_json(result: "TrainingResult") -> dict[str, object]:
         "train_rows": len(result.data.labelled),
         "unlabelled_rows": len(result.data.unlabelled),
         "self_training": _self_training_as_json(result),
+        "model_labelled": [one.facts for one in result.labellers],
         "abstention": result.abstention and result.abstention._asdict(),
         "estimate": result.estimate and printing.scores_as_json(result.estimate),
         "test_overlap": result.test_overlap,

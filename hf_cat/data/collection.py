@@ -1,13 +1,21 @@
 """Several files of labelled and unlabelled rows, read as one."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.filled_sheets import with_sheets_read
-from hf_cat.data.labelled import LabelledTexts, SourceRow, Splits, TrainedColumns, identity
+from hf_cat.data.labelled import Input, LabelledTexts, SourceRow, Splits, TrainedColumns, identity
+from hf_cat.data.model_labels import (
+    as_model_labelled,
+    has_answers,
+    is_model_labelled,
+    read_answers,
+    with_people_first,
+)
 from hf_cat.data.named_classes import NamedClass, check_covers
 from hf_cat.data.read import training_table, with_other_splits
 from hf_cat.data.rows import open_splits, read_rows
@@ -45,17 +53,33 @@ class Collection:
         own = [name for name in every if name not in (*labels, *ours)]
         return own, labels[0] if len(labels) == 1 else free_name("label", own)
 
+    def rows_of(self, inputs: Iterable[Input]) -> list[SourceRow]:
+        """The first row of each, with its text even if its file has other columns."""
+        first = {row.input: row for row in reversed(self.splits.rows)}
+        texts = self.splits.train.reading.text_columns
+        return [
+            x
+            if x.record.keys() >= set(texts)
+            else x._replace(record=x.record | {texts[0]: x.input})
+            for x in map(first.__getitem__, inputs)
+        ]
+
     @property
     def corpus(self) -> Corpus:
         splits = self.splits
         held = [*(splits.test.inputs if splits.test else ())]
         held += splits.validation.inputs if splits.validation else ()
         scored = set(map(identity, held))
+        # A model's answer for a row that will be scored would give that row away.
+        leaking = [x for x in splits.rows if is_model_labelled(x) and identity(x.input) in scored]
+        rows, texts = splits.train, {row.input for row in leaking}
+        pairs = zip(rows.inputs, rows.provenance, strict=True)
         return Corpus(
-            splits.train,
+            rows.where(not (label.is_model_labelled and x in texts) for x, label in pairs),
             splits.validation,
             [x for x in splits.unlabelled if not scored or identity(x) not in scored],
             classes=self.classes,
+            overruled=splits.overruled + leaking,
         )
 
 
@@ -78,22 +102,37 @@ def read_collection(
     classes: tuple[NamedClass, ...] = (),
     *,
     unlabelled: Source = None,
+    model_labelled: Source = None,
     validation: Source = None,
     test: Source = None,
     require_labels: bool = True,
 ) -> Collection:
-    """A labelled row replaces its unlabelled repeats, and a later file's label an earlier one's."""
+    """A labelled row replaces its unlabelled repeats, and a later file's label an earlier one's.
+
+    A model's label never replaces a person's.
+    """
     codes = {one.code: one.name for one in classes if one.code is not None}
     named = tuple(one.name for one in classes)
     known = TrainedColumns(classes=named, are_named=bool(classes), codes=codes)
-    sources = with_sheets_read(as_sources(data), options)
+    own, others = as_sources(data), () if model_labelled is None else as_sources(model_labelled)
+    sources = with_sheets_read([*own, *others], options)
     opened = [open_splits(source, options, TrainedColumns()) for source in sources]
     tables = list(map(training_table, opened))
-    needs_labels = require_labels and not classes and len(tables) == 1
+    answered = [i for i, table in enumerate(tables) if has_answers(table, options)]
+    needs_labels = require_labels and not (classes or answered) and len(tables) == 1
     parts = _read_alike(tables, options, known, needs_labels)
+    for i in range(len(own), len(tables)):
+        if not parts[i].train:
+            raise CatError(f"{tables[i].name} has no labels for --model-labelled to mark.")
+        parts[i] = as_model_labelled(parts[i], PurePath(tables[i].name).name)
+    for i in answered:
+        lead, texts = max((x.train for x in parts), key=len), parts[i].train.reading.text_columns
+        like = replace(TrainedColumns.of(lead) if lead else known, texts=texts, labels=())
+        tables.append(tables[i])
+        parts.append(read_answers(tables[i], options, like))
     for table, part in zip(tables, parts, strict=True):
         check_covers(classes, part.train.class_counts, table.name)
-    merged = _merged(parts, tables) if len(parts) > 1 else parts[0]
+    merged = with_people_first(_merged(parts, tables) if len(parts) > 1 else parts[0])
     if require_labels and not (merged.train or classes):
         problem = "No row has a label. Name the classes with --labels, or see --label-column."
         raise CatError(" ".join([problem, *merged.train.reading.notes]))
@@ -106,7 +145,8 @@ def read_collection(
     if unlabelled is not None:
         for source in as_sources(unlabelled):
             rows += _texts_alone(source, options, train)
-    splits = with_other_splits(Splits(train, rows=rows), opened[0], options, validation, test)
+    splits = replace(merged, train=train, rows=rows)
+    splits = with_other_splits(splits, opened[0], options, validation, test)
     columns = [name for table in tables for name in table.columns]
     schema = next((table.schema for table in tables if table.schema), None)
     return Collection(splits, list(dict.fromkeys(columns)), classes, schema)
@@ -169,8 +209,8 @@ def _merged(parts: Sequence[Splits], tables: Sequence[Table]) -> Splits:
     rows: list[SourceRow] = []
     notes: list[str] = []
     for part, table in zip(parts, tables, strict=True):
-        newer = {identity(row.input): row for row in part.rows if row.label is not None}
-        repeats = [(row, newer.get(identity(row.input))) for row in rows]
+        newer = {_key(row): row for row in part.rows if row.label is not None}
+        repeats = [(row, newer.get(_key(row))) for row in rows]
         changed = [new.number for old, new in repeats if new and _conflict(old, new)]
         rows, earlier = [old for old, new in repeats if not new], {row.input for row in rows}
         rows += [row for row in part.rows if row.label is not None or row.input not in earlier]
@@ -189,6 +229,11 @@ def _merged(parts: Sequence[Splits], tables: Sequence[Table]) -> Splits:
         lead.reading, dropped={}, notes=tuple(notes), unlabelled=len(rows) - len(labelled), ids={}
     )
     return Splits.of(rows, lead.task, reading, lead.declared_classes)
+
+
+def _key(row: SourceRow) -> tuple[object, ...]:
+    """A row replaces an earlier one only if the same kind of labeller gave both."""
+    return identity(row.input), is_model_labelled(row) and row.provenance.labelled_by
 
 
 def _conflict(old: SourceRow, new: SourceRow) -> bool:

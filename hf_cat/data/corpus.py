@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from hf_cat.data.class_names import describing_texts
-from hf_cat.data.labelled import Input, Label, LabelledTexts, halves
+from hf_cat.data.labelled import Input, Label, LabelledTexts, SourceRow, halves
 from hf_cat.data.named_classes import NamedClass
 from hf_cat.data.near_duplicates import has_near_duplicate_in, near_duplicate_groups, repeat_groups
 from hf_cat.data.provenance import LabelSource, Provenance, Selection
@@ -30,6 +30,7 @@ class Corpus:
     validation: LabelledTexts | None = None
     unlabelled: Sequence[Input] = ()
     classes: Sequence[NamedClass] = ()  # if the user named them; some may have no row
+    overruled: Sequence[SourceRow] = ()  # models' labels, for rows that a person labelled too
     # How a model reads the texts, which `job_for` settles once it has that model's tokenizer.
     redact: Redact = field(default=list, repr=False)  # gives texts as training reads them
     compared_characters: int = 0  # of each text, to find near-duplicates. 0 finds only repeats

@@ -153,6 +153,7 @@ class Splits:
     validation: LabelledTexts | None = None
     test: LabelledTexts | None = None
     rows: list[SourceRow] = field(default_factory=list)  # of the training split, labelled or not
+    overruled: list[SourceRow] = field(default_factory=list)  # model-labelled, and by a person too
 
     @classmethod
     def of(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from hf_cat.errors import CatError
 from hf_cat.files import names
@@ -11,13 +11,10 @@ from hf_cat.files.table import Cell, Record, as_number, is_blank, is_number
 
 MIN_FAIR_ROWS = 30  # for an estimate that leaves other rows out
 
-Choice = TypeVar("Choice", bound=StrEnum)
-
 
 class LabelSource(StrEnum):
     PERSON = "person"
-    LANGUAGE_MODEL = "language model"
-    MODEL = "model"
+    MODEL = "model"  # or any other machine, such as a set of rules
     CLASS_NAME = "class name"
 
 
@@ -33,6 +30,15 @@ class Provenance(NamedTuple):
     source: LabelSource = LabelSource.PERSON
     selection: Selection = Selection.OWN_FILE
     weight: float = 1.0  # how many rows it counts as
+    model: str = ""  # its name, if a model gave the label
+
+    @property
+    def is_model_labelled(self) -> bool:
+        return self.source == LabelSource.MODEL
+
+    @property
+    def labelled_by(self) -> str:
+        return f"{self.source}: {self.model}" if self.model else self.source.value
 
     @property
     def can_score(self) -> bool:
@@ -49,21 +55,30 @@ class Provenance(NamedTuple):
     def cells(self) -> Record:
         return {
             names.PICKED: self.selection.value or None,
-            names.LABELLED_BY: self.source.value,
+            names.LABELLED_BY: self.labelled_by,
             names.WEIGHT: self.weight,
         }
 
     @classmethod
     def read(cls, record: Record, source: LabelSource, place: str) -> Self:
         """From the cells that hf_cat writes. `source` is that of a label which has none."""
+        label = cls(source)
+        model = model_named_in(record.get(names.LABELLED_BY))
+        if source == LabelSource.PERSON and model is not None:
+            label = cls(LabelSource.MODEL, model=model)
         if names.PICKED not in record:  # then any other such column is the user's own
-            return cls(source)
+            return label
         weight = 1 if is_blank(record.get(names.WEIGHT)) else record[names.WEIGHT]
         if not (is_number(weight) and 0 < as_number(weight) < math.inf):
             raise CatError(f"{place}: {names.WEIGHT} must be a positive number, not {weight!r}.")
-        if source == LabelSource.PERSON:
-            source = _named(record.get(names.LABELLED_BY), source)
-        return cls(source, _named(record[names.PICKED], Selection.OWN_FILE), as_number(weight))
+        picked = {x.value: x for x in Selection}.get(str(record[names.PICKED]).strip().casefold())
+        return label._replace(selection=picked or Selection.OWN_FILE, weight=as_number(weight))
+
+
+def model_named_in(cell: Cell) -> str | None:
+    """The name in `model: NAME`, which may be empty. None for anything else."""
+    kind, _, name = str(cell).partition(":")
+    return name.strip() if kind.strip().casefold() == LabelSource.MODEL else None
 
 
 def missing_fair_rows(labels: Sequence[Provenance]) -> int:
@@ -97,7 +112,3 @@ def source_of(label_columns: Sequence[str], columns: Iterable[str]) -> LabelSour
     """A column that `predict` wrote holds the model's own labels."""
     is_predicted = set(label_columns) & set(names.predicted(columns))
     return LabelSource.MODEL if is_predicted else LabelSource.PERSON
-
-
-def _named(cell: Cell, default: Choice) -> Choice:
-    return {one.value: one for one in type(default)}.get(str(cell).strip().casefold(), default)

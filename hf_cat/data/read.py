@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hf_cat.data.labelled import LabelledTexts, Splits, TrainedColumns, halves
+from hf_cat.data.model_labels import with_people_first
 from hf_cat.data.paths import with_paths
 from hf_cat.data.rows import NoUsableRows, open_splits, read_rows
 from hf_cat.errors import CatError
@@ -32,7 +33,7 @@ def read_splits(
 ) -> Splits:
     """Read a source's splits, and any given apart, with the columns and classes of the first."""
     tables = open_splits(source, options, _UNTRAINED)
-    splits = read_rows(training_table(tables), options, _UNTRAINED)
+    splits = with_people_first(read_rows(training_table(tables), options, _UNTRAINED))
     return with_other_splits(splits, tables, options, validation, test)
 
 
@@ -58,7 +59,7 @@ def with_other_splits(
                 notes.append(f"The {split} split has no labels and is left out.")
     train = replace(train, reading=replace(train.reading, notes=tuple(notes)))
     test_rows = others["test"].for_testing() if "test" in others else None
-    return Splits(train, others.get("validation"), test_rows, splits.rows)
+    return replace(splits, train=train, validation=others.get("validation"), test=test_rows)
 
 
 def read_labelled(

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,11 +12,11 @@ import torch
 from diskcache import Cache, Disk
 from diskcache.core import DBNAME
 from filelock import FileLock
-from huggingface_hub.constants import HF_HOME
 from torch import Tensor
 
 from hf_cat.features.batching import Ids
 from hf_cat.features.processes import from_main, state
+from hf_cat.files.cache import cache_folder
 from hf_cat.model import BertWithDomainCNN
 
 MAX_BYTES = 2 * 2**30
@@ -41,7 +40,7 @@ class VectorCache:
     """Holds hashes and vectors, never texts. If it cannot be read or written, training goes on."""
 
     def __init__(self, folder: Path | None = None, max_bytes: int = MAX_BYTES) -> None:
-        self.folder = folder or Path(os.environ.get("HF_CAT_CACHE") or Path(HF_HOME, "hf_cat"))
+        self.folder = folder or cache_folder()
         self.max_bytes = max_bytes
 
     def vectors(

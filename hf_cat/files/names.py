@@ -33,13 +33,16 @@ SPLIT_NAMES = {
 }
 # The columns in which hf_cat's files say where a label came from.
 PICKED, LABELLED_BY, WEIGHT = "how_picked", "labelled_by", "label_weight"
+ANSWERED_BY = "answered_by"  # and in which `predict --llm` says who gave a prediction
 
 _PAIRS = (("text", "textpair"), ("premise", "hypothesis"))
 _FIRST_OF_TWO = re.compile(r"(text|sentence|sent|s|question|q|string|phrase)(1|a)")
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|idx|index|uuid)|row|no\.?|#|unnamed: \d+|__index.*)|.*[a-z]I[dD]"
 )
-_PREDICTED = re.compile(r"(choice_\d+(_score)?|top_labels|top_scores|familiarity)(_\d+)?")
+_PREDICTED = re.compile(
+    r"(choice_\d+(_score)?|top_labels|top_scores|familiarity|answered_by)(_\d+)?"
+)
 
 
 def plain(name: object) -> str:
@@ -101,6 +104,12 @@ def predicted(columns: Iterable[str]) -> list[str]:
         elif name in provenance or (found and _PREDICTED.fullmatch(name)):
             found.append(name)
     return found
+
+
+def answer_columns(columns: Iterable[str]) -> tuple[str, str] | None:
+    """The prediction and who gave it, if `predict --llm` wrote these columns."""
+    found = {re.sub(r"_\d+$", "", name): name for name in predicted(columns)}  # the last of each
+    return (found["prediction"], found[ANSWERED_BY]) if ANSWERED_BY in found else None
 
 
 def is_familiar(name: object) -> bool:

@@ -2,10 +2,11 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -13,18 +14,34 @@ from hf_cat.data.labelled import Input, halves
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.inputs import check_inputs_survive
+from hf_cat.files.names import ANSWERED_BY
 from hf_cat.files.table import Record, free_name
 from hf_cat.files.write import NO_ORIGIN, Origin, write_rows
 from hf_cat.inference.predictor import CHUNK, Outputs, Predictor
-from hf_cat.inference.scores import confidence_of, to_labels, to_scores
+from hf_cat.inference.scores import Target, confidence_of, to_labels, to_scores
 from hf_cat.inference.tokenization import Cut
 from hf_cat.launch import is_main_process
 from hf_cat.progress import track
 
+SMALL_MODEL = "hf_cat"  # as the one who answered
 UNFAMILIAR = 0.05  # as that share of ordinary texts are
 MAX_UNFAMILIAR_SHARE = 0.3
 MIN_ROWS_TO_JUDGE = 20
 logger = logging.getLogger(__name__)
+
+
+class Fallback(Protocol):
+    """What is asked about the texts that the model leaves undecided."""
+
+    name: str
+
+    @property
+    def notes(self) -> list[str]: ...
+
+    @property
+    def counts(self) -> dict[str, object]: ...
+
+    def __call__(self, texts: Sequence[str]) -> list[Target | None]: ...
 
 
 class Predictions:
@@ -39,8 +56,9 @@ class Predictions:
         min_confidence: float | None = None,
         min_familiarity: float | None = None,
         origin: Origin = NO_ORIGIN,
+        fallback: Fallback | None = None,
     ) -> None:
-        self._origin = origin
+        self._origin, self.fallback = origin, fallback
         self._predictor, self._rows, spec = predictor, rows, predictor.spec
         self._min_confidence = spec.min_confidence if min_confidence is None else min_confidence
         self._min_familiarity, self._top_k = min_familiarity, min(top_k, len(spec.labels))
@@ -57,6 +75,8 @@ class Predictions:
                 "This model has no class means for --min-familiarity, so it must be retrained. "
                 "`hf-cat train --method frozen` saves them, for single texts."
             )
+        if fallback and not (self._min_confidence or min_familiarity):
+            raise CatError("--llm answers the undecided rows, so give --min-confidence too.")
         names = ["prediction", "score"]
         if spec.task == "classification":
             # Not `score_2`, which is what `score` becomes beside a user's own.
@@ -67,6 +87,8 @@ class Predictions:
         self._answer_columns = len(names)
         if min_familiarity is not None:
             names.append("familiarity")
+        if fallback:
+            names.append(ANSWERED_BY)
         self.added: list[str] = []
         for name in names:
             self.added.append(free_name(name, [*columns, *self.added]))
@@ -83,12 +105,18 @@ class Predictions:
             if outputs.familiarity is not None:
                 texts += sum(has_text)
                 unfamiliar += int((outputs.familiarity[has_text] < UNFAMILIAR).sum())
-            answers = zip(*self._answers(outputs), strict=True)
+            columns = self._answers(outputs)
+            if self.fallback:
+                real = {i: str(chunk[i][1]) for i in range(len(chunk)) if has_text[i]}
+                columns.append(_ask_again(self.fallback, real, *columns[:2]))
+            answers = zip(*columns, strict=True)
             for (record, _), is_real, answer in zip(chunk, has_text, answers, strict=True):
                 cells = answer if is_real else [None] * len(answer)
                 self.undecided += cells[0] is None
                 yield record | dict(zip(self.added, cells, strict=True))
         for note in Cut(rows_cut, rows, self._predictor.spec.max_tokens).notes:
+            logger.warning("%s", note)
+        for note in self.fallback.notes if self.fallback else ():
             logger.warning("%s", note)
         if texts >= MIN_ROWS_TO_JUDGE and unfamiliar > MAX_UNFAMILIAR_SHARE * texts:
             logger.warning(
@@ -136,3 +164,15 @@ class Predictions:
         if spec.task == "multi_label":
             return [part.tolist() for part in parts]
         return [part[:, rank].tolist() for rank in range(1, self._top_k) for part in parts]
+
+
+def _ask_again(
+    fallback: Fallback, texts: dict[int, str], answers: list, scores: list
+) -> list[str | None]:
+    """Fill in what it can of the undecided answers, and say who gave each."""
+    answered_by = [None if answer is None else SMALL_MODEL for answer in answers]
+    rows = [row for row in texts if answers[row] is None]
+    for row, answer in zip(rows, fallback([texts[row] for row in rows]), strict=True):
+        if answer is not None:  # the small model's score is not that of this answer
+            answers[row], scores[row], answered_by[row] = answer, None, fallback.name
+    return answered_by

@@ -42,8 +42,8 @@ def choose_rows(
 ) -> dict[Input, Selection]:
     """The next questions, with the random rows that are due spread among those that are picked."""
     labelled, seed = data.labelled, learner.settings.seed
-    due = random_rows_due((label.selection for label in labelled.provenance), count)
-    drawn = draw_rows(data.unlabelled, labelled.inputs, due, seed)
+    asked = (label.selection for label in labelled.provenance if not label.is_model_labelled)
+    drawn = draw_rows(data, random_rows_due(asked, count), seed)
     taken = [*labelled.inputs, *drawn]
     picked = pick_rows(learner, guide, learner.candidates(data), taken, count - len(drawn))
     places = {
@@ -81,11 +81,11 @@ def pick_rows(
     return _distinct([*(free[i] for i in ranked), *free, *reserved], taken, count)
 
 
-def draw_rows(
-    candidates: Sequence[Input], taken: Sequence[Input], count: int, seed: int
-) -> list[Input]:
-    """At random."""
-    return _distinct(in_random_order(candidates, seed), taken, count)
+def draw_rows(data: Corpus, count: int, seed: int) -> list[Input]:
+    """At random, from the texts that no person has labelled."""
+    is_open = np.array([label.is_model_labelled for label in data.labelled.provenance], bool)
+    candidates = [*data.unlabelled, *data.labelled.where(is_open).inputs]
+    return _distinct(in_random_order(candidates, seed), data.labelled.where(~is_open).inputs, count)
 
 
 def _distinct(ranked: list[Input], taken: Sequence[Input], count: int) -> list[Input]:

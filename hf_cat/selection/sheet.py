@@ -42,11 +42,9 @@ class Suggestions:
     def save(self, output: str | Path, *, overwrite: bool = False) -> None:
         check_output(output, overwrite=overwrite, folder=False, inputs=self.input_files)
         own, label = self.collection.sheet_columns
-        texts = self.collection.splits.train.reading.text_columns
         guess, score = (free_name(name, [*own, label]) for name in ("prediction", "score"))
         rows = (
             {name: x.record.get(name) for name in own}
-            | ({} if x.record.keys() >= set(texts) else {texts[0]: x.text})  # from another file
             | {guess: x.prediction, score: x.score, names.PICKED: x.picked}
             for x in self.suggestions
         )
@@ -61,17 +59,16 @@ def suggest_rows(
 ) -> Suggestions:
     data = replace(collection.corpus, validation=None)
     if at_random:
-        drawn = draw_rows(data.unlabelled, data.labelled.inputs, count, settings.seed)
+        drawn = draw_rows(data, count, settings.seed)
         picks, guesses = dict.fromkeys(drawn, Selection.AT_RANDOM), {}
     else:
         learner = ActiveLearner(settings, data)
         guide = learner.fit(for_guiding(data))
         picks = choose_rows(learner, guide, data, count)
         guesses = _guesses(learner, guide, [x for x in picks if picks[x] == Selection.BY_MODEL])
-    rows = {row.input: row for row in reversed(collection.splits.rows) if row.label is None}
     suggestions = []
-    for item, how in picks.items():
-        row, (guess, score) = rows[item], guesses.get(item, (None, None))
+    for row, (item, how) in zip(collection.rows_of(picks), picks.items(), strict=True):
+        guess, score = guesses.get(item, (None, None))
         suggestions.append(Suggestion(row.number, item, guess, score, how.value, row.record))
     notes = []
     if len(picks) < count:

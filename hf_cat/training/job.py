@@ -1,7 +1,7 @@
 """What a method is given."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, Self
 
 import torch
@@ -57,6 +57,7 @@ class Job:
     names: Examples  # each class's name and description, unless they are codes
     pool: Pool = NO_POOL  # unlabelled texts to self-train on
     notes: tuple[str, ...] = ()  # from preparing it, for the result
+    labeller_weights: Mapping[str, float] = field(default_factory=dict)  # which its rows have
     cnn: FittedCNN | None = None  # fitted on these examples already, so the method need not
     validates: bool = True  # if not, fine-tuning takes every row, and its weights are final
     has_one_loop: bool = False  # whether `fine_tune` may run only once, and so not for each fold

@@ -18,8 +18,9 @@ from hf_cat.training.encoder_choice import choose_encoder
 from hf_cat.training.estimating import estimate_of
 from hf_cat.training.familiarity import from_validation
 from hf_cat.training.job import Job
+from hf_cat.training.labellers import choose_weights, labellers_of, notes_on_labeller, with_weights
 from hf_cat.training.methods import METHODS, choose_method, uses_validation
-from hf_cat.training.preparing import prepare_job
+from hf_cat.training.preparing import job_for, prepare_job
 from hf_cat.training.results import ClassSummary, EncoderChoice, Fit, Trained, TrainingResult
 from hf_cat.training.self_training.checks import check_classes_without_rows, notes_on_self_training
 from hf_cat.training.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, PRESETS, Settings
@@ -38,6 +39,9 @@ def train(corpus: Corpus, settings: Settings) -> Trained:
         resolved = replace(resolved, encoder=choice.encoder) if choice else resolved
         notes.append(choice.note if choice else "Too few rows a class to choose an encoder by.")
     job = prepare_job(corpus, resolved)
+    if weights := choose_weights(job):
+        weighted = job_for(job.model, with_weights(corpus, weights), resolved)
+        job = replace(weighted, labeller_weights=weights)
     if trouble := tokenizer_trouble(corpus.texts, job.model.tokenizer):
         warnings.warn(trouble, stacklevel=2)
     notes += notes_on_unused(resolved, corpus.has_pairs, job.validation is not None)
@@ -97,6 +101,9 @@ def run_job(
         notes.append(note_on_abstention(abstention, target, estimate))
     if estimate is not None and choice:  # after the threshold, which is this model's own
         estimate = choice.allowed_for(estimate)
+    labellers = labellers_of(job.corpus, job.labeller_weights, estimate)
+    for one in labellers:
+        notes += notes_on_labeller(one, has_estimate=estimate is not None)
     if estimate is not None:
         notes += remarks_on(estimate, is_balanced=bool(settings.class_weight))
     elif fit.held_out.examples:
@@ -122,6 +129,7 @@ def run_job(
         held_out,
         abstention=abstention,
         class_summaries=_class_summaries(job, fit),
+        labellers=labellers,
         choice=choice,
     )
     model.config.training_summary = summarise(result)

@@ -172,6 +172,35 @@ class EncoderChoice:
 
 
 @dataclass(frozen=True)
+class Labeller:
+    """A language model, or any other machine, that labelled some of the training rows."""
+
+    name: str
+    rows: int
+    weight: float | None  # of each label. None if no person's rows could choose it, and it is 1
+    # Its answers and the trained model's, on rows that a person labelled too.
+    scored: Scored | None = None
+    trained: Scored | None = None
+
+    @property
+    def by(self) -> str:
+        return f", by {self.name}" if self.name else ""
+
+    @property
+    def facts(self) -> dict[str, object]:
+        facts = {"name": self.name, "rows": self.rows, "weight": self.weight or 1.0}
+        if not (self.scored and self.trained):
+            return facts | {"metrics": {}}
+        metric = self.scored.headline
+        return facts | {
+            "metrics": {metric: self.scored.metrics[metric]},
+            "interval": {metric: list(self.scored.interval())},
+            "trained_metrics": {metric: self.trained.metrics[metric]},
+            "scored_rows": len(self.scored.data),
+        }
+
+
+@dataclass(frozen=True)
 class TrainingResult:
     estimate: Scored | None  # None where the rows allow none
     notes: list[str]
@@ -187,6 +216,7 @@ class TrainingResult:
     abstention: Abstention | None = None  # that reaches the target precision
     # Of the model-labelled texts, if no row has a label.
     class_summaries: dict[Label, ClassSummary] = field(default_factory=dict, repr=False)
+    labellers: Sequence[Labeller] = ()
     choice: EncoderChoice | None = field(default=None, repr=False)
     input_files: Inputs = field(default=(), repr=False)  # which a report must not replace
 

@@ -23,6 +23,8 @@ def summarise(result: TrainingResult) -> dict[str, object]:
     facts = summarise_training(result.data.labelled, result.settings, result.config, {})
     if (found := result.fit.self_training) and found.mixing_weight:
         facts["model_labelled_rows"] = found.rows
+    if result.labellers:
+        facts["labellers"] = [one.facts for one in result.labellers]
     return facts | summarise_scores(result.test or result.estimate)
 
 

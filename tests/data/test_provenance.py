@@ -14,7 +14,7 @@ GIVEN = [
     Provenance(),
     Provenance(selection=Selection.AT_RANDOM),
     Provenance(selection=Selection.BY_MODEL, weight=2.5),
-    Provenance(LabelSource.LANGUAGE_MODEL, Selection.IN_REVIEW, 0.5),
+    Provenance(LabelSource.MODEL, Selection.IN_REVIEW, 0.5, "llama3:8b"),
     Provenance(LabelSource.MODEL),
 ]
 ROWS = toy_rows(len(GIVEN))

@@ -115,9 +115,9 @@ def test_every_row_keeps_its_place(save, tmp_path):
 
 
 def test_a_corrected_model_label_is_a_persons_but_no_fair_sample(save, tmp_path):
-    rows = "first of them,,language model,0.5,up\nsecond of them,,language model,0.5,down\n"
+    rows = "first of them,,model: rules,0.5,up\nsecond of them,,model: rules,0.5,down\n"
     file = save(f"text,how_picked,labelled_by,label_weight,label\n{rows}third of them,,,,\n")
     with opened(file, tmp_path / "store") as project:
         project.answer({0: Answer((2,), "in review")}, project.labelled())
         found = project.corpus([]).labelled.provenance
-    assert sorted(found) == [("language model", "", 0.5), ("person", "in review", 1)]
+    assert sorted(found) == [("model", "", 0.5, "rules"), ("person", "in review", 1, "")]

@@ -57,8 +57,12 @@ def train_contrastive(
     warm_up = torch.optim.lr_scheduler.LinearLR(optimizer, start_factor=0.5, total_iters=1)
     originals = [parameter.detach().clone() for parameter in parameters]
 
+    texts = _texts(examples)
+    weights = torch.bincount(texts, examples.weights)[texts]
+
     def loss_of(batch: Tensor) -> Tensor:
-        return _loss(_last_layer(model, examples, batch), examples.targets[batch].to(model.device))
+        given = (part[batch].to(model.device) for part in (examples.targets, weights))
+        return _loss(_last_layer(model, examples, batch), *given)
 
     with seeded(settings.seed + copy), fixed(set(model.train().parameters()) - set(parameters)):
         batches = _batches(examples, settings.batch_size or BATCH_SIZE, settings.epochs)
@@ -73,10 +77,15 @@ def train_contrastive(
     return len(batches)
 
 
+def _texts(examples: Examples) -> Tensor:
+    """A number for each example, the same for near-duplicates that have one class."""
+    texts = examples.groups * examples.targets.shape[1] + examples.targets.argmax(1)
+    return texts.unique(return_inverse=True)[1]
+
+
 def _batches(examples: Examples, size: int, epochs: int | None) -> list[Tensor]:
     """Batches made of runs of four rows in class order, so that most rows meet their like."""
-    classes = examples.targets.argmax(1)
-    texts = (examples.groups * examples.targets.shape[1] + classes).numpy()
+    classes, texts = examples.targets.argmax(1), _texts(examples).numpy()
     count = len(set(texts))
     per_epoch = math.ceil(count / size)
     passes = 3 if count <= MAX_ROWS_FOR_THREE_PASSES else 2
@@ -107,9 +116,10 @@ def _last_layer(model: BertWithDomainCNN, examples: Examples, batch: Tensor) -> 
     return torch.cat(vectors)[torch.tensor([i for part in parts for i in part]).argsort()]
 
 
-def _loss(vectors: Tensor, targets: Tensor) -> Tensor:
+def _loss(vectors: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     vectors = torch.nn.functional.normalize(vectors.float(), dim=1)
     itself = torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
     log_chances = (vectors @ vectors.T / TEMPERATURE).masked_fill(itself, -1e4).log_softmax(1)
-    alike = (targets @ targets.T).masked_fill(itself, 0)
-    return -((alike * log_chances).sum(1) / alike.sum(1).clamp(min=1e-6)).mean()
+    alike = (targets @ targets.T * weights).masked_fill(itself, 0)
+    losses = -(alike * log_chances).sum(1) / alike.sum(1).clamp(min=1e-6)
+    return weights @ losses / weights.sum()
