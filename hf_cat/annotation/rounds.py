@@ -18,6 +18,8 @@ MIN_ROUND, MAX_ROUND = 10, 500
 MAX_CHECKED_SHARE, MAX_CHECKED = 1 / 3, 100
 # And those for the rows that `suggest --random` draws first, which a person may check later.
 MAX_DRAWN_SHARE, MAX_DRAWN = 1 / 3, 40
+# Later picks are so hard that a language model often gets them wrong, so up to half are random.
+PICKS_A_CLASS = 40
 
 
 def rounds(data: Corpus, llm: LanguageModel, count: int, settings: Settings) -> Iterator[list[str]]:
@@ -45,8 +47,9 @@ def rounds(data: Corpus, llm: LanguageModel, count: int, settings: Settings) -> 
         return
     from hf_cat.selection.choosing import draw_rows
 
-    draws = min(MAX_DRAWN, math.ceil(MAX_DRAWN_SHARE * total)) - len(_fair_rows(data))
-    drawn = map(str, draw_rows(data, max(0, draws), settings.seed))
+    for_person = min(MAX_DRAWN, math.ceil(MAX_DRAWN_SHARE * total)) - len(_fair_rows(data))
+    for_balance = min(total // 2, total - PICKS_A_CLASS * len(data.classes))
+    drawn = map(str, draw_rows(data, max(0, for_person, for_balance), settings.seed))
     yield wanted([x for x in drawn if x not in given])[: room()]
     if room():
         size = min(max(math.ceil(count / ROUNDS), MIN_ROUND), MAX_ROUND)

@@ -120,10 +120,12 @@ class Examples:
 
     @property
     def calibration_weights(self) -> Tensor:
-        """A class's only example is always missed out of fold, and would flatten every score."""
-        weights = self.weights * self.has_row
+        """Scores should be true of a person's labels, so a model's count only if those are few."""
+        by_person = self.has_row & torch.from_numpy(self.sources == LabelSource.PERSON)
+        weights = self.weights * (by_person if by_person.sum() >= MIN_FAIR_ROWS else self.has_row)
         if self.task != "classification":
             return weights
+        # A class's only example is always missed out of fold, and would flatten every score.
         return weights * torch.from_numpy(self.splitter.is_predictable)
 
     @cached_property
