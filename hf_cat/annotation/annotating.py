@@ -78,11 +78,13 @@ def annotate_rows(
         for texts in rounds(data, llm, count, settings):
             llm.ask(texts, progress.update)
     labels = {text: prompt.label(x) for text, x in llm.answers.items() if not x.failure}
+    if llm.answers and not labels:
+        raise CatError(f"No text was answered. {llm.last_failure or llm.tally.notes[0]}")
     notes = []
     if len(llm.answers) < count:
         notes.append(
-            f"Only {len(llm.answers):,} rows were worth asking about: the others have a label, or "
-            "are near-duplicates of one that was asked about."
+            f"There were only {len(llm.answers):,} rows to ask about, apart from any that have a "
+            "label or are near-duplicates."
         )
     if checked := len(llm.answers.keys() & set(data.labelled.inputs)):
         notes.append(

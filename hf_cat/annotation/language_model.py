@@ -51,6 +51,7 @@ class LanguageModel:
         self.answers: dict[str, Answer] = {}  # to every text that this run asked about
         self._chat = Chat(endpoint, prompt.schema)
         self.cache = AnswerCache([endpoint.url, endpoint.model, prompt.system, prompt.schema])
+        self.last_failure = ""  # its kind, and what the server said
         self._cached, self._failures_in_a_row, self._lock = 0, 0, Lock()
 
     def ask(self, texts: Iterable[str], on_answer: Callable[[], object] = lambda: None) -> None:
@@ -112,9 +113,11 @@ class LanguageModel:
     def _check_progress(self, answer: Answer, content: str) -> None:
         with self._lock:
             self._failures_in_a_row = self._failures_in_a_row + 1 if answer.failure else 0
+            if answer.failure:
+                said = self._chat.quoted(content) or "an empty reply"
+                self.last_failure = f"The last one's cause is '{answer.failure}' ({said})."
             is_stuck = self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW
         if is_stuck and not self._chat.stopping.is_set():
             raise CatError(
-                f"Stopped, since {MAX_FAILURES_IN_A_ROW} texts in a row failed. The last one's "
-                f"cause is '{answer.failure}' ({self._chat.quoted(content) or 'an empty reply'})."
+                f"Stopped, since {MAX_FAILURES_IN_A_ROW} texts in a row failed. {self.last_failure}"
             )

@@ -136,5 +136,5 @@ def test_a_prompt_that_the_server_cut_in_silence_gives_no_label(server, annotate
     cut = completion({"label": "food"})
     cut.body["usage"]["prompt_tokens"] = 2048
     server.respond = lambda _: cut
-    found = annotate(TEXTS, instructions="Think of the rules. " * 2000)
-    assert found.tally.failures == {"too long": 3}
+    with pytest.raises(CatError, match=r"No text was answered.*too long.*only 2,048 tokens"):
+        annotate(TEXTS, instructions="Think of the rules. " * 2000)
