@@ -12,11 +12,11 @@ from scipy.special import expit
 import hf_cat
 from hf_cat.data.arrays import from_python
 from hf_cat.data.provenance import LabelSource, Provenance, Selection
+from hf_cat.data.random_rows import is_reserved, random_rows_due
 from hf_cat.estimation.classes import remarks_on
 from hf_cat.estimation.scored import Scored
 from hf_cat.estimation.thresholds import abstention_for
 from hf_cat.estimation.wording import FLOOR, figure
-from hf_cat.selection.random_rows import is_reserved, random_rows_due
 from hf_cat.training.estimating import estimate_of
 from hf_cat.training.heads.out_of_fold import fit_head_out_of_fold
 from hf_cat.training.results import HeldOut

@@ -10,7 +10,7 @@ from hf_cat.annotation.prompt import Message, Prompt
 from hf_cat.annotation.rounds import provenance_of, rounds
 from hf_cat.data.collection import Collection
 from hf_cat.data.named_classes import NamedClass
-from hf_cat.data.provenance import Provenance
+from hf_cat.data.provenance import MIN_FAIR_ROWS, Provenance
 from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.atomic import check_output
@@ -75,8 +75,12 @@ def annotate_rows(
     data = replace(collection.corpus, validation=None, classes=prompt.classes)
     llm = LanguageModel(endpoint, prompt)
     with llm.cache.opened(), bar("Asking", count) as progress:
-        for texts in rounds(data, llm, count, settings):
-            llm.ask(texts, progress.update)
+        try:
+            for texts in rounds(data, llm, count, settings):
+                llm.ask(texts, progress.update)
+        except CatError as error:
+            kept = f" To write those alone, pass --count {llm.kept}." if llm.kept else ""
+            raise CatError(f"{error}{kept} {llm.tally.notes[-1]}") from None
     labels = {text: prompt.label(x) for text, x in llm.answers.items() if not x.failure}
     if llm.answers and not labels:
         raise CatError(f"No text was answered. {llm.last_failure or llm.tally.notes[0]}")
@@ -87,9 +91,9 @@ def annotate_rows(
             "label or are near-duplicates."
         )
     if checked := len(llm.answers.keys() & set(data.labelled.inputs)):
-        notes.append(
-            f"A person labelled {checked:,} of these rows too. `train` keeps the person's label, "
-            "and says how often the language model is right."
-        )
+        note = f"A person labelled {checked:,} of these rows too, and `train` keeps those labels."
+        if checked >= MIN_FAIR_ROWS:
+            note += " It will say how often the language model is right."
+        notes.append(note)
     provenance = {text: provenance_of(text, llm) for text in labels}
     return Annotations(labels, provenance, llm.tally, notes + llm.tally.notes, collection)

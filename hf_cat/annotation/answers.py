@@ -20,7 +20,7 @@ class Failure(StrEnum):
     CUT_OFF = "cut off"
     INVALID = "invalid"
     TOO_LONG = "too long"
-    SERVER_ERROR = "server error"  # the only one that is not kept, since it may pass
+    SERVER_ERROR = "server error"
 
 
 class Answer(NamedTuple):

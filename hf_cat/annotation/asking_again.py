@@ -20,13 +20,14 @@ class LanguageModelFallback:
         self.llm, self.name, self._count = llm, llm.provenance.labelled_by, count
         self._unasked = 0
 
-    def __call__(self, texts: Sequence[str]) -> list[Target | None]:
+    def __call__(self, texts: Sequence[str]) -> dict[str, Target | None]:
         answers = self.llm.answers
         new = [x for x in dict.fromkeys(texts) if x not in answers][: self._count - len(answers)]
         with self.llm.cache.opened(), bar("Asking", len(new)) as progress:
             self.llm.ask(new, progress.update)
         self._unasked += sum(text not in answers for text in texts)
-        return [self.llm.prompt.label(answers[x]) if x in answers else None for x in texts]
+        given = (text for text in texts if text in answers and not answers[text].failure)
+        return {text: self.llm.prompt.label(answers[text]) for text in given}
 
     @property
     def counts(self) -> dict[str, object]:

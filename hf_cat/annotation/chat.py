@@ -144,7 +144,7 @@ class Chat:
         body = error.response.text.lower()
         if status == 402 or _NO_CREDIT.search(body):
             raise self._error("says that the quota or credit is spent", said)
-        if status < 500 and _FILTERED.search(body):
+        if status in (400, 403, 422, 451) and _FILTERED.search(body):
             return Reply(said, Failure.FILTERED)
         if status in (401, 403):
             problem = "refused the key" if self._key else "wants a key. See --api-key-env"

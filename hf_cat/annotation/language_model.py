@@ -14,6 +14,8 @@ from hf_cat.data.provenance import LabelSource, Provenance, Selection
 from hf_cat.errors import CatError
 
 MAX_FAILURES_IN_A_ROW = 10
+# These are not cached, since the server may be mended or given a larger context.
+PASSING_FAILURES = (Failure.SERVER_ERROR, Failure.TOO_LONG)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class LanguageModel:
         self._chat = Chat(endpoint, prompt.schema)
         self.cache = AnswerCache([endpoint.url, endpoint.model, prompt.system, prompt.schema])
         self.last_failure = ""  # its kind, and what the server said
+        self._bought: list[str] = []
         self._cached, self._failures_in_a_row, self._lock = 0, 0, Lock()
 
     def ask(self, texts: Iterable[str], on_answer: Callable[[], object] = lambda: None) -> None:
@@ -69,6 +72,11 @@ class LanguageModel:
         alone = 0 if self._chat.usage else 1
         for part in (new[:alone], new[alone:]):
             self._ask_together(part, on_answer)
+
+    @property
+    def kept(self) -> int:
+        """How many of this run's answers are in the cache, even if it was stopped."""
+        return self._cached + len(self._bought)
 
     @property
     def tally(self) -> Tally:
@@ -102,8 +110,9 @@ class LanguageModel:
         try:
             content, failure = self._chat.complete(self.prompt.messages(text))
             answer = Answer(failure=failure) if failure else self.prompt.parse(content)
-            if failure != Failure.SERVER_ERROR:
+            if failure not in PASSING_FAILURES:
                 self.cache.add(text, answer)
+                self._bought.append(text)
             self._check_progress(answer, content)
             return answer
         except CatError as error:

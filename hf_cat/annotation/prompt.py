@@ -15,6 +15,7 @@ from hf_cat.inference.scores import Target
 
 NONE = "none of these"
 MAX_CHARACTERS = 4000  # sent of a text, which is about what the small model reads
+MAX_MODEL_EXAMPLES = 3  # of a class from `discover`, since every request pays for them
 BYTES_A_TOKEN = 4
 TOKENS_AN_ANSWER = 12
 # OpenAI refuses a schema with more values, or with many that are long.
@@ -79,8 +80,7 @@ class Prompt:
 
     def parse(self, reply: str) -> Answer:
         """Some servers ignore the schema, so a bare name counts too. A name in prose does not."""
-        reply = _THOUGHTS.sub("", reply, count=1).strip()
-        reply = fenced[1].strip() if (fenced := _FENCED.fullmatch(reply)) else reply
+        reply = unwrapped(reply)
         try:
             found = reply if class_key(reply) in self._place_of else json.loads(reply)
         except (ValueError, RecursionError):
@@ -111,11 +111,19 @@ class Prompt:
         return {class_key(one.name): place for place, one in enumerate(self.classes)}
 
 
+def unwrapped(reply: str) -> str:
+    """Without any reasoning before it, or a code fence round it."""
+    reply = _THOUGHTS.sub("", reply, count=1).strip()
+    return fenced[1].strip() if (fenced := _FENCED.fullmatch(reply)) else reply
+
+
 def _described(one: NamedClass) -> str:
     line = f"- {_quoted(one.name)}"
     if one.description:
         line += f": {' '.join(one.description.split())}"
-    return "\n".join([line, *(f"  Example: {_quoted(text)}" for text in one.examples)])
+    spare = [text for text in one.examples if text in one.model_labelled][MAX_MODEL_EXAMPLES:]
+    examples = (text for text in one.examples if text not in spare)
+    return "\n".join([line, *(f"  Example: {_quoted(text)}" for text in examples)])
 
 
 def _quoted(text: Label) -> str:

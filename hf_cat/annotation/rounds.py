@@ -8,14 +8,14 @@ from itertools import chain
 from hf_cat.annotation.language_model import LanguageModel
 from hf_cat.data.corpus import Corpus, in_stable_order
 from hf_cat.data.labelled import Input, LabelledTexts, identity
-from hf_cat.data.provenance import Provenance, Selection
-from hf_cat.selection.random_rows import is_reserved
+from hf_cat.data.provenance import MIN_FAIR_ROWS, Provenance, Selection
+from hf_cat.data.random_rows import is_reserved
 from hf_cat.training.settings import Settings
 
 ROUNDS = 10
 MIN_ROUND, MAX_ROUND = 10, 500
 # Of the answers, those that only measure agreement with a person.
-MAX_CHECKED_SHARE, MAX_CHECKED = 1 / 3, 100
+MAX_CHECKED = 100
 # And those for the rows that `suggest --random` draws first, which a person may check later.
 MAX_DRAWN_SHARE, MAX_DRAWN = 1 / 3, 40
 # Later picks are so hard that a language model often gets them wrong, so up to half are random.
@@ -25,12 +25,13 @@ PICKS_A_CLASS = 40
 def rounds(data: Corpus, llm: LanguageModel, count: int, settings: Settings) -> Iterator[list[str]]:
     """Lists of `count` texts in all. Each must be asked about before the next is chosen."""
     unlabelled = list(map(str, {identity(x): x for x in reversed(data.unlabelled)}.values()))[::-1]
+    data = replace(data, unlabelled=unlabelled)  # in one spelling, under which answers are cached
     given = _answered_in(data, llm.endpoint.name)
     fair = [str(x) for x in _fair_rows(data) if x not in given]
     cached = llm.cache.in_order([*unlabelled, *fair, *given])
     # Whatever came before an answer that the data holds was part of an earlier count.
     start = max((i + 1 for i, text in enumerate(cached) if text in given), default=0)
-    earlier, resumed = set(cached[:start]), cached[start:][:count]
+    earlier, resumed = {*cached[:start], *given}, cached[start:][:count]
     yield resumed
 
     def wanted(texts: list[str]) -> list[str]:
@@ -40,7 +41,8 @@ def rounds(data: Corpus, llm: LanguageModel, count: int, settings: Settings) -> 
         return count - len(llm.answers)
 
     total, checked = count + len(given), len({*given, *llm.answers} & set(_fair_rows(data)))
-    checks = min(MAX_CHECKED, int(MAX_CHECKED_SHARE * total))
+    # Fewer than an estimate takes would measure nothing.
+    checks = min(MAX_CHECKED, max(MIN_FAIR_ROWS, total // 3)) if total >= 2 * MIN_FAIR_ROWS else 0
     yield wanted(fair)[: max(0, min(checks - checked, room()))]
     if len(left := wanted(unlabelled)) <= room():
         yield left
@@ -50,7 +52,7 @@ def rounds(data: Corpus, llm: LanguageModel, count: int, settings: Settings) -> 
     for_person = min(MAX_DRAWN, math.ceil(MAX_DRAWN_SHARE * total)) - len(_fair_rows(data))
     for_balance = min(total // 2, total - PICKS_A_CLASS * len(data.classes))
     drawn = map(str, draw_rows(data, max(0, for_person, for_balance), settings.seed))
-    yield wanted([x for x in drawn if x not in given])[: room()]
+    yield wanted(list(drawn))[: room()]
     if room():
         size = min(max(math.ceil(count / ROUNDS), MIN_ROUND), MAX_ROUND)
         yield from _picked(data, llm, count, size, earlier, settings)

@@ -3,14 +3,17 @@
 Each checks its output and reads its data before it imports torch, so a mistake is told at once.
 """
 
+from hf_cat.api.discovering import discover
 from hf_cat.api.from_data import annotate, audit, compare, suggest, train
-from hf_cat.api.from_model import distill, evaluate, export, predict
+from hf_cat.api.from_model import count, distill, evaluate, export, predict
 from hf_cat.api.reports import report
 
 __all__ = [
     "annotate",
     "audit",
     "compare",
+    "count",
+    "discover",
     "distill",
     "evaluate",
     "export",

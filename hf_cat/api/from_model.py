@@ -7,23 +7,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hf_cat.annotation.endpoint import CONCURRENCY, COUNT, Endpoint, check_count
+from hf_cat.api import reports
 from hf_cat.api.options import Option, parse_options
 from hf_cat.data.arrays import as_inputs
+from hf_cat.data.collection import as_sources
+from hf_cat.data.filled_sheets import with_sheets_read
 from hf_cat.data.labelled import as_record
 from hf_cat.data.named_classes import ClassNames, read_classes
 from hf_cat.data.read import read_for_model
-from hf_cat.data.unlabelled import open_inputs
+from hf_cat.data.unlabelled import open_inputs, open_table
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.inputs import input_files
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
-from hf_cat.files.write import Origin
+from hf_cat.files.write import Origin, check_format
 from hf_cat.hub.loading import ModelSource, load_model, load_predictor, model_files
 from hf_cat.inference.predictions import Predictions
 from hf_cat.inference.predictor import Predictor
 
 if TYPE_CHECKING:
+    from hf_cat.counting.counts import Counts
     from hf_cat.estimation.scored import Scored
     from hf_cat.exporting.export import Exported
     from hf_cat.training.distillation.distill import Distilled
@@ -66,7 +70,7 @@ def evaluate(
         new.how,
         cut=new.cut,
         input_files=inputs,
-        against=Against.of(new, score(older, own_rows)),
+        against=Against.of(new, score(older, own_rows), predictor.spec.label_codes),
     )
 
 
@@ -114,6 +118,46 @@ def predict(
         logger.warning("%s", line)
     origin = Origin(inputs, rows.schema)
     return Predictions(predictor, rows.columns, rows, *choices, origin, fallback)
+
+
+def count(
+    model: ModelSource,
+    data: Source,
+    output: str | Path | None = None,
+    *,
+    by: str | None = None,
+    period: str | None = None,
+    day_first: bool | None = None,
+    report: str | Path | None = None,
+    overwrite: bool = False,
+    trust_remote_code: bool = False,
+    **options: Option,
+) -> "Counts":
+    """Each class's share of the texts, corrected for the model's mistakes. `output` gets the table.
+
+    :param data: One source or several. A filled sheet of `suggest --random` gives the correction.
+    :param by: A column of categories or dates, whose parts are counted and compared too.
+    :param period: For dates: "day", "week" or "month".
+    """
+    from hf_cat.counting.counting import count_classes
+    from hf_cat.counting.parts import By
+
+    if by is None and (period or day_first is not None):
+        raise CatError("Name the column of dates with --by.")
+    parts = None if by is None else By(by, period, day_first)
+    inputs = input_files(*as_sources(data)) + model_files(model)
+    if output:
+        check_format(Path(output))
+    reports.check_outputs(output, report, overwrite=overwrite, inputs=inputs)
+    reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
+    sources = with_sheets_read(as_sources(data), reading)
+    tables = [open_table(source, reading, predictor.spec.columns) for source in sources]
+    found = replace(count_classes(predictor, tables, reading, parts), input_files=inputs)
+    if output:
+        found.save(output, overwrite=overwrite)
+    if report:
+        reports.report(found, report, overwrite=overwrite)
+    return found
 
 
 def distill(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hf_cat.annotation.annotating import DryRun
 
 
-@flags.including(flags.language_model, flags.reading, flags.encoder)
+@flags.including(flags.server, flags.asking, flags.reading, flags.encoder)
 def annotate(
     data: flags.SeveralData,
     output: flags.RowsOutput = None,

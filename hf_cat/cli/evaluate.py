@@ -50,7 +50,9 @@ def _as_json(scored: "Scored") -> dict[str, object]:
     result = printing.scores_as_json(scored) | {"notes": scored.notes}
     if against := getattr(scored, "against", None):
         result["against"] = {
-            "metric": scored.headline,
+            "metric": against.new.headline,
+            "rows": len(against.new.data),
+            "new_metrics": against.new.metrics,
             "metrics": against.old.metrics,
             "difference": against.gap.mean,
             "interval": [against.gap.low, against.gap.high],

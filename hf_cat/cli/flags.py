@@ -130,7 +130,7 @@ def _asking(text: str) -> OptionInfo:
     return typer.Option(help=text, rich_help_panel="Asking a language model")
 
 
-def language_model(
+def server(
     llm: Annotated[str | None, _asking("The model's name on its server.")] = None,
     base_url: Annotated[
         str | None, _asking(f"Where the texts are sent, such as {endpoint.EXAMPLE_URL}.")
@@ -138,13 +138,18 @@ def language_model(
     api_key_env: Annotated[
         str | None, _asking("The name of the environment variable that holds the key.")
     ] = None,
+) -> None:
+    """The flags that say which language model is asked."""
+
+
+def asking(
     count: Annotated[int, _asking("The most texts to ask about.")] = endpoint.COUNT,
     instructions: Annotated[
         str, _asking("More for the prompt, such as rules for hard cases.")
     ] = "",
     concurrency: Annotated[int, _asking("Requests at once.")] = endpoint.CONCURRENCY,
 ) -> None:
-    """The flags that say which language model is asked, and how."""
+    """The flags that say how it is asked for labels."""
 
 
 def including(*groups: Command, without: str = "") -> Callable[[Command], Command]:

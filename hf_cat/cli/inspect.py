@@ -49,6 +49,8 @@ def inspect(
     if rows and rows.task == "regression":
         span = f", from {min(rows.labels):g} to {max(rows.labels):g}"
     say(f"Label: {', '.join(reading.label_columns) or 'no column'}{span}")
+    if by_model := sum(label.is_model_labelled for label in rows.provenance):
+        say(f"Model-labelled rows: {by_model:,}.")
     for line in reading.remarks:
         say(line)
     if counts:

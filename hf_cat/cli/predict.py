@@ -14,7 +14,7 @@ from hf_cat.hub.loading import model_files
 Text = Annotated[list[str] | None, typer.Option(help="A text, instead of a file. It can repeat.")]
 
 
-@flags.including(flags.language_model, flags.reading, without="task")
+@flags.including(flags.server, flags.asking, flags.reading, without="task")
 def predict(
     model: flags.Model,
     data: Annotated[

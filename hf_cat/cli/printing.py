@@ -97,8 +97,8 @@ def say_against(scored: "Scored") -> None:
     """How a model differs from the older one that it was scored against, if any."""
     if not (against := getattr(scored, "against", None)):
         return
-    metric, gap = scored.headline, against.gap
-    new, old = (figure(one.metrics[metric], metric) for one in (scored, against.old))
+    metric, gap = against.new.headline, against.gap
+    new, old = (figure(one.metrics[metric], metric) for one in (against.new, against.old))
     mean, low, high = (difference(x, metric) for x in (gap.mean, gap.low, gap.high))
     say(
         f"{against.verdict}\n"

@@ -11,13 +11,21 @@ from hf_cat.data.filled_sheets import with_sheets_read
 from hf_cat.data.labelled import Input, LabelledTexts, SourceRow, Splits, TrainedColumns, identity
 from hf_cat.data.model_labels import (
     as_model_labelled,
+    check_label_column,
     has_answers,
+    is_declined,
     is_model_labelled,
     read_answers,
     with_people_first,
 )
 from hf_cat.data.named_classes import NamedClass, check_covers
 from hf_cat.data.read import training_table, with_other_splits
+from hf_cat.data.replaced_classes import (
+    columns_for,
+    split_classes,
+    with_rows_relabelled,
+    without_split_labels,
+)
 from hf_cat.data.rows import open_splits, read_rows
 from hf_cat.data.stray_labels import refuse_stray_labels
 from hf_cat.data.unlabelled import open_inputs
@@ -48,7 +56,11 @@ class Collection:
         """The user's columns that a sheet repeats, and the name of its one column of labels."""
         reading = self.splits.train.reading
         labels = reading.label_columns
-        ours = names.predicted(self.columns) if names.PICKED in self.columns else ()
+        is_ours = names.PICKED in self.columns or names.answer_columns(self.columns)
+        ours = names.predicted(self.columns) if is_ours else []
+        rows = (*self.splits.rows, *self.splits.overruled)
+        if any(row.provenance.is_model_labelled for row in rows):
+            ours.append(names.LABELLED_BY)  # or a person's answer would be marked as the model's
         every = dict.fromkeys([*self.columns, *reading.text_columns])  # a path becomes a column
         own = [name for name in every if name not in (*labels, *ours)]
         return own, labels[0] if len(labels) == 1 else free_name("label", own)
@@ -70,16 +82,13 @@ class Collection:
         held = [*(splits.test.inputs if splits.test else ())]
         held += splits.validation.inputs if splits.validation else ()
         scored = set(map(identity, held))
-        # A model's answer for a row that will be scored would give that row away.
-        leaking = [x for x in splits.rows if is_model_labelled(x) and identity(x.input) in scored]
-        rows, texts = splits.train, {row.input for row in leaking}
-        pairs = zip(rows.inputs, rows.provenance, strict=True)
         return Corpus(
-            rows.where(not (label.is_model_labelled and x in texts) for x, label in pairs),
+            splits.train,
             splits.validation,
             [x for x in splits.unlabelled if not scored or identity(x) not in scored],
             classes=self.classes,
-            overruled=splits.overruled + leaking,
+            overruled=splits.overruled,
+            to_relabel=splits.to_relabel,
         )
 
 
@@ -111,9 +120,7 @@ def read_collection(
 
     A model's label never replaces a person's.
     """
-    codes = {one.code: one.name for one in classes if one.code is not None}
-    named = tuple(one.name for one in classes)
-    known = TrainedColumns(classes=named, are_named=bool(classes), codes=codes)
+    known, split = columns_for(classes), split_classes(classes)
     own, others = as_sources(data), () if model_labelled is None else as_sources(model_labelled)
     sources = with_sheets_read([*own, *others], options)
     opened = [open_splits(source, options, TrainedColumns()) for source in sources]
@@ -126,13 +133,21 @@ def read_collection(
             raise CatError(f"{tables[i].name} has no labels for --model-labelled to mark.")
         parts[i] = as_model_labelled(parts[i], PurePath(tables[i].name).name)
     for i in answered:
+        if parts[i].train and not (options.label_columns or classes):
+            check_label_column(parts[i].train, tables[i])
         lead, texts = max((x.train for x in parts), key=len), parts[i].train.reading.text_columns
         like = replace(TrainedColumns.of(lead) if lead else known, texts=texts, labels=())
         tables.append(tables[i])
         parts.append(read_answers(tables[i], options, like))
-    for table, part in zip(tables, parts, strict=True):
-        check_covers(classes, part.train.class_counts, table.name)
+    earlier: list[SourceRow] = []
+    for i, table in enumerate(tables):
+        parts[i], old_rows = without_split_labels(parts[i], split)
+        earlier += old_rows
+        check_covers(classes, parts[i].train.class_counts, table.name)
     merged = with_people_first(_merged(parts, tables) if len(parts) > 1 else parts[0])
+    merged = with_rows_relabelled(merged, earlier, split)
+    declined = [row for part in parts for row in part.rows if is_declined(row)]
+    merged = replace(merged, overruled=merged.overruled + declined)
     if require_labels and not (merged.train or classes):
         problem = "No row has a label. Name the classes with --labels, or see --label-column."
         raise CatError(" ".join([problem, *merged.train.reading.notes]))
@@ -140,7 +155,7 @@ def read_collection(
         refuse_stray_labels(merged.train)
     train = replace(merged.train, reading=merged.train.reading.keeping_unlabelled())
     if classes:
-        train = replace(train, declared_classes=known.classes)
+        train = replace(train, declared_classes=tuple(one.name for one in classes))
     rows = list(merged.rows)
     if unlabelled is not None:
         for source in as_sources(unlabelled):

@@ -18,6 +18,7 @@ from hf_cat.data.near_duplicates import has_near_duplicate_in, near_duplicate_gr
 from hf_cat.data.provenance import LabelSource, Provenance, Selection
 from hf_cat.errors import CatError
 
+MODEL_EXAMPLE_WEIGHT = 0.3  # as that of a label from self-training
 MAX_POOL = 5000
 MAX_REPEATS = 5  # that count, so that one automatic message cannot outweigh the other rows
 
@@ -30,7 +31,8 @@ class Corpus:
     validation: LabelledTexts | None = None
     unlabelled: Sequence[Input] = ()
     classes: Sequence[NamedClass] = ()  # if the user named them; some may have no row
-    overruled: Sequence[SourceRow] = ()  # models' labels, for rows that a person labelled too
+    overruled: Sequence[SourceRow] = ()  # models' answers that do not train, but can be checked
+    to_relabel: Sequence[Input] = ()  # unlabelled, since their class was split
     # How a model reads the texts, which `job_for` settles once it has that model's tokenizer.
     redact: Redact = field(default=list, repr=False)  # gives texts as training reads them
     compared_characters: int = 0  # of each text, to find near-duplicates. 0 finds only repeats
@@ -94,7 +96,16 @@ class Corpus:
 
     def example_rows(self) -> LabelledTexts:
         examples = ((one.name, one.examples) for one in self.classes)
-        return _class_rows(examples, Provenance(selection=Selection.AS_EXAMPLE))
+        by_person = Provenance(selection=Selection.AS_EXAMPLE)
+        rows, chosen = (
+            _class_rows(examples, by_person),
+            {x.name: x.model_labelled for x in self.classes},
+        )
+        by_model = Provenance(LabelSource.MODEL, Selection.AS_EXAMPLE, MODEL_EXAMPLE_WEIGHT)
+        pairs = zip(rows.inputs, rows.labels, strict=True)
+        return replace(
+            rows, provenance=[by_model if x in chosen[y] else by_person for x, y in pairs]
+        )
 
     def with_usable_examples(self) -> Self:
         """Without the classes' examples that would give away a labelled row's label."""

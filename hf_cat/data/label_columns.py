@@ -67,7 +67,7 @@ class LabelColumns:
 
     def _inferred(self) -> Names:
         predicted = self._columns.predicted
-        if predicted and names.PICKED not in predicted:
+        if predicted and not (names.PICKED in predicted or names.answer_columns(predicted)):
             written = f"{listing(predicted)} look like the output of predict"
             self._note(f"{written}, so only {_FLAG} makes them labels.")
         if familiar := self._with_known_classes():

@@ -31,6 +31,7 @@ class Reading:
     unlabelled: int = 0  # rows with a text and no label yet, which `dropped` counts too
     ids: dict[str, dict[int, Cell]] = field(default_factory=dict, repr=False)  # column -> row -> id
     codes: dict[str, Label] = field(default_factory=dict, repr=False)  # as --labels gave them
+    unscored: tuple[str, ...] = ()  # split classes, whose rows await their new labels
 
     @property
     def text_column(self) -> str | list[str] | None:
@@ -153,7 +154,8 @@ class Splits:
     validation: LabelledTexts | None = None
     test: LabelledTexts | None = None
     rows: list[SourceRow] = field(default_factory=list)  # of the training split, labelled or not
-    overruled: list[SourceRow] = field(default_factory=list)  # model-labelled, and by a person too
+    overruled: list[SourceRow] = field(default_factory=list)  # models' answers that do not train
+    to_relabel: list[Input] = field(default_factory=list)  # since their class was split
 
     @classmethod
     def of(
@@ -171,6 +173,11 @@ class Splits:
             [row.provenance for row in labelled],
         )
         return cls(train, rows=rows)
+
+    def with_rows(self, rows: list[SourceRow]) -> Self:
+        old = self.train
+        train = self.of(rows, old.task, old.reading, old.declared_classes).train
+        return replace(self, train=train, rows=rows)
 
     @property
     def unlabelled(self) -> list[Input]:

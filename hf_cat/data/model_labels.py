@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
-from hf_cat.data.labelled import SourceRow, Splits, TrainedColumns, identity
+from hf_cat.data.labelled import LabelledTexts, SourceRow, Splits, TrainedColumns, identity
 from hf_cat.data.provenance import LabelSource, Provenance, Selection, model_named_in
 from hf_cat.data.rows import read_rows
+from hf_cat.data.spelling import class_key
+from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.table import Table
+from hf_cat.files.table import Table, listing
 
 
 def has_answers(table: Table, options: ReadOptions) -> bool:
@@ -29,7 +31,18 @@ def read_answers(table: Table, options: ReadOptions, like: TrainedColumns) -> Sp
         if row.label is not None and (model := model_named_in(row.record.get(answered_by)))
     ]
     reading = replace(every.train.reading, label_columns=(), dropped={}, notes=())
-    return _with_rows(replace(every, train=replace(every.train, reading=reading)), rows)
+    return replace(every, train=replace(every.train, reading=reading)).with_rows(rows)
+
+
+def check_label_column(rows: LabelledTexts, table: Table) -> None:
+    """Beside such answers, a column that has none of their classes is about something else."""
+    prediction, _ = names.answer_columns(table.columns) or ("", "")
+    answers = " ".join({class_key(record.get(prediction)) for _, record in table.rows()})
+    if not any(class_key(label) in answers for label in rows.class_counts):
+        raise CatError(
+            f"In {table.name}, {listing(rows.reading.label_columns)} has other classes than "
+            f"{prediction!r}. Name the classes with --labels."
+        )
 
 
 def as_model_labelled(splits: Splits, model: str) -> Splits:
@@ -38,7 +51,10 @@ def as_model_labelled(splits: Splits, model: str) -> Splits:
     def marked(label: Provenance) -> Provenance:
         return label._replace(source=LabelSource.MODEL, model=label.model or model)
 
-    return _with_rows(splits, [x._replace(provenance=marked(x.provenance)) for x in splits.rows])
+    rows = [
+        x if x.label is None else x._replace(provenance=marked(x.provenance)) for x in splits.rows
+    ]
+    return splits.with_rows(rows)
 
 
 def with_people_first(splits: Splits) -> Splits:
@@ -51,14 +67,24 @@ def with_people_first(splits: Splits) -> Splits:
     def is_overruled(row: SourceRow) -> bool:
         return is_model_labelled(row) and identity(row.input) in texts
 
-    kept = _with_rows(splits, [row for row in splits.rows if not is_overruled(row)])
+    kept = splits.with_rows([row for row in splits.rows if not is_overruled(row)])
     return replace(kept, overruled=list(filter(is_overruled, splits.rows)))
+
+
+def without_scored_answers(splits: Splits) -> Splits:
+    """A model's answer for a validation or test row would give that row away."""
+    scored = {identity(x) for part in (splits.validation, splits.test) if part for x in part.inputs}
+    leaking = [x for x in splits.rows if is_model_labelled(x) and identity(x.input) in scored]
+    rows, texts = splits.train, {row.input for row in leaking}
+    pairs = zip(rows.inputs, rows.provenance, strict=True)
+    train = rows.where(not (label.is_model_labelled and x in texts) for x, label in pairs)
+    return replace(splits, train=train, overruled=splits.overruled + leaking)
+
+
+def is_declined(row: SourceRow) -> bool:
+    """Whether a language model answered that no class fits."""
+    return row.label is None and bool(row.provenance.model)
 
 
 def is_model_labelled(row: SourceRow) -> bool:
     return row.label is not None and row.provenance.is_model_labelled
-
-
-def _with_rows(splits: Splits, rows: list[SourceRow]) -> Splits:
-    train = splits.train
-    return Splits.of(rows, train.task, train.reading, train.declared_classes)

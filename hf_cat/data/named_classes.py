@@ -11,6 +11,7 @@ from pathlib import Path
 from hf_cat.data.class_files import SUFFIXES, is_code, parse_class_file
 from hf_cat.data.label_cells import MAX_CLASSES
 from hf_cat.data.labelled import Label
+from hf_cat.data.provenance import model_named_in
 from hf_cat.data.spelling import class_key
 from hf_cat.errors import CatError
 from hf_cat.files.decoding import File
@@ -19,7 +20,7 @@ from hf_cat.files.python_objects import as_list, native
 from hf_cat.files.table import Cell, is_blank, listing, whole_characters
 
 ClassNames = str | PathLike[str] | Iterable[object] | None  # as the flag takes them, or parsed
-FIELDS = ("name", "description", "examples", "code", "id")
+FIELDS = ("name", "description", "examples", "code", "id", "labelled_by", "replaces")
 _DOCCANO_KEYS = {"prefixkey", "suffixkey", "backgroundcolor", "textcolor"}
 _LIST_KEYS = ("labels", "classes", "categories", "names")
 
@@ -30,6 +31,8 @@ class NamedClass:
     description: str = ""
     examples: tuple[str, ...] = ()
     code: str | None = field(default=None, compare=False)  # what a file may write for it
+    model_labelled: frozenset[str] = frozenset()  # those of the examples that a model chose
+    replaces: tuple[str, ...] = ()  # earlier classes. One that several replace was split
 
 
 def read_classes(labels: ClassNames) -> tuple[NamedClass, ...]:
@@ -40,7 +43,7 @@ def read_classes(labels: ClassNames) -> tuple[NamedClass, ...]:
         labels = parse_class_file(File(Path(labels).expanduser()))
     if isinstance(labels, str):
         labels = [name for name in re.split("[,，、\n]", labels) if name.strip()]
-    classes = tuple(map(_entry, _entries(labels)))
+    classes = _with_groups_merged(map(_entry, _entries(labels)))
     if len(classes) < 2:
         found = listing(one.name for one in classes) or "none"
         raise CatError(
@@ -63,6 +66,13 @@ def check_classes(classes: Sequence[NamedClass]) -> None:
     uses.update(class_key(x.code) for x in classes if x.code not in (None, str(x.name)))
     if shared := [key for key, count in uses.items() if count > 1]:
         raise CatError(f"In --labels, {listing(shared)} stands for two classes. Give each its own.")
+    for one in classes:
+        if kept := [old for old in one.replaces if class_key(old) in uses]:
+            raise CatError(
+                f"In --labels, {one.name!r} replaces {kept[0]!r}, which is still a class, so old "
+                "and new labels would look alike. Give what is left of it a new name, which "
+                "replaces it too."
+            )
 
 
 def spelt_like(classes: Sequence[NamedClass], labels: Sequence[Label]) -> tuple[NamedClass, ...]:
@@ -87,7 +97,30 @@ def check_covers(classes: Sequence[NamedClass], found: Iterable[Label], source: 
     problem = f"--labels lacks {listing(others)}, which {source} has."
     if set(others) <= {one.description for one in classes}:
         raise CatError(f"{problem} They are descriptions there: put them under a key id2label.")
-    raise CatError(f"{problem} Add it, or correct those rows.")
+    raise CatError(
+        f"{problem} Add it, or correct those rows. If it was renamed or split, write "
+        f"'replaces: {others[0]}' under each class that took its place, in a YAML file."
+    )
+
+
+def _with_groups_merged(classes: Iterable[NamedClass]) -> tuple[NamedClass, ...]:
+    """Groups of `discover` are merged by giving them one name. Any other repeat is a mistake."""
+    merged: list[NamedClass] = []
+    place: dict[str, int] = {}
+    for one in classes:
+        i = place.setdefault(class_key(one.name), len(merged))
+        if i == len(merged) or not (one.model_labelled or merged[i].model_labelled):
+            merged.append(one)
+            continue
+        first = merged[i]
+        merged[i] = replace(
+            first,
+            description=" ".join(dict.fromkeys([first.description, one.description])).strip(),
+            examples=tuple(dict.fromkeys(first.examples + one.examples)),
+            model_labelled=first.model_labelled | one.model_labelled,
+            replaces=tuple(dict.fromkeys(first.replaces + one.replaces)),
+        )
+    return tuple(merged)
 
 
 def _is_file_name(labels: str) -> bool:
@@ -150,4 +183,9 @@ def _named(name: Cell, details: Cell) -> NamedClass:
     description, *examples = (whole_characters(text).strip() for text in texts)
     name = whole_characters(" ".join(name.split())) if isinstance(name, str) else name
     code = None if is_blank(code) else str(code).strip()
-    return NamedClass(name, description, tuple(filter(None, examples)), code)
+    examples = list(filter(None, examples))
+    by_model = examples if model_named_in(details.get("labelled_by")) is not None else []
+    earlier = details.get("replaces")
+    earlier = [x for x in (earlier if isinstance(earlier, list) else [earlier]) if not is_blank(x)]
+    replaces = tuple(" ".join(str(old).split()) for old in earlier)
+    return NamedClass(name, description, tuple(examples), code, frozenset(by_model), replaces)

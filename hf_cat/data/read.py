@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hf_cat.data.labelled import LabelledTexts, Splits, TrainedColumns, halves
-from hf_cat.data.model_labels import with_people_first
+from hf_cat.data.model_labels import with_people_first, without_scored_answers
 from hf_cat.data.paths import with_paths
+from hf_cat.data.provenance import provenance_columns, unfairness
 from hf_cat.data.rows import NoUsableRows, open_splits, read_rows
 from hf_cat.errors import CatError
-from hf_cat.files.names import SPLIT_NAMES, find_pair, is_made_up, plain
+from hf_cat.files.names import SPLIT_NAMES, WEIGHT, find_pair, is_made_up, plain
 from hf_cat.files.options import Blank, ReadOptions
 from hf_cat.files.python_objects import Source
 from hf_cat.files.table import Table, is_number, listing
@@ -59,7 +60,8 @@ def with_other_splits(
                 notes.append(f"The {split} split has no labels and is left out.")
     train = replace(train, reading=replace(train.reading, notes=tuple(notes)))
     test_rows = others["test"].for_testing() if "test" in others else None
-    return replace(splits, train=train, validation=others.get("validation"), test=test_rows)
+    splits = replace(splits, train=train, validation=others.get("validation"), test=test_rows)
+    return without_scored_answers(splits)
 
 
 def read_labelled(
@@ -73,7 +75,7 @@ def read_labelled(
     tables = open_splits(source, options, trained)
     first = tables.get("train")
     if first is tables[_candidates(tables, split)[0]]:
-        return read_rows(first, options, trained).train
+        return with_people_first(read_rows(first, options, trained)).train
     if first and (options.named_columns or not trained.labels):
         learnt = TrainedColumns.of(read_rows(first, options, trained).train)
         texts = trained.texts if trained.texts and not options.named_columns else learnt.texts
@@ -118,13 +120,22 @@ def read_dataset(
     texts, labels = several(text_column), several(label_column)
     options = ReadOptions(texts, pair_column, labels, task, sheet, encoding, separator, header)
     data = read_labelled(source, replace(options, blank=blank), split=split)
-    if remarks := data.reading.remarks:
+    remarks, cells = data.reading.remarks, {}
+    if unfair := unfairness(data.provenance):
+        rows = [label.cells for label in data.provenance]
+        cells = {name: [row[name] for row in rows] for name in provenance_columns(data.provenance)}
+        remarks.append(
+            f"Rows that were {unfair} cannot score a model. Keep {listing(cells)}, by which "
+            "hf_cat.train tells them apart."
+        )
+    if remarks:
         warnings.warn(" ".join(remarks), stacklevel=2)
     parts = zip(*map(halves, data.inputs), strict=True)
     columns = dict(zip(("text", "text_pair"), map(list, parts), strict=False))
     if not data.declared_classes or len(data.reading.label_columns) > 1:
-        return datasets.Dataset.from_dict({**columns, "label": data.labels})
-    features = {name: datasets.Value("string") for name in columns}
+        return datasets.Dataset.from_dict({**columns, "label": data.labels, **cells})
+    columns |= cells
+    features = {x: datasets.Value("float64" if x == WEIGHT else "string") for x in columns}
     label = datasets.ClassLabel(names=list(data.declared_classes))
     features["label"] = datasets.List(label) if data.task == "multi_label" else label
     columns["label"] = [label.str2int(value) for value in data.labels]

@@ -24,17 +24,26 @@ class InputRows:
         self._texts, self._pair = Columns(self._table, sample, trained).texts(options)
 
     def __iter__(self) -> Iterator[tuple[Record, Input]]:
+        return ((record, item) for _, record, item in self.numbered())
+
+    def numbered(self) -> Iterator[tuple[int, Record, Input]]:
+        """With the number under which a person finds each row."""
         absent = None if self._table.typed else ""
         for row, record in self._table.rows():
             if record or self._table.typed:  # an empty line between rows is not a row
                 item = as_input(record, self._texts, self._pair, self._table.name, row)
-                yield {column: record.get(column, absent) for column in self.columns}, item
+                yield row, {column: record.get(column, absent) for column in self.columns}, item
 
 
 def open_inputs(
     source: Source, options: ReadOptions, trained: TrainedColumns, split: str = "test"
 ) -> InputRows:
-    """Open a source for prediction: this split, if it has several."""
+    return InputRows(open_table(source, options, trained, split), options, trained)
+
+
+def open_table(
+    source: Source, options: ReadOptions, trained: TrainedColumns, split: str = "test"
+) -> Table:
+    """This split, if the source has several."""
     tables = open_splits(source, options, trained)
-    table = next(tables[name] for name in (split, "validation", "train", "test") if name in tables)
-    return InputRows(table, options, trained)
+    return next(tables[name] for name in (split, "validation", "train", "test") if name in tables)

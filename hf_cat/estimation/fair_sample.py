@@ -6,6 +6,7 @@ from statistics import fmean
 from hf_cat.data.labelled import LabelledTexts
 from hf_cat.data.provenance import Selection, ask_for_rows, missing_fair_rows, unfairness
 from hf_cat.estimation.scored import Scored
+from hf_cat.files.table import listing
 
 MAX_ROWS_A_CLASS_FOR_FLOOR = 8
 # Rows that trained each other's models err together (Bates, Hastie and Tibshirani, 2024).
@@ -24,6 +25,9 @@ def on_fair_sample(scored: Scored, training_rows: LabelledTexts | None = None) -
     if len(fair) < len(scored.data):
         how = f"{scored.how}, leaving out those that were {unfairness(scored.data.provenance)}"
         scored = replace(scored.select(fair), how=how)
+    if split := scored.data.reading.unscored:
+        how = f"{scored.how}, and only on texts outside {listing(split)}, which was split"
+        scored = replace(scored, how=how)
     if not training_rows:
         return scored
     design_effect = 1 + SHARED_ERROR * len(scored.data) / len(training_rows)

@@ -11,6 +11,7 @@ from scipy import stats
 
 from hf_cat.data.labelled import Label, LabelledTexts, check_size, to_truth
 from hf_cat.data.near_duplicates import near_duplicate_groups
+from hf_cat.estimation.intervals import Z_95, wilson_interval
 from hf_cat.estimation.wording import HEADLINE
 from hf_cat.files.inputs import Inputs
 from hf_cat.inference.predictor import Predictor
@@ -21,7 +22,6 @@ from hf_cat.tasks import Task
 IMBALANCED = 0.85  # of the rows, in one class
 MAX_SCORED_CELLS = 50_000_000  # rows times classes
 CALIBRATION_BINS = 10
-Z_95 = 1.959964
 BOUNDS = {"pearson": (-1, 1), "spearman": (-1, 1), "mae": (0, np.inf), "rmse": (0, np.inf)}
 
 
@@ -64,13 +64,6 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     """The mean gap between confidence and accuracy, over equally wide bins of confidence."""
     gaps = np.bincount(confidence_bins(confidence), weights=confidence - right)
     return float(np.abs(gaps).sum() / len(confidence))
-
-
-def wilson_interval(rate: float, rows: int) -> tuple[float, float]:
-    """The 95% interval of a rate. SciPy's takes only whole counts."""
-    pull = Z_95**2 / rows
-    middle, half = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
-    return max(0.0, (middle - half) / (1 + pull)), min(1.0, (middle + half) / (1 + pull))
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """Whether a new model is better than an old one, from their answers on the same rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from hf_cat.data.labelled import Input, Label
-from hf_cat.data.spelling import Spelling
+from hf_cat.data.spelling import Spelling, class_key
 from hf_cat.errors import CatError
 from hf_cat.estimation.classes import class_scores
 from hf_cat.estimation.scored import Scored
 from hf_cat.evaluation.gaps import Gap, paired_gap
+from hf_cat.files.table import listing
 from hf_cat.inference.scores import Target
 from hf_cat.inference.spec import ModelSpec
 
@@ -34,6 +36,7 @@ class ClassChange(NamedTuple):
 
 @dataclass(frozen=True)
 class Against:
+    new: Scored  # both on what both can answer
     old: Scored
     gap: Gap  # in the headline metric: the new model's less the old one's
     classes: list[ClassChange]  # the greatest loss first
@@ -41,14 +44,25 @@ class Against:
     broken: list[ChangedRow]
 
     @classmethod
-    def of(cls, new: Scored, old: Scored) -> Self:
-        spelling = Spelling(old.classes, [*new.classes, *new.unseen], typed=True)
-        old = replace(old, data=new.data, classes=list(map(spelling, old.classes)))
+    def of(cls, new: Scored, old: Scored, renamed: Mapping[str, Label] | None = None) -> Self:
+        """:param renamed: The new model's names for classes of the old one."""
+        new_names = {class_key(name): label for name, label in (renamed or {}).items()}
+        names = [new_names.get(class_key(label), label) for label in old.classes]
+        spelling = Spelling(names, [*new.classes, *new.unseen], typed=True)
+        old = replace(old, data=new.data, classes=list(map(spelling, names)))
+        if new.task != "regression":
+            old = _with_each_class_once(old)
+            shared = [label for label in new.classes if label in old.classes]
+            if not shared:
+                raise CatError("The models have no class in common, so they cannot be compared.")
+            new, old = _only(new, shared), _only(old, shared)
         if len(set(new.data.inputs)) < 2:
-            raise CatError("Comparing two models needs at least two different texts.")
+            raise CatError(
+                "Comparing two models needs two different texts of classes that both have."
+            )
         gap = paired_gap([new], [old], new.headline)
         if new.task == "regression":
-            return cls(old, gap, [], [], [])
+            return cls(new, old, gap, [], [], [])
         data, changes = new.data, (new.right & ~old.right, old.right & ~new.right)
         fixed, broken = (
             [
@@ -72,7 +86,7 @@ class Against:
             for x in class_scores(new)
             if x.rows
         ]
-        return cls(old, gap, sorted(classes, key=lambda x: x.new_f1 - x.old_f1), fixed, broken)
+        return cls(new, old, gap, sorted(classes, key=lambda x: x.new_f1 - x.old_f1), fixed, broken)
 
     @property
     def verdict(self) -> str:
@@ -91,7 +105,48 @@ class Compared(Scored):
     def notes(self) -> list[str]:
         cut = self.against.old.cut
         older = cut.notes if cut and cut != self.cut else []
-        return [*super().notes, *(f"The old model: {note}" for note in older)]
+        both = self.against.new
+        left_out = [
+            label for label in self.data.class_counts if label not in both.data.class_counts
+        ]
+        shared = (
+            f"The comparison leaves out {listing(left_out)}, which one of the models lacks, and "
+            f"is of {len(both.data):,} rows. If a class was renamed, say so with `replaces` in "
+            "the file for --labels."
+        )
+        return [
+            *super().notes,
+            *([shared] if left_out else []),
+            *(f"The old model: {note}" for note in older),
+        ]
+
+
+def _with_each_class_once(scored: Scored) -> Scored:
+    """Classes that have since been merged have one name."""
+    classes = list(dict.fromkeys(scored.classes))
+    if len(classes) == len(scored.classes):
+        return scored
+    members = np.array([[one == other for other in classes] for one in scored.classes], float)
+    if scored.task == "classification":
+        return replace(scored, classes=classes, scores=scored.scores @ members)
+    chosen = scored.chosen[:, : len(scored.classes)] @ members
+    return replace(scored, classes=classes, scores=chosen.clip(max=1), thresholds=None)
+
+
+def _only(scored: Scored, classes: list[Label]) -> Scored:
+    """The rows of these classes or, with several labels a row, these labels of every row."""
+    data, kept = scored.data, set(classes)
+    if scored.task == "classification":
+        rows = [i for i, label in enumerate(data.labels) if label in kept]
+        return scored if len(rows) == len(data) else scored.select(rows)
+    columns = list(map(list(scored.classes).index, classes))
+    return replace(
+        scored,
+        data=replace(data, labels=[[x for x in labels if x in kept] for labels in data.labels]),
+        scores=scored.scores[:, columns],
+        classes=classes,
+        thresholds=None if scored.thresholds is None else [scored.thresholds[i] for i in columns],
+    )
 
 
 def check_comparable(new: ModelSpec, old: ModelSpec) -> None:

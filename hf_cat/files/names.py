@@ -108,8 +108,14 @@ def predicted(columns: Iterable[str]) -> list[str]:
 
 def answer_columns(columns: Iterable[str]) -> tuple[str, str] | None:
     """The prediction and who gave it, if `predict --llm` wrote these columns."""
-    found = {re.sub(r"_\d+$", "", name): name for name in predicted(columns)}  # the last of each
-    return (found["prediction"], found[ANSWERED_BY]) if ANSWERED_BY in found else None
+    found, prediction = None, ""
+    for name in predicted(columns):  # a later run adds its own columns after these
+        kind = re.sub(r"_\d+$", "", name.casefold())
+        if kind == "prediction":
+            prediction = name
+        elif kind == ANSWERED_BY:
+            found = prediction, name
+    return found
 
 
 def is_familiar(name: object) -> bool:

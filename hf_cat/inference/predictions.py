@@ -41,7 +41,8 @@ class Fallback(Protocol):
     @property
     def counts(self) -> dict[str, object]: ...
 
-    def __call__(self, texts: Sequence[str]) -> list[Target | None]: ...
+    def __call__(self, texts: Sequence[str]) -> dict[str, Target | None]:
+        """Its answers. None is the answer that no class fits."""
 
 
 class Predictions:
@@ -172,7 +173,8 @@ def _ask_again(
     """Fill in what it can of the undecided answers, and say who gave each."""
     answered_by = [None if answer is None else SMALL_MODEL for answer in answers]
     rows = [row for row in texts if answers[row] is None]
-    for row, answer in zip(rows, fallback([texts[row] for row in rows]), strict=True):
-        if answer is not None:  # the small model's score is not that of this answer
-            answers[row], scores[row], answered_by[row] = answer, None, fallback.name
+    given = fallback([texts[row] for row in rows])
+    for row in rows:
+        if texts[row] in given:  # the small model's score is not that of this answer
+            answers[row], scores[row], answered_by[row] = given[texts[row]], None, fallback.name
     return answered_by

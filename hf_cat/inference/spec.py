@@ -34,6 +34,11 @@ class ModelSpec:
     cascade_threshold: float
     has_familiarity: bool
     has_encoder: bool
+    layers: list[int]
+    layer_size: int  # of one layer's vector, if the model has class means
+    # From the summary of its training, for counting.
+    corrections: list[dict[str, object]]
+    random_row_marks: list[int]
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> Self:
@@ -41,16 +46,27 @@ class ModelSpec:
         # transformers does not write its own default of two labels.
         named = config.get("id2label") or {0: "LABEL_0", 1: "LABEL_1"}
         names, classes = [named[key] for key in sorted(named, key=int)], config["classes"]
+        summary = config.get("training_summary") or {}
         values = {
             **{"label_columns": [], "min_confidence": 0, "cascade_threshold": 0},  # if it is older
             "label_codes": {},
             **config,
             "has_familiarity": bool((config.get("cascade") or config).get("familiarity")),
             "has_encoder": config.get("encoder_config") is not None,
+            "corrections": summary.get("corrections", []),
+            "random_row_marks": list(map(int, summary.get("random_row_marks", "").split())),
+            "layer_size": config.get("familiarity", {}).get("size", 0),
             "task": TASKS[config["problem_type"]],
             "labels": classes if classes and list(map(str, classes)) == names else names,
         }
         return cls(**{one.name: values[one.name] for one in fields(cls)})
+
+    @property
+    def last_layer(self) -> slice:
+        """The encoder's part of a sentence embedding that is nearest to meaning, or else all."""
+        if not (self.has_encoder and self.layer_size):
+            return slice(None)
+        return slice((len(self.layers) - 1) * self.layer_size, len(self.layers) * self.layer_size)
 
     @property
     def columns(self) -> TrainedColumns:

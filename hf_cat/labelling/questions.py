@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from hf_cat.data.corpus import MAX_POOL, in_stable_order
 from hf_cat.data.provenance import Selection
+from hf_cat.data.random_rows import in_random_order, random_rows_due
 from hf_cat.errors import CatError
 from hf_cat.labelling.project import Project
 from hf_cat.labelling.store import NotSaved
-from hf_cat.selection.random_rows import in_random_order, random_rows_due
 from hf_cat.training.settings import Settings
 
 if TYPE_CHECKING:

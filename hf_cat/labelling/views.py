@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Literal
 
 from hf_cat.data.provenance import Selection, missing_fair_rows
+from hf_cat.data.random_rows import is_reserved
 from hf_cat.errors import CatError
 from hf_cat.estimation.wording import FLOOR, HEADLINE, METRICS
 from hf_cat.inference.explanation import explain
 from hf_cat.labelling.project import SKIPPED
 from hf_cat.labelling.questions import QuestionPicker
-from hf_cat.selection.random_rows import is_reserved
 
 if TYPE_CHECKING:
     from hf_cat.labelling.advice import Advice, Guess

@@ -1,16 +1,18 @@
 """The reports' charts, as inline SVG. The stylesheet colours them, for light and for dark."""
 
 import io
+import math
 import re
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date
 from statistics import fmean
 from typing import cast
 
 from markupsafe import Markup
-from matplotlib import style
+from matplotlib import dates, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -54,9 +56,37 @@ def runs(scores: Mapping[str, Sequence[float]], metric: str, percent: str) -> Ma
     for row, values in enumerate(scores.values()):
         axes.scatter(values, [row] * len(values), 55, "C0", alpha=0.4, linewidths=0, zorder=2)
         axes.vlines(fmean(values), row - 0.3, row + 0.3)
-    names = [name if len(name) <= 26 else f"{name[:25]}…" for name in scores]
-    axes.set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.5, -0.5))
+    _name_rows(axes, scores)
     return _svg(axes, f"{metric} of each run")
+
+
+@_styled()
+def over_time(shares: Mapping[date, Sequence[float]], description: str) -> Markup:
+    """Each value is a share and the ends of its interval."""
+    axes = _axes("", "", "y", height=2.3)
+    days, (best, low, high) = dates.date2num(list(shares)), zip(*shares.values(), strict=True)
+    axes.fill_between(days, low, high, alpha=0.2, linewidth=0)
+    axes.plot(days, best, "o-", markersize=4 if len(days) <= 30 else 0)
+    axes.set_ylim(bottom=0)
+    axes.set_xticks(days[:: math.ceil(len(days) / 4)])
+    axes.xaxis.set_major_formatter(dates.DateFormatter("%Y-%m-%d"))
+    return _svg(axes, description)
+
+
+@_styled()
+def by_category(shares: Mapping[str, Sequence[float]], description: str) -> Markup:
+    axes = _axes("", "", "x", height=0.6 + 0.3 * len(shares))
+    best, low, high = zip(*shares.values(), strict=True)
+    axes.hlines(range(len(shares)), low, high, linewidth=5, alpha=0.3)
+    axes.plot(best, range(len(shares)), "o")
+    axes.set_xlim(left=0)
+    _name_rows(axes, shares)
+    return _svg(axes, description)
+
+
+def _name_rows(axes: Axes, rows: Iterable[str]) -> None:
+    names = [name if len(name) <= 26 else f"{name[:25]}…" for name in rows]
+    axes.set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.5, -0.5))
 
 
 def _axes(x: str, y: str, percent: str, height: float = 3.2) -> Axes:

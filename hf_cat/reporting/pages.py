@@ -1,23 +1,22 @@
 """Gather each report's figures, and fill its template."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hf_cat.data.labelled import Label, halves
+from hf_cat.data.labelled import Label
 from hf_cat.errors import CatError
 from hf_cat.estimation.baseline import baseline_warning
 from hf_cat.estimation.classes import class_scores, remarks_on
 from hf_cat.estimation.fair_sample import on_fair_sample
 from hf_cat.estimation.scored import Scored
-from hf_cat.estimation.wording import METRICS, difference, figure, in_units
+from hf_cat.estimation.wording import METRICS, in_units
 from hf_cat.evaluation.audit import mistakes
 from hf_cat.evaluation.comparison import Comparison
 from hf_cat.reporting import confidence
 from hf_cat.reporting.confusion import Confusion
 from hf_cat.reporting.learning import LearningCurve, branch_scores
+from hf_cat.reporting.rendering import render
 from hf_cat.reporting.values import Values
 from hf_cat.training.results import TrainingResult
 
@@ -32,10 +31,11 @@ def render_report(result: TrainingResult | Scored | Comparison, title: str | Non
         return _comparison_report(result, title or "Methods compared")
     if not isinstance(result, Scored):
         raise CatError(
-            f"Expected a result of train, evaluate or compare, not {type(result).__name__}."
+            f"Expected a result of train, evaluate, compare, count or discover, not "
+            f" {type(result).__name__}."
         )
     figures = _figures(result) | {"title": title or "Test report", "notes": result.notes}
-    return _render("scores.html", **figures, quotes_rows=True)
+    return render("scores.html", **figures, quotes_rows=True)
 
 
 def render_saved_report(result: TrainingResult) -> str:
@@ -67,12 +67,12 @@ def _training_report(
     common = {"title": title, "notes": notes, "quotes_rows": quotes_rows}
     if scored is None:
         page = "from_names.html" if result.class_summaries else "page.html"
-        return _render(page, **common, classes=result.class_summaries, warning=None)
+        return render(page, **common, classes=result.class_summaries, warning=None)
     diagnostics = result.estimate and fit.diagnostics
     own = None
     if result.choice and result.held_out and not result.test:  # other encoders are in the estimate
         own = on_fair_sample(result.held_out, result.data.labelled)
-    return _render(
+    return render(
         "training.html",
         **_figures(scored, own),
         **common,
@@ -89,7 +89,7 @@ def _training_report(
 def _comparison_report(comparison: Comparison, title: str) -> str:
     columns, rows = comparison.table()
     runs = {x.method: [*filter(np.isfinite, x.scores)] for x in comparison.results}
-    return _render(
+    return render(
         "comparison.html",
         title=title,
         columns=columns,
@@ -126,29 +126,3 @@ def _figures(scored: Scored, own: Scored | None = None) -> dict[str, object]:
         "coverage": confidence.coverage_curve(own or scored),
         "bins": confidence.reliability(scored),
     }
-
-
-def _render(template: str, **values: object) -> str:
-    page = _environment().get_template(template).render(values)
-    return page.encode(errors="replace").decode()  # UTF-8 cannot hold a lone surrogate
-
-
-@cache
-def _environment() -> Environment:
-    from hf_cat.reporting import charts  # matplotlib is slow to import
-
-    environment = Environment(
-        loader=PackageLoader("hf_cat.reporting"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals |= {"draw": charts, "METRICS": METRICS}
-    environment.filters |= {
-        "figure": figure,
-        "difference": difference,
-        "commas": "{:,}".format,
-        "halves": halves,
-    }
-    return environment

@@ -11,6 +11,7 @@ from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input
 from hf_cat.errors import CatError
 from hf_cat.features.batching import Ids
+from hf_cat.features.branches import encode
 from hf_cat.features.frozen_encoder import FrozenEncoder
 from hf_cat.features.sequences import Sequences
 from hf_cat.inference.scores import to_scores
@@ -42,10 +43,17 @@ class ActiveLearner:
     def features(self, inputs: Sequence[Input]) -> Tensor:
         """[inputs, layers, size]."""
         if new := [item for item in inputs if item not in self._ids]:
-            model = self._encoder.model
-            read = Sequences.of(tokenize(new, model.tokenizer, model.config), model.config)
-            self._ids.update(zip(new, (read.ids[i] for i in read.of_input[:, 0]), strict=True))
+            self._ids.update(zip(new, self._tokenized(new), strict=True))
         return self._encoder([self._ids[item] for item in inputs])
+
+    def last_layer_once(self, inputs: Sequence[Input]) -> Tensor:
+        """For texts that are too many to keep, in memory or on disk."""
+        return encode(self._encoder.model, self._tokenized(inputs))[:, -1]
+
+    def _tokenized(self, inputs: Sequence[Input]) -> list[Ids]:
+        model = self._encoder.model
+        read = Sequences.of(tokenize(inputs, model.tokenizer, model.config), model.config)
+        return [read.ids[i] for i in read.of_input[:, 0]]
 
     def has_read(self, item: Input) -> bool:
         return self._ids.get(item) in self._encoder

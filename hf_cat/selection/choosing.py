@@ -14,9 +14,9 @@ from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.data.provenance import Selection
+from hf_cat.data.random_rows import in_random_order, is_reserved, random_rows_due
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.selection.active_learner import ActiveLearner
-from hf_cat.selection.random_rows import in_random_order, is_reserved, random_rows_due
 from hf_cat.training.results import Trained
 
 SHORTLIST = 5  # uncertain rows that are clustered for each one that is picked
@@ -41,6 +41,11 @@ def choose_rows(
     learner: ActiveLearner, guide: Trained | None, data: Corpus, count: int
 ) -> dict[Input, Selection]:
     """The next questions, with the random rows that are due spread among those that are picked."""
+    if again := dict.fromkeys(data.to_relabel[:count], Selection.IN_REVIEW):
+        rest = replace(
+            data, unlabelled=[x for x in data.unlabelled if x not in again], to_relabel=()
+        )
+        return again | choose_rows(learner, guide, rest, count - len(again))
     labelled, seed = data.labelled, learner.settings.seed
     asked = (label.selection for label in labelled.provenance if not label.is_model_labelled)
     drawn = draw_rows(data, random_rows_due(asked, count), seed)

@@ -1,7 +1,7 @@
 """How right the models are that labelled some rows, and how much their labels count."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import torch
@@ -20,6 +20,7 @@ from hf_cat.training.results import Labeller
 
 LOWER_WEIGHTS = (0.3, 0.1, 0.01)  # never 0, so that no class loses its only rows
 MIN_ROWS_TO_WEIGH_BY = 10
+NO_CLASS = "(none of these)"  # a wrong answer, where a person found one
 
 
 def choose_weights(job: Job) -> dict[str, float]:
@@ -55,14 +56,20 @@ def labellers_of(
     corpus: Corpus, weights: Mapping[str, float], estimate: Scored | None
 ) -> list[Labeller]:
     counts = Counter(x.model for x in corpus.labelled.provenance if x.is_model_labelled)
+    names = dict.fromkeys([*counts, *(row.provenance.model for row in corpus.overruled)])
     return [
-        Labeller(name, rows, weights.get(name), *_scored_alike(name, corpus, estimate))
-        for name, rows in counts.items()
+        Labeller(name, counts[name], weights.get(name), *_scored_alike(name, corpus, estimate))
+        for name in names
     ]
 
 
-def notes_on_labeller(one: Labeller, *, has_estimate: bool) -> Iterator[str]:
-    yield f"{one.rows:,} rows are model-labelled{one.by}. They train, and enter no score."
+def notes_on_labellers(labellers: Iterable[Labeller], scored: Scored | None) -> list[str]:
+    return [line for one in labellers for line in _notes(one, has_estimate=scored is not None)]
+
+
+def _notes(one: Labeller, *, has_estimate: bool) -> Iterator[str]:
+    if one.rows:
+        yield f"{one.rows:,} rows are model-labelled{one.by}. They train, and enter no score."
     name = one.name or "That model"
     if one.scored and one.trained:
         metric = one.scored.headline
@@ -76,7 +83,7 @@ def notes_on_labeller(one: Labeller, *, has_estimate: bool) -> Iterator[str]:
     elif has_estimate:
         yield (
             f"{name}'s own accuracy is unknown until it has answered {MIN_FAIR_ROWS} of the rows "
-            "that give the estimate. `hf-cat annotate` asks about those, if it is given them."
+            "that are scored. `hf-cat annotate` asks about those, if it is given them."
         )
     if one.weight is not None:
         yield f"By the person's rows, each of its labels has a weight of {one.weight:g}."
@@ -106,7 +113,8 @@ def _scored_alike(name: str, corpus: Corpus, estimate: Scored | None) -> tuple[S
     if len(rows) < MIN_FAIR_ROWS:
         return ()
     trained = estimate.select(rows)
-    given = replace(trained.data, labels=[answers[identity(x)] for x in trained.data.inputs])
+    labels = (answers[identity(x)] for x in trained.data.inputs)
+    given = replace(trained.data, labels=[NO_CLASS if x is None else x for x in labels])
     classes = list(dict.fromkeys([*trained.classes, *given.class_counts]))
     scores = to_truth(given.labels, given.task, classes)
     return Scored(trained.data, scores, classes, groups=trained.groups), trained

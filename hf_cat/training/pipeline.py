@@ -18,7 +18,7 @@ from hf_cat.training.encoder_choice import choose_encoder
 from hf_cat.training.estimating import estimate_of
 from hf_cat.training.familiarity import from_validation
 from hf_cat.training.job import Job
-from hf_cat.training.labellers import choose_weights, labellers_of, notes_on_labeller, with_weights
+from hf_cat.training.labellers import choose_weights, labellers_of, notes_on_labellers, with_weights
 from hf_cat.training.methods import METHODS, choose_method, uses_validation
 from hf_cat.training.preparing import job_for, prepare_job
 from hf_cat.training.results import ClassSummary, EncoderChoice, Fit, Trained, TrainingResult
@@ -102,8 +102,7 @@ def run_job(
     if estimate is not None and choice:  # after the threshold, which is this model's own
         estimate = choice.allowed_for(estimate)
     labellers = labellers_of(job.corpus, job.labeller_weights, estimate)
-    for one in labellers:
-        notes += notes_on_labeller(one, has_estimate=estimate is not None)
+    notes += notes_on_labellers(labellers, estimate)
     if estimate is not None:
         notes += remarks_on(estimate, is_balanced=bool(settings.class_weight))
     elif fit.held_out.examples:

@@ -1,8 +1,11 @@
-"""The facts that a checkpoint keeps for its card: no text of the user's, and no path."""
+"""The facts that a checkpoint keeps for its card and for counting: no text, and no path."""
 
 from collections.abc import Mapping
 
 from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.provenance import Selection
+from hf_cat.data.random_rows import marks_of
+from hf_cat.estimation.label_shift import fit_corrections
 from hf_cat.estimation.scored import Scored
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.training.checks import unused_settings
@@ -25,6 +28,9 @@ def summarise(result: TrainingResult) -> dict[str, object]:
         facts["model_labelled_rows"] = found.rows
     if result.labellers:
         facts["labellers"] = [one.facts for one in result.labellers]
+    if (own := result.estimate) and own.task != "regression" and not own.data.reading.unscored:
+        truth = own.truth[:, : len(own.classes)]
+        facts["corrections"] = [x.to_dict() for x in fit_corrections(own.scores, truth, own.task)]
     return facts | summarise_scores(result.test or result.estimate)
 
 
@@ -39,12 +45,14 @@ def summarise_training(
     if settings.get("word_vectors", "encoder") not in ("encoder", "random"):
         settings["word_vectors"] = "glove"
     counts = rows.class_counts
+    drawn = rows.where(label.selection == Selection.AT_RANDOM for label in rows.provenance)
+    marks = " ".join(map(str, sorted(marks_of(drawn.inputs))))
     return {
         "method": resolved.method,
         "settings": settings | dict(more),
         "rows": len(rows),
         "class_counts": [counts.get(label, 0) for label in config.labels if counts],
-    }
+    } | ({"random_row_marks": marks} if marks else {})
 
 
 def summarise_scores(scored: Scored | None) -> dict[str, object]:

@@ -14,7 +14,7 @@ def fresh_answers(tmp_path, monkeypatch):
 @pytest.fixture
 def truth():
     return lambda text: next(
-        name for name, words in TOPICS.items() if set(words) & set(text.split())
+        name for name, words in TOPICS.items() if set(words) & set(text.lower().split())
     )
 
 

@@ -6,7 +6,9 @@ import random
 import pytest
 
 import hf_cat
+from hf_cat.data.collection import read_collection
 from hf_cat.data.provenance import MIN_FAIR_ROWS
+from hf_cat.files.options import ReadOptions
 from recipes.chat_server import completion
 from recipes.tiny import TOPICS, toy_rows
 
@@ -49,6 +51,7 @@ def test_answers_alone_train_a_model_that_claims_no_accuracy(
 
 def test_a_person_s_rows_score_both_models(server, annotate, inbox, by_person, texts, truth, train):
     wrong = {text: "food" if truth(text) != "food" else "sport" for text in texts[:10]}
+    wrong |= dict.fromkeys(texts[:5], "none of these")
     server.respond = lambda asked: completion(wrong.get(asked.text) or truth(asked.text))
     answers = inbox.with_name("answers.csv")
     annotate([inbox, by_person], 120, answers)
@@ -94,6 +97,20 @@ def test_a_machine_s_answer_for_a_test_row_does_not_train(annotate, inbox, by_pe
     annotate(inbox, output=inbox.with_name("answers.csv"))
     trained = train(inbox.with_name("answers.csv"), "--test", by_person)
     assert (trained["train_rows"], trained["test_overlap"]) == (len(texts) - 40, 0)
+    assert trained["model_labelled"][0]["metrics"] == {"accuracy": 1}
+
+
+def test_a_sheet_does_not_carry_a_machine_s_mark_over_to_a_person(texts, save, tmp_path):
+    rules = save("\n".join(["text,label,labelled_by", *(f"{x},food,model: rules" for x in texts)]))
+    hf_cat.suggest(rules, 30, tmp_path / "sheet.csv", random=True)
+    assert "labelled_by" not in rows_in(tmp_path / "sheet.csv")[0]
+
+
+def test_a_data_set_keeps_who_labelled_it(annotate, inbox, encoder, tmp_path):
+    annotate(inbox, output=tmp_path / "answers.csv")
+    with pytest.warns(UserWarning, match="model-labelled cannot score"):
+        rows = hf_cat.read_dataset(tmp_path / "answers.csv")
+    assert hf_cat.train(rows, encoder=encoder, method="frozen").result.estimate is None
 
 
 def test_none_of_these_is_an_answer_and_no_label(server, annotate, tmp_path):
@@ -152,6 +169,15 @@ class TestAskingAgain:
         trained = train(by_person, tmp_path / "answered.csv")
         assert [(x["name"], x["rows"]) for x in trained["model_labelled"]] == [("tiny-chat", 20)]
         assert (trained["rows"], trained["unlabelled_rows"]) == (40, 20)
+
+    def test_a_later_prediction_is_not_taken_for_its_answer(
+        self, predict, server, trained, tmp_path
+    ):
+        server.respond = lambda _: completion("food")
+        predict().save(tmp_path / "once.csv")
+        hf_cat.predict(trained().model, tmp_path / "once.csv").save(tmp_path / "twice.csv")
+        rows = read_collection(tmp_path / "twice.csv", ReadOptions()).splits.train
+        assert rows.class_counts == {"food": 20}
 
     def test_it_needs_a_threshold(self, predict):
         with pytest.raises(hf_cat.CatError, match="--min-confidence"):

@@ -8,7 +8,7 @@ from threading import Event
 
 import pytest
 
-from hf_cat import CatError, read_dataset
+from hf_cat import CatError
 from hf_cat.annotation.endpoint import Endpoint
 from recipes.chat_server import Response, completion
 
@@ -22,7 +22,7 @@ def asked(server):
 @pytest.mark.parametrize("count", [1, 7, 45])
 def test_the_count_is_a_cap_on_texts_failures_included(count, server, annotate, inbox):
     usual = server.respond
-    server.respond = lambda x: usual(x) if len(x.text) % 4 else completion("no idea")
+    server.respond = lambda x: usual(x) if len(server.requests) % 4 else completion("no idea")
     found = annotate(inbox, count)
     assert len(set(asked(server))) == len(server.requests) == count
     assert found.tally.answered + found.tally.failed == count
@@ -70,7 +70,7 @@ def test_a_stopped_run_resumes(how, server, asking, cli, inbox, texts, tmp_path)
         stopped.set()
     assert not output.exists()
     cli(*command)
-    assert len(read_dataset(output)) == len(texts)
+    assert len(output.read_text().splitlines()) == 1 + len(texts)
     # Only a kill can lose an answer: the one that was on its way.
     assert len(server.requests) - len(texts) <= (how == signal.SIGKILL)
 
@@ -172,3 +172,26 @@ def test_bad_options_are_refused_before_any_request(options, cause, server, anno
         annotate(inbox, **options)
     assert KEY not in str(refusal.value)
     assert not server.requests
+
+
+def test_texts_that_repeat_in_another_spelling_are_bought_once(server, annotate, texts):
+    runs = [annotate([*texts, *map(str.capitalize, texts)], 60).labels for _ in range(2)]
+    assert runs[0] == runs[1]
+    assert len(server.requests) == 60
+
+
+def test_a_stopped_run_says_how_to_get_its_answers(server, annotate, inbox):
+    usual, spent = server.respond, Response({"error": {"message": "Pay."}}, 402)
+    server.respond = lambda request: usual(request) if len(server.requests) <= 25 else spent
+    with pytest.raises(CatError, match=r"--count 25\. Requests: 26\."):
+        annotate(inbox, concurrency=1)
+    assert len(annotate(inbox, 25).labels) == 25
+
+
+def test_texts_that_were_too_long_for_the_server_are_asked_about_again(server, annotate, inbox):
+    usual = server.respond
+    server.respond = lambda _: Response({"error": {"message": "Over the context size."}}, 400)
+    with pytest.raises(CatError, match="too long"):
+        annotate(inbox, 10)
+    server.respond = usual
+    assert len(annotate(inbox, 10).labels) == 10

@@ -4,11 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from hashlib import sha256
+from itertools import islice
 
-from hf_cat.data.labelled import Input
+from hf_cat.data.labelled import Input, halves
 from hf_cat.data.provenance import MIN_FAIR_ROWS, Selection
 
 EARLY_SHARE, LATER_SHARE = 0.3, 0.2  # of the questions. The first gives an estimate by 100 labels
+ROWS_A_MARK, MAX_MARKS = 6, 200
 
 
 def is_reserved(item: Input) -> bool:
@@ -31,6 +33,16 @@ def random_rows_due(asked: Iterable[str], count: int) -> int:
     wanted = max(min(EARLY_SHARE * total, MIN_FAIR_ROWS), LATER_SHARE * total)
     due = math.floor(round(wanted, 6)) - earlier[Selection.AT_RANDOM]
     return min(max(due, 0), math.ceil(count / 2))
+
+
+def marks_of(inputs: Iterable[Input]) -> set[int]:
+    """By which a sample of random rows is known again, even once it has grown or been sorted.
+
+    Each is a hash of the lengths of a few texts, so a checkpoint that keeps them holds no word.
+    """
+    lengths = [sum(map(len, halves(item))) for item in in_random_order(set(inputs), seed=0)]
+    runs = zip(*(lengths[start:] for start in range(ROWS_A_MARK)), strict=False)
+    return {int.from_bytes(_digest(run)[:4]) for run in islice(runs, MAX_MARKS)}
 
 
 def _digest(value: object) -> bytes:

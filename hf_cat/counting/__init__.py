@@ -1,0 +1,1 @@
+"""Each class's share of a file. This needs no torch."""

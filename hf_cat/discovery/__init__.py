@@ -1,0 +1,1 @@
+"""From groups of texts to classes."""

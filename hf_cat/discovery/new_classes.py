@@ -1,0 +1,78 @@
+"""Groups of texts that are far from every class that a model knows.
+
+One unfamiliar text says little, since known classes have odd texts too. A whole group of texts
+that are alike, unfamiliar and doubtfully answered says much.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import rankdata
+
+from hf_cat.data.corpus import MAX_POOL, in_stable_order
+from hf_cat.discovery.clustering import Clusters
+from hf_cat.discovery.discovering import Namer, Rows, described, discovery, placed
+from hf_cat.discovery.groups import Discovery
+from hf_cat.errors import CatError
+from hf_cat.inference.predictions import MAX_UNFAMILIAR_SHARE, UNFAMILIAR
+from hf_cat.inference.predictor import Predictor
+from hf_cat.inference.scores import confidence_of, to_scores
+
+SPARE_GROUPS, MIN_GROUPS, MIN_TEXTS_A_GROUP = 2, 14, 15
+MIN_NEW_TEXTS = 8
+# An ordinary group has about 0.5. A small one is drawn towards that, as by this many more texts.
+MAX_ORDINARINESS, ORDINARY_TEXTS, MAX_COUNTED_TEXTS = 0.2, 3, 30
+
+
+def check_can_seek(predictor: Predictor) -> None:
+    spec = predictor.spec
+    if spec.task == "regression" or spec.pair_encoding:
+        raise CatError("--model is for classes of single texts, not for pairs or numbers.")
+    if not spec.has_familiarity:
+        raise CatError(
+            "This model has no class means to measure the texts against. Train it again, with the "
+            "default method."
+        )
+
+
+def find_new_classes(
+    rows: Rows, predictor: Predictor, count: int | None, seed: int, namer: Namer | None = None
+) -> Discovery:
+    spec, sample = predictor.spec, list(map(str, in_stable_order(rows, MAX_POOL)))
+
+    def embed(texts: Sequence[str]) -> np.ndarray:
+        return predictor.embeddings(texts)[:, spec.last_layer]
+
+    chunks = [
+        (x.embeddings[:, spec.last_layer].copy(), x.logits, x.familiarity)
+        for x in predictor.outputs(sample)
+    ]
+    vectors, logits, familiarity = map(np.concatenate, zip(*chunks, strict=True))
+    usual = min(max(len(spec.labels) + SPARE_GROUPS, MIN_GROUPS), len(sample) // MIN_TEXTS_A_GROUP)
+    clusters = Clusters.of(vectors, count or max(2, usual), seed)
+    scores = to_scores(logits, spec.task)
+    sureness = rankdata(confidence_of(scores, spec.task, spec.thresholds)) / len(scores)
+    members = clusters.members
+    found = {i: _ordinariness(familiarity[x], sureness[x]) for i, x in enumerate(members)}
+    wanted = sorted((i for i in found if found[i] < MAX_ORDINARINESS), key=found.__getitem__)
+    groups, notes = described(sample, clusters, wanted, namer, spec.labels)
+    for i, group in groups.items():
+        [(answer, _)] = Counter(scores[members[i]].argmax(1).tolist()).most_common(1)
+        groups[i] = replace(group, closest=str(spec.labels[answer]))
+    if groups:
+        groups = placed(rows, sample, clusters, embed, groups)
+    elif (unfamiliar := np.mean(familiarity < UNFAMILIAR)) > MAX_UNFAMILIAR_SHARE:
+        notes.append(
+            f"But {unfamiliar:.0%} of the texts look unlike the training rows, one by one."
+        )
+    return replace(discovery(groups, rows, sample, clusters, notes), seeks_new=True)
+
+
+def _ordinariness(familiarity: np.ndarray, sureness: np.ndarray) -> float:
+    """Both are ranks from 0 to 1. A tuned model's familiarity alone misses a near class."""
+    if len(familiarity) < MIN_NEW_TEXTS:
+        return 1.0
+    texts, own = min(len(familiarity), MAX_COUNTED_TEXTS), familiarity.mean() * sureness.mean()
+    return float((texts * own**0.5 + ORDINARY_TEXTS * 0.5) / (texts + ORDINARY_TEXTS))

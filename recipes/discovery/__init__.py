@@ -1,0 +1,1 @@
+"""Measure `discover` and `count`."""
