@@ -17,6 +17,12 @@ _TOKEN = regex.compile(
     rf"|(?P<unspaced>[{_UNSPACED}]+)|(?P<word>[\p{{Katakana}}ー]+"
     rf"|[[\p{{L}}\p{{M}}]--[{_UNSPACED}\p{{Hiragana}}\p{{Katakana}}]]+(?P<clitic>['’][a-z]{{1,2}}\b)?)|\S"
 )
+# scikit-learn's list has words that a class may well be about.
+_STOP_WORDS = ENGLISH_STOP_WORDS - {
+    *("amount", "bill", "call", "empty", "fire", "interest", "move", "name", "system", "top")
+} | {"just", "did", "does", "got", "hi", "hello", "thanks"}
+_PARTICLES = {"up", "out", "off", "back"}
+_ENDING = regex.compile(r"(?<=\w{3})(ing|ed|ies|es|s|e|y)$")
 _HAN = regex.compile(r"\p{Han}")
 
 
@@ -41,20 +47,21 @@ def keywords_of(groups: Sequence[Sequence[str]], others: Sequence[str] = ()) -> 
 
 
 def name_from(keywords: Sequence[str]) -> str:
-    words: list[str] = []
+    words: dict[str, str] = {}
     for keyword in keywords:
-        if len(more := list(dict.fromkeys([*words, *keyword.split()]))) <= WORDS_IN_A_NAME:
+        own = {_stem(word): word for word in keyword.split()}
+        more = own if own.keys() > words.keys() else words | own  # a phrase keeps its order
+        if len(more) <= WORDS_IN_A_NAME:
             words = more
-    return " ".join(words)
+    return " ".join(words.values())
 
 
 def _terms(text: str) -> Iterator[str]:
     """Words and pairs of words. Where no space shows a word's end, short runs of characters."""
     words = []
     for token in _TOKEN.finditer(text[:MAX_CHARACTERS].lower()):
-        word = token["word"] if token["clitic"] not in ("'t", "’t") else None
-        word = word and word.removesuffix(token["clitic"] or "")
-        words.append(word if word and len(word) > 1 and word not in ENGLISH_STOP_WORDS else None)
+        word, clitic = token["word"], token["clitic"] or ""
+        words.append("not" if clitic[1:] == "t" else word and word.removesuffix(clitic))
         if run := token["unspaced"]:
             letters, sizes = (
                 regex.findall(r"\X", run),
@@ -62,8 +69,20 @@ def _terms(text: str) -> Iterator[str]:
             )
             for size in sizes:
                 yield from ("".join(letters[i : i + size]) for i in range(len(letters) - size + 1))
-    yield from filter(None, words)
-    yield from (f"{one} {other}" for one, other in pairwise(words) if one and other)
+    yield from filter(_is_content, words)
+    for one, other in pairwise(words):
+        if (_is_content(one) and (_is_content(other) or other in _PARTICLES)) or (
+            one == "not" and _is_content(other)
+        ):
+            yield f"{one} {other}"
+
+
+def _is_content(word: str | None) -> bool:
+    return bool(word) and len(str(word)) > 1 and word not in _STOP_WORDS
+
+
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)
 
 
 def _worth(term: str) -> float:
@@ -86,5 +105,4 @@ def _overlap(term: str, better: str) -> bool:
         return (
             term in better or better in term or term[1:] == better[:-1] or term[:-1] == better[1:]
         )
-    words, others = ([word.removesuffix("s") for word in x.split()] for x in (term, better))
-    return set(words) <= set(others)
+    return set(map(_stem, term.split())) <= set(map(_stem, better.split()))
