@@ -134,7 +134,7 @@ def label_in_the_browser(arguments):
     with chromium() as browser, started(*arguments, "--no-browser") as (process, url):
         page = browser.new_page()
         page.goto(url)
-        for done in range(1, 41):
+        for done in range(1, 101):
             answer(page, [truth[page.locator(".text").text_content()]], multi_label=False)
             page.get_by_text(f"{done} of 200 texts answered").wait_for()
         process.send_signal(signal.SIGINT)
@@ -162,7 +162,8 @@ def test_the_tutorial_runs(workspace, monkeypatch):
             label_in_the_browser(lines[0][1:])
         else:
             [scores] = serve_and_ask(lines[0][1:], lines[1])
-    assert len(read_dataset("labelled.csv")) == 40
+    assert len(Path("labelled.csv").read_text().splitlines()) == 1 + 100
+    assert "95% interval" in Path("shares.html").read_text()
     assert {"billing", "delivery"} < {one["label"] for one in scores}
 
 

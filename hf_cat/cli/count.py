@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hf_cat.counting.counts import Counts, Share
     from hf_cat.data.labelled import Label
 
-MAX_COLUMNS = 3  # of classes, in the table of parts
+MAX_COLUMNS = 2  # of classes, in the table of parts
 
 
 @flags.including(flags.reading, without="task")

@@ -123,7 +123,9 @@ def discovery(
 ) -> Discovery:
     place = {number: i for i, number in enumerate(groups)}
     places = list(map(place.get, clusters.of_text[:MAP_TEXTS].tolist()))
-    drawn = MapTexts(list(sample[:MAP_TEXTS]), clusters.points[:MAP_TEXTS], places)
+    # The smoothed points alone would pile up.
+    points = np.c_[clusters.points[:MAP_TEXTS] / 2, clusters.units[:MAP_TEXTS]]
+    drawn = MapTexts(list(sample[:MAP_TEXTS]), points, places)
     return Discovery(list(groups.values()), sum(map(len, rows.values())), notes, drawn)
 
 

@@ -50,7 +50,7 @@ def name_from(keywords: Sequence[str]) -> str:
     words: dict[str, str] = {}
     for keyword in keywords:
         own = {_stem(word): word for word in keyword.split()}
-        more = own if own.keys() > words.keys() else words | own  # a phrase keeps its order
+        more = {x: words[x] for x in words if x not in own} | own  # a phrase keeps its order
         if len(more) <= WORDS_IN_A_NAME:
             words = more
     return " ".join(words.values())

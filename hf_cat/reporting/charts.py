@@ -68,6 +68,7 @@ def over_time(shares: Mapping[date, Sequence[float]], description: str) -> Marku
     axes.fill_between(days, low, high, alpha=0.2, linewidth=0)
     axes.plot(days, best, "o-", markersize=4 if len(days) <= 30 else 0)
     axes.set_ylim(bottom=0)
+    axes.tick_params("x", pad=9)
     axes.set_xticks(days[:: math.ceil(len(days) / 4)])
     axes.xaxis.set_major_formatter(dates.DateFormatter("%Y-%m-%d"))
     return _svg(axes, description)
