@@ -35,10 +35,13 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
 
 
 def run(app: ASGIApp, listener: socket.socket, announce: Callable[[], None]) -> None:
-    """Serve until Ctrl+C or SIGTERM, then finish the requests under way and return."""
+    """Serve until Ctrl+C, SIGTERM or a closed terminal, and finish the requests under way."""
     server = server_for(app)
     # uvicorn raises the signal again once it has stopped, which would skip the caller's clean-up.
-    earlier = {x: signal.signal(x, server.handle_exit) for x in (signal.SIGINT, signal.SIGTERM)}
+    endings = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # by nohup
+        endings.append(signal.SIGHUP)
+    earlier = {number: signal.signal(number, server.handle_exit) for number in endings}
     try:
         announce()
         server.run([listener])

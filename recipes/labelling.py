@@ -20,7 +20,8 @@ from recipes.commands import started
 from recipes.tables import markdown
 
 ROWS = {"banking77": 20_000, "nlupp_banking": 1521}
-SECONDS_TO_READ = 0.6
+SECONDS_TO_READ = 0.35
+MILLISECONDS_TO_SEE = 260  # more, before which the page takes no answer
 QUIET = ("background-networking", "component-update", "sync", "quic", "gpu")
 # From a key that answers until the frame that shows the next text.
 TIMER = """
@@ -44,6 +45,7 @@ def chromium() -> Iterator[Browser]:
 
 def answer(page: Page, labels: list[str], *, multi_label: bool) -> int:
     """Give the answer with the fewest keys, and count them."""
+    page.wait_for_timeout(MILLISECONDS_TO_SEE)
     names = page.locator("[role=option] bdi").all_text_contents()
     numbers = dict(zip(names, page.locator("[role=option] kbd").all_text_contents(), strict=True))
     selected = page.locator("[aria-selected=true] bdi").all_text_contents()

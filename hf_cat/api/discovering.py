@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from hf_cat.annotation.endpoint import Endpoint
 from hf_cat.api import reports
 from hf_cat.api.options import ENCODING, Option, parse_options
-from hf_cat.data.collection import read_for_labelling
+from hf_cat.data.collection import as_sources, read_for_labelling
 from hf_cat.data.labelled import Label, TrainedColumns
 from hf_cat.data.named_classes import ClassNames, NamedClass, read_classes
 from hf_cat.data.spelling import class_key
@@ -22,6 +22,7 @@ from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
 from hf_cat.files.table import listing
 from hf_cat.hub.loading import ModelSource, load_predictor, model_files
+from hf_cat.inference.spec import ModelSpec
 
 if TYPE_CHECKING:
     from hf_cat.discovery.discovering import Namer
@@ -58,7 +59,7 @@ def discover(
         raise CatError("--labels is for --model or --split, which add to the classes so far.")
     if model is not None and settings.encoder:
         raise CatError("With --model, the vectors are that model's, so leave out --encoder.")
-    inputs = input_files(data, labels) + option_files(options) + model_files(model)
+    inputs = input_files(*as_sources(data), labels) + option_files(options) + model_files(model)
     if output:
         check_name(output)
     reports.check_outputs(output, report, overwrite=overwrite, inputs=inputs)
@@ -75,7 +76,7 @@ def discover(
     if predictor:
         new_classes.check_can_seek(predictor)
         found = new_classes.find_new_classes(rows, predictor, count, settings.seed, namer)
-        known = known or tuple(map(NamedClass, predictor.spec.labels))
+        known = known or _classes_of(predictor.spec)
     else:
         most = discovering.MAX_CHOSEN_GROUPS if split is None else discovering.MAX_CHOSEN_PARTS
         count = count or discovering.readable_count(len(rows), most)
@@ -84,7 +85,7 @@ def discover(
     found = replace(
         found,
         known=[x for x in known if x not in gone],
-        replaces=[name for x in gone for name in (str(x.name), *x.replaces)],
+        split_from=[name for x in gone for name in (str(x.name), *x.replaces, *x.split_from)],
         input_files=inputs,
     )
     if output:
@@ -92,6 +93,17 @@ def discover(
     if report:
         reports.report(found, report, overwrite=overwrite)
     return found
+
+
+def _classes_of(spec: ModelSpec) -> tuple[NamedClass, ...]:
+    return tuple(
+        NamedClass(
+            label,
+            replaces=tuple(old for old, new in spec.label_codes.items() if label == new != old),
+            split_from=tuple(old for old, parts in spec.split_classes.items() if label in parts),
+        )
+        for label in spec.labels
+    )
 
 
 def _namer(llm: str | None, base_url: str | None, api_key_env: str | None) -> "Namer | None":
@@ -103,12 +115,15 @@ def _namer(llm: str | None, base_url: str | None, api_key_env: str | None) -> "N
 
 
 def _texts(data: Source, reading: ReadOptions, columns: TrainedColumns) -> dict[str, list[int]]:
-    source, rows = open_inputs(data, reading, columns, split="train"), defaultdict(list)
-    for number, _, text in source.numbered():
-        rows[str(text)].append(number)
+    rows, notes = defaultdict[str, list[int]](list), list[str]()
+    for source in as_sources(data):
+        opened = open_inputs(source, reading, columns, split="train")
+        for number, _, text in opened.numbered():
+            rows[str(text)].append(number)
+        notes += opened.notes
     if empty := rows.pop("", None):
-        source.notes.append(f"Rows left out for no text: {len(empty):,}.")
-    for line in source.notes:
+        notes.append(f"Rows left out for no text: {len(empty):,}.")
+    for line in notes:
         logger.warning("%s", line)
     return rows
 

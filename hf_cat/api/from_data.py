@@ -19,7 +19,7 @@ from hf_cat.files.atomic import check_output
 from hf_cat.files.inputs import check_inputs_survive, input_files, option_files
 from hf_cat.files.python_objects import Source
 from hf_cat.files.table import listing
-from hf_cat.files.write import check_format, write_rows
+from hf_cat.files.write import check_fits, check_format, write_rows
 from hf_cat.launch import is_main_process
 
 if TYPE_CHECKING:
@@ -158,6 +158,8 @@ def annotate(
     _check_some_are_open(collection.splits)
     from hf_cat.annotation import annotating
 
+    if output:
+        check_fits(Path(output), ((row.number, row.record) for row in collection.splits.rows))
     prompt = annotating.prompt_for(collection, instructions)
     if dry_run:
         return annotating.dry_run(collection, prompt, count)

@@ -47,6 +47,7 @@ def evaluate(
     """Score a model on labelled texts. Given an older one, the result has an `against`."""
     reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
     rows = read_for_model(data, reading, predictor.spec.columns)
+    rows = rows.without_split_classes(split := predictor.spec.split_classes)
     from hf_cat.estimation.scored import score
 
     inputs = input_files(data) + model_files(model) + model_files(against)
@@ -59,6 +60,7 @@ def evaluate(
     own_rows, texts = rows, older.spec.columns.texts
     if texts and texts != predictor.spec.columns.texts:  # each reads the columns that it knows
         own_rows = read_for_model(data, reading, replace(predictor.spec.columns, texts=texts))
+        own_rows = own_rows.without_split_classes(split)
         if own_rows.rows != rows.rows:
             raise CatError("The models read other columns, and some rows lack one. Remove those.")
     new = score(predictor, rows, "on the given rows")

@@ -87,6 +87,7 @@ def _as_json(found: "Counts") -> dict[str, object]:
         "shares": by_class(found.shares),
         "by": found.by,
         "period": found.period,
+        "method_of_parts": found.method_of_parts,
         "parts": {
             k: {"rows": x.rows, "shares": by_class(x.shares)} for k, x in found.parts.items()
         },

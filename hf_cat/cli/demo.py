@@ -54,7 +54,7 @@ def demo(
             if not output:
                 printing.note("--output keeps your answers.")
             options = {"port": port, "browser": browser, "as_json": as_json, "encoder": encoder}
-            label(str(sample), folder / "labelled.csv", classes, overwrite=overwrite, **options)
+            label([str(sample)], folder / "labelled.csv", classes, overwrite=overwrite, **options)
         return
     if as_json:
         raise CatError("--json goes with --label here.")

@@ -7,6 +7,7 @@ from hf_cat import api
 from hf_cat.api.options import Option
 from hf_cat.cli import flags, printing
 from hf_cat.cli.printing import say, shorten
+from hf_cat.data.collection import Sources
 
 if TYPE_CHECKING:
     from hf_cat.discovery.groups import Discovery, Group
@@ -16,7 +17,7 @@ KEYWORDS_SHOWN = 6
 
 @flags.including(flags.server, flags.reading, flags.encoder, without="task")
 def discover(
-    data: flags.Data,
+    data: flags.SeveralData,
     output: Annotated[Path | None, flags.output("A .yaml file of classes, for --labels.")] = None,
     count: Annotated[
         int | None, typer.Option(help="How many groups. By default, up to 20.")
@@ -37,7 +38,7 @@ def discover(
 ) -> None:
     """Group the texts and propose classes, or find a class that a model lacks."""
     found = api.discover(
-        data,
+        Sources(data),
         count,
         output,
         model=model,

@@ -3,13 +3,17 @@ from pathlib import Path
 from threading import Thread
 from typing import Annotated
 
+import typer
+
 from hf_cat.api.options import ENCODING, Option, parse_options
 from hf_cat.cli import flags, printing
 
 
 @flags.including(flags.reading, flags.encoder)
 def label(
-    data: flags.Data,
+    data: Annotated[
+        list[str], typer.Argument(help="The file to label, and any answers of annotate.")
+    ],
     output: Annotated[Path, flags.output("The file that gets the labelled rows.")],
     labels: flags.Labels = None,
     host: flags.Host = "127.0.0.1",

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from hf_cat.counting.counts import Counts, Method, Part, Share
 from hf_cat.counting.parts import By, Parts, split
@@ -29,14 +31,13 @@ from hf_cat.progress import bar
 
 MAX_UNFAMILIAR_SHARE = 0.12
 ASK_FOR_SAMPLE = (
-    "label the rows of `hf-cat suggest DATA --random --count 100`, and pass that file too"
+    "label the rows of `hf-cat suggest DATA TRAINING_FILES --random --count 100`, and pass that "
+    "sheet too"
 )
 ASSUMPTION = (
     "That assumes that each class's texts still look as they did there, and that every text is of "
     "a class that the model knows."
 )
-
-Estimator = Callable[[np.ndarray], Shares]  # from which rows to their shares
 
 
 def count_classes(
@@ -60,9 +61,14 @@ def count_classes(
     notes += [line for one in (*sources, parts) if one for line in one.notes]
     if counted is sheets and any(_is_picked(rows) for rows in sources):
         notes.append("Some of these rows were picked on purpose. Pass the whole file too.")
+    if sheets and counted is not sheets:
+        notes.append(
+            f"Read for random labels alone, and not counted: {listing(x.name for x in sheets)}."
+        )
     scores, unfamiliar, cut = _scores(predictor, inputs(), total)
     counts = _counts(scores, spec, sample, parts)
-    warning = None if sample else _unfamiliarity_warning(unfamiliar, total)
+    trusts_model = not sample or counts.method_of_parts == Method.CORRECTED
+    warning = _unfamiliarity_warning(unfamiliar, total) if trusts_model else None
     notes = [*filter(None, [warning]), *counts.notes, *notes, *cut.notes]
     return replace(counts, by=by.column if by else None, notes=notes, warning=warning)
 
@@ -98,69 +104,81 @@ def _scores(
     return scores, unfamiliar, Cut(rows_cut, total, spec.max_tokens)
 
 
+class Estimator(NamedTuple):
+    method: Method
+    # The shares of some rows, given those of the whole file if the rows are a part of it.
+    shares: Callable[[np.ndarray, np.ndarray | None], Shares]
+    note: str
+
+
 def _counts(
     scores: np.ndarray, spec: ModelSpec, sample: FoundSample | None, parts: Parts | None
 ) -> Counts:
-    rng, every = np.random.default_rng(0), np.ones(len(scores), bool)
-    masks = [parts.of_row == i for i in range(len(parts.names))] if parts else []
-
-    def powered(rows: np.ndarray) -> Shares:
-        assert sample
-        return prediction_powered(scores[rows], sample.within(rows), spec.task, rng)
-
-    def corrected_by(corrections: Sequence[Correction]) -> Estimator:
-        return lambda rows: corrected_shares(scores[rows], corrections, spec.task, rng)
-
-    def plain(rows: np.ndarray) -> Shares:
-        answers = decide(scores[rows], spec.task, spec.thresholds)
-        return Shares(answers.mean(0), answers[:0], len(answers))
-
-    estimate: Estimator
-    if sample:
-        own = sample.within(every)
-        method, estimate, classes = Method.PREDICTION_POWERED, powered, sample.classes
-        notes = [
-            f"The shares are corrected by {len(own.rows):,} random rows that a person labelled, "
-            "with prediction-powered inference, which holds however wrong the model is."
-        ]
-        whole = powered(every)
-        if any(len(sample.within(rows).rows) < MIN_FAIR_ROWS for rows in masks):
-            truth = own.truth[:, : len(spec.labels)]
-            estimate = corrected_by(fit_corrections(scores[own.rows], truth, spec.task))
-            notes.append(
-                f"Not every part has {MIN_FAIR_ROWS} of those rows, so the parts are corrected by "
-                f"the model's mistakes on the whole sample. {ASSUMPTION}"
-            )
-    elif spec.corrections:
-        method, classes = Method.CORRECTED, spec.labels
-        estimate = corrected_by(list(map(Correction.of, spec.corrections)))
-        whole = estimate(every)
-        notes = [
-            "The shares are corrected for the model's mistakes on its held-out rows. "
-            f"{ASSUMPTION} To do without that, {ASK_FOR_SAMPLE}."
-        ]
-    else:
-        method, estimate, classes, whole = Method.PLAIN, plain, spec.labels, plain(every)
-        notes = [
-            "These are plain counts of the model's answers, with its mistakes in them, since it "
-            f"has no held-out scores. For true shares with intervals, {ASK_FOR_SAMPLE}."
-        ]
+    classes, rng = sample.classes if sample else spec.labels, np.random.default_rng(0)
+    estimator = _powered(scores, spec, sample, rng) if sample else _by_model(scores, spec, rng)
+    whole = estimator.shares(np.ones(len(scores), bool), None)
     order = [classes[i] for i in np.argsort(-whole.best, kind="stable")]
-    counts = Counts(len(scores), _named(whole, classes, order), method, notes)
+    counts = Counts(len(scores), _named(whole, classes, order), estimator.method, [estimator.note])
     if not parts:
         return counts
-    each = list(map(estimate, masks))
+    masks = [parts.of_row == i for i in range(len(parts.names))]
+    # A class that the model lacks would pass for others, so then the sample alone must do.
+    is_thin = sample and any(len(sample.within(rows).rows) < MIN_FAIR_ROWS for rows in masks)
+    if sample and is_thin and classes == spec.labels:
+        estimator = _by_sample(scores, spec, sample, rng)
+        counts.notes.append(estimator.note)
+    each = [estimator.shares(rows, whole.best) for rows in masks]
     compared, changes = each[: len(parts.starts)] if parts.period else each, {}
-    if len(compared) > 1 and method != Method.PLAIN:
+    if len(compared) > 1 and estimator.method != Method.PLAIN:
         times = [start.toordinal() for start in parts.starts] or None
-        found = dict(zip(classes, changes_between(compared, times), strict=False))
-        changes = {label: found[label] for label in order if label in found}
+        found = dict(zip(classes, changes_between(compared, times), strict=True))
+        changes = {label: found[label] for label in order}
     named = (Part(one.rows, _named(one, classes, order)) for one in each)
     return replace(
         counts,
         parts=dict(zip(parts.names, named, strict=True)),
+        method_of_parts=estimator.method,
         changes=changes,
         period=parts.period,
+    )
+
+
+def _powered(scores: np.ndarray, spec: ModelSpec, sample: FoundSample, rng: Generator) -> Estimator:
+    return Estimator(
+        Method.PREDICTION_POWERED,
+        lambda rows, _: prediction_powered(scores[rows], sample.within(rows), spec.task, rng),
+        f"The shares are corrected by {len(sample.truth):,} random rows that a person labelled, "
+        "with prediction-powered inference, which holds however wrong the model is.",
+    )
+
+
+def _by_sample(
+    scores: np.ndarray, spec: ModelSpec, sample: FoundSample, rng: Generator
+) -> Estimator:
+    own = sample.within(np.ones(len(scores), bool))
+    corrections = fit_corrections(scores[own.rows], own.truth, spec.task)
+    return Estimator(
+        Method.CORRECTED,
+        lambda rows, whole: corrected_shares(scores[rows], corrections, spec.task, rng, whole),
+        f"Not every part has {MIN_FAIR_ROWS} of those rows, so the parts are corrected by the "
+        f"model's mistakes on the whole sample. {ASSUMPTION}",
+    )
+
+
+def _by_model(scores: np.ndarray, spec: ModelSpec, rng: Generator) -> Estimator:
+    if corrections := list(map(Correction.of, spec.corrections)):
+        return Estimator(
+            Method.CORRECTED,
+            lambda rows, whole: corrected_shares(scores[rows], corrections, spec.task, rng, whole),
+            "The shares are corrected for the model's mistakes on its held-out rows. "
+            f"{ASSUMPTION} To do without that, {ASK_FOR_SAMPLE}.",
+        )
+    answers = decide(scores, spec.task, spec.thresholds)
+    return Estimator(
+        Method.PLAIN,
+        lambda rows, _: Shares(answers[rows].mean(0), answers[:0], int(rows.sum())),
+        "These are plain counts of the model's answers, with its mistakes in them, since it has "
+        f"no held-out scores. For true shares with intervals, {ASK_FOR_SAMPLE}.",
     )
 
 
@@ -169,7 +187,7 @@ def _named(shares: Shares, classes: Sequence[Label], order: list[Label]) -> dict
         map(tuple, shares.intervals.tolist()) if len(shares.draws) else [None] * len(classes)
     )
     found = dict(zip(classes, map(Share, shares.best.tolist(), intervals), strict=False))
-    return {label: found[label] for label in order if label in found}
+    return {label: found[label] for label in order}
 
 
 def _unfamiliarity_warning(unfamiliar: int, rows: int) -> str | None:

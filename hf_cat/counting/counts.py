@@ -46,6 +46,7 @@ class Counts:
     warning: str | None = None  # the note, if any, that the figures must not be read without
     by: str | None = None  # the column
     parts: dict[str, Part] = field(default_factory=dict)
+    method_of_parts: Method | None = None
     changes: dict[Label, Change] = field(default_factory=dict)  # between those
     period: str | None = None  # that each part is, if the column has dates
     input_files: Inputs = field(default=(), repr=False)  # which an output must not replace
@@ -60,9 +61,8 @@ class Counts:
 
     @property
     def most_telling(self) -> list[Label]:
-        """The parts' classes: those that change, and then the largest."""
-        first = next(iter(self.parts.values()))
-        return list(dict.fromkeys([*self.changed, *first.shares]))
+        """The classes that change, and then the largest."""
+        return list(dict.fromkeys([*self.changed, *self.shares]))
 
     @property
     def part_heading(self) -> str:
@@ -81,11 +81,12 @@ class Counts:
         for name, part in [(WHOLE, Part(self.rows, self.shares)), *self.parts.items()]:
             for label, (share, interval) in part.shares.items():
                 figures = zip(("share", "low", "high"), (share, *(interval or ())), strict=False)
-                change = self.changes.get(label) if part.shares is self.shares else None
+                is_whole = part.shares is self.shares
+                change = self.changes.get(label) if is_whole else None
                 yield {key: round(x, 4) for key, x in figures} | {
                     by: name,
                     "class": label,
                     "rows": part.rows,
-                    "method": self.method.value,
+                    "method": str(self.method if is_whole else self.method_of_parts),
                     "change": change and change.value,
                 }

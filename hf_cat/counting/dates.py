@@ -14,7 +14,7 @@ _TIME = re.compile(
     r"(T|\bat |\b)\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([AaPp]\.?[Mm]\.?)? ?(Z|[A-Z]{2,3}[TC])?"
     r" ?([+-]\d\d(:?\d\d)?)?( ?\(.*\))?"
 )
-_YEAR_LAST = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_YEAR_LAST = re.compile(r"(?<![\w./-])(\d\d?)([ /.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d/-]|\.\d)")
 _HAS_YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)|^(19|20)\d{6}$|^\d\d?[ -][A-Za-z]{3}[ -]\d\d$")
 _SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}(\.\d+)?")
 _UNIX_TIME = re.compile(r"([12]\d{9})(\d{3})?(\.\d+)?")
@@ -32,6 +32,7 @@ def read_dates(
     """The date of each cell that is one. A month alone is its first day."""
     cells = list(cells)
     year_last = {x: found for x in cells if (found := _year_last(x))}
+    _check_year_is_last(list(year_last.values()), column)
     if day_first is None and year_last:
         day_first = _is_day_first(list(year_last.values()), column)
     dates = {}
@@ -59,10 +60,23 @@ def _parsed(text: str) -> date:
 
 
 def _year_last(cell: str) -> re.Match[str] | None:
-    found = _YEAR_LAST.fullmatch(cell)
+    found = _YEAR_LAST.search(cell)
     # Neither 1.2.10, which may be a version, nor 26-03-01, whose year may come first.
-    is_clear = found and (len(found[4]) == 4 or found[2] == "/" or found[2] * len(cell) == "." * 8)
+    is_clear = found and (
+        len(found[4]) == 4 or found[2] == "/" or found[2] * len(found[0]) == "." * 8
+    )
     return found if is_clear else None
+
+
+def _check_year_is_last(dates: list[re.Match[str]], column: str) -> None:
+    """In 26/03/01 and 26/03/15, it is the first number that looks like a year."""
+    short = [x for x in dates if len(x[1]) == len(x[4]) == 2]
+    firsts, lasts = ({x[part] for x in short} for part in (1, 4))
+    if len(firsts) < len(lasts) and min(map(int, firsts)) > 12:
+        raise CatError(
+            f"In column {column!r}, {short[0][0]} could start with the year. Write years with four "
+            "digits."
+        )
 
 
 def _is_day_first(dates: list[re.Match[str]], column: str) -> bool:

@@ -19,6 +19,7 @@ from hf_cat.data.model_labels import (
     with_people_first,
 )
 from hf_cat.data.named_classes import NamedClass, check_covers
+from hf_cat.data.provenance import Selection
 from hf_cat.data.read import training_table, with_other_splits
 from hf_cat.data.replaced_classes import (
     columns_for,
@@ -153,7 +154,9 @@ def read_collection(
         raise CatError(" ".join([problem, *merged.train.reading.notes]))
     if require_labels and not classes:
         refuse_stray_labels(merged.train)
-    train = replace(merged.train, reading=merged.train.reading.keeping_unlabelled())
+    train = replace(
+        merged.train, reading=replace(merged.train.reading.keeping_unlabelled(), split=split)
+    )
     if classes:
         train = replace(train, declared_classes=tuple(one.name for one in classes))
     rows = list(merged.rows)
@@ -224,6 +227,7 @@ def _merged(parts: Sequence[Splits], tables: Sequence[Table]) -> Splits:
     rows: list[SourceRow] = []
     notes: list[str] = []
     for part, table in zip(parts, tables, strict=True):
+        rows = _without_removed_labels(rows, part.rows)
         newer = {_key(row): row for row in part.rows if row.label is not None}
         repeats = [(row, newer.get(_key(row))) for row in rows]
         changed = [new.number for old, new in repeats if new and _conflict(old, new)]
@@ -244,6 +248,17 @@ def _merged(parts: Sequence[Splits], tables: Sequence[Table]) -> Splits:
         lead.reading, dropped={}, notes=tuple(notes), unlabelled=len(rows) - len(labelled), ids={}
     )
     return Splits.of(rows, lead.task, reading, lead.declared_classes)
+
+
+def _without_removed_labels(rows: list[SourceRow], later: list[SourceRow]) -> list[SourceRow]:
+    blank = (row for row in later if row.label is None)
+    removed = {row.input for row in blank if row.provenance.selection == Selection.REMOVED}
+    return [
+        SourceRow(x.number, x.record, x.input, None)
+        if x.input in removed and not is_model_labelled(x)
+        else x
+        for x in rows
+    ]
 
 
 def _key(row: SourceRow) -> tuple[object, ...]:

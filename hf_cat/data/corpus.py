@@ -118,6 +118,19 @@ class Corpus:
         ]
         return replace(self, classes=classes)
 
+    def with_learnable_classes(self) -> Self:
+        """Without the classes that have neither a row nor a name that could start them."""
+        counts = self.labelled.class_counts
+
+        def has_texts(one: NamedClass) -> bool:
+            return bool(one.examples) or one.name in counts
+
+        worded = [x for x in self.classes if has_texts(x) or describing_texts([x])]
+        for classes in (self.classes, worded):
+            if describing_texts(classes):
+                return replace(self, classes=classes)
+        return replace(self, classes=list(filter(has_texts, self.classes)))
+
     def select(self, indices: Collection[int]) -> Self:
         """With only these labelled rows."""
         return replace(self, labelled=self.labelled.select(indices))

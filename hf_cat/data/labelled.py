@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, NamedTuple, Self
@@ -11,7 +11,7 @@ import numpy as np
 
 from hf_cat.data.provenance import Provenance, ask_for_rows, missing_fair_rows, unfairness
 from hf_cat.errors import CatError
-from hf_cat.files.table import Cell, Record
+from hf_cat.files.table import Cell, Record, listing
 from hf_cat.tasks import Task
 
 Label = str | int | float | bool
@@ -31,7 +31,8 @@ class Reading:
     unlabelled: int = 0  # rows with a text and no label yet, which `dropped` counts too
     ids: dict[str, dict[int, Cell]] = field(default_factory=dict, repr=False)  # column -> row -> id
     codes: dict[str, Label] = field(default_factory=dict, repr=False)  # as --labels gave them
-    unscored: tuple[str, ...] = ()  # split classes, whose rows await their new labels
+    split: dict[str, list[Label]] = field(default_factory=dict)  # earlier classes, with their parts
+    unscored: tuple[str, ...] = ()  # those, while their rows await their new labels
 
     @property
     def text_column(self) -> str | list[str] | None:
@@ -122,6 +123,20 @@ class LabelledTexts:
 
     def where(self, is_kept: Iterable[object]) -> Self:
         return self.select(compress(range(len(self)), is_kept))
+
+    def without_split_classes(self, split: Collection[str]) -> Self:
+        """A label from before its class was split does not say which part is right."""
+        keys = set(map(str.casefold, split))
+        kept = self.where(
+            keys.isdisjoint(str(x).casefold() for x in own) for own in self.label_lists
+        )
+        if len(kept) == len(self):
+            return self
+        why = f"{len(self) - len(kept):,} rows have the label {listing(split)}, which was split"
+        if not kept:
+            raise CatError(f"All {why}. Give them their new labels.")
+        notes = (*self.reading.notes, f"{why}, so the score is of the other classes alone.")
+        return replace(kept, reading=replace(self.reading, notes=notes))
 
     def for_testing(self) -> Self:
         """Without the rows that cannot score a model, and with a note on those."""

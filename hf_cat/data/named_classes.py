@@ -20,7 +20,7 @@ from hf_cat.files.python_objects import as_list, native
 from hf_cat.files.table import Cell, is_blank, listing, whole_characters
 
 ClassNames = str | PathLike[str] | Iterable[object] | None  # as the flag takes them, or parsed
-FIELDS = ("name", "description", "examples", "code", "id", "labelled_by", "replaces")
+FIELDS = ("name", "description", "examples", "code", "id", "labelled_by", "replaces", "split_from")
 _DOCCANO_KEYS = {"prefixkey", "suffixkey", "backgroundcolor", "textcolor"}
 _LIST_KEYS = ("labels", "classes", "categories", "names")
 
@@ -32,7 +32,8 @@ class NamedClass:
     examples: tuple[str, ...] = ()
     code: str | None = field(default=None, compare=False)  # what a file may write for it
     model_labelled: frozenset[str] = frozenset()  # those of the examples that a model chose
-    replaces: tuple[str, ...] = ()  # earlier classes. One that several replace was split
+    replaces: tuple[str, ...] = ()  # earlier classes, whose labels are read as this one
+    split_from: tuple[str, ...] = ()  # and those whose rows must be labelled again
 
 
 def read_classes(labels: ClassNames) -> tuple[NamedClass, ...]:
@@ -66,12 +67,18 @@ def check_classes(classes: Sequence[NamedClass]) -> None:
     uses.update(class_key(x.code) for x in classes if x.code not in (None, str(x.name)))
     if shared := [key for key, count in uses.items() if count > 1]:
         raise CatError(f"In --labels, {listing(shared)} stands for two classes. Give each its own.")
+    successors = Counter(class_key(old) for one in classes for old in one.replaces)
+    successors.update({class_key(old) for one in classes for old in one.split_from})
     for one in classes:
-        if kept := [old for old in one.replaces if class_key(old) in uses]:
+        if kept := [old for old in one.replaces + one.split_from if class_key(old) in uses]:
             raise CatError(
-                f"In --labels, {one.name!r} replaces {kept[0]!r}, which is still a class, so old "
-                "and new labels would look alike. Give what is left of it a new name, which "
-                "replaces it too."
+                f"In --labels, {one.name!r} takes the place of {kept[0]!r}, which is still a "
+                "class, so old and new labels would look alike. Give what is left a new name."
+            )
+        if shared := [old for old in one.replaces if successors[class_key(old)] > 1]:
+            raise CatError(
+                f"In --labels, several classes replace {shared[0]!r}. If it was split, write "
+                "split_from under each of them."
             )
 
 
@@ -99,7 +106,7 @@ def check_covers(classes: Sequence[NamedClass], found: Iterable[Label], source: 
         raise CatError(f"{problem} They are descriptions there: put them under a key id2label.")
     raise CatError(
         f"{problem} Add it, or correct those rows. If it was renamed or split, write "
-        f"'replaces: {others[0]}' under each class that took its place, in a YAML file."
+        f"'replaces: {others[0]}' or 'split_from: {others[0]}' under its successors, in YAML."
     )
 
 
@@ -119,6 +126,7 @@ def _with_groups_merged(classes: Iterable[NamedClass]) -> tuple[NamedClass, ...]
             examples=tuple(dict.fromkeys(first.examples + one.examples)),
             model_labelled=first.model_labelled | one.model_labelled,
             replaces=tuple(dict.fromkeys(first.replaces + one.replaces)),
+            split_from=tuple(dict.fromkeys(first.split_from + one.split_from)),
         )
     return tuple(merged)
 
@@ -185,7 +193,10 @@ def _named(name: Cell, details: Cell) -> NamedClass:
     code = None if is_blank(code) else str(code).strip()
     examples = list(filter(None, examples))
     by_model = examples if model_named_in(details.get("labelled_by")) is not None else []
-    earlier = details.get("replaces")
-    earlier = [x for x in (earlier if isinstance(earlier, list) else [earlier]) if not is_blank(x)]
-    replaces = tuple(" ".join(str(old).split()) for old in earlier)
-    return NamedClass(name, description, tuple(examples), code, frozenset(by_model), replaces)
+    earlier = (_names(details.get(key)) for key in ("replaces", "split_from"))
+    return NamedClass(name, description, tuple(examples), code, frozenset(by_model), *earlier)
+
+
+def _names(cell: Cell) -> tuple[str, ...]:
+    names = cell if isinstance(cell, list) else [cell]
+    return tuple(" ".join(str(name).split()) for name in names if not is_blank(name))

@@ -24,6 +24,7 @@ class Selection(StrEnum):
     BY_MODEL = "by the model"
     IN_REVIEW = "in review"
     AS_EXAMPLE = "as an example"  # of a class, in `--labels`
+    REMOVED = "label removed"  # on a blank row, which takes an earlier file's label away
 
 
 class Provenance(NamedTuple):

@@ -58,6 +58,9 @@ def with_other_splits(
                 others[split] = _read_like(tables[split], first, options, trained)
             except NoUsableRows:
                 notes.append(f"The {split} split has no labels and is left out.")
+    others = {name: x.without_split_classes(train.reading.split) for name, x in others.items()}
+    if "test" in others and train.reading.split:
+        notes += [f"Test: {x}" for x in others["test"].reading.notes if "was split" in x]
     train = replace(train, reading=replace(train.reading, notes=tuple(notes)))
     test_rows = others["test"].for_testing() if "test" in others else None
     splits = replace(splits, train=train, validation=others.get("validation"), test=test_rows)

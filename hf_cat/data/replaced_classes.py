@@ -1,7 +1,7 @@
-"""Labels from before a class was renamed, merged or split, as `--labels` says with `replaces`."""
+"""Labels from before a class was renamed, merged or split, as `--labels` says."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from hf_cat.data.labelled import Label, SourceRow, Splits, TrainedColumns, identity
@@ -14,17 +14,22 @@ from hf_cat.files.table import listing
 def columns_for(classes: Sequence[NamedClass]) -> TrainedColumns:
     """A renamed class is read as its new name, and a split one as it is."""
     codes = {one.code: one.name for one in classes if one.code is not None}
-    successors = _successors(classes)
-    codes |= {old: new[0] for old, new in successors.items() if len(new) == 1}
+    codes |= {old: one.name for one in classes for old in one.replaces}
     names = (*(one.name for one in classes), *split_classes(classes))
     return TrainedColumns(classes=names, are_named=bool(classes), codes=codes)
 
 
-def split_classes(classes: Sequence[NamedClass]) -> list[str]:
-    return [old for old, new in _successors(classes).items() if len(new) > 1]
+def split_classes(classes: Sequence[NamedClass]) -> dict[str, list[Label]]:
+    """Each with its parts."""
+    spelling: dict[str, str] = {}
+    parts = defaultdict(list)
+    for one in classes:
+        for old in one.split_from:
+            parts[spelling.setdefault(class_key(old), old)].append(one.name)
+    return dict(parts)
 
 
-def without_split_labels(part: Splits, split: Sequence[str]) -> tuple[Splits, list[SourceRow]]:
+def without_split_labels(part: Splits, split: Collection[str]) -> tuple[Splits, list[SourceRow]]:
     """The rows of the split classes become unlabelled. They are given too, as they were."""
 
     def was_split(row: SourceRow) -> bool:
@@ -36,7 +41,9 @@ def without_split_labels(part: Splits, split: Sequence[str]) -> tuple[Splits, li
     return part.with_rows(rows), earlier
 
 
-def with_rows_relabelled(splits: Splits, earlier: list[SourceRow], split: Sequence[str]) -> Splits:
+def with_rows_relabelled(
+    splits: Splits, earlier: list[SourceRow], split: Collection[str]
+) -> Splits:
     """Such rows are no random sample by themselves, so none scores a model until all can again."""
     before = {
         identity(x.input): x.provenance for x in earlier if not x.provenance.is_model_labelled
@@ -61,8 +68,8 @@ def with_rows_relabelled(splits: Splits, earlier: list[SourceRow], split: Sequen
     if not waiting:
         return splits
     note = (
-        f"{len(waiting):,} rows of {listing(split)} are unlabelled, since that class was split. "
-        "`hf-cat suggest` asks about them first."
+        f"{len(waiting):,} rows of {listing(split)} have lost their labels, since that class was "
+        "split. `hf-cat suggest` asks about them first."
     )
     reading = splits.train.reading
     reading = replace(reading, notes=(*reading.notes, note), unscored=() if is_whole else (*split,))
@@ -70,12 +77,3 @@ def with_rows_relabelled(splits: Splits, earlier: list[SourceRow], split: Sequen
         dict.fromkeys(x.input for x in sorted(waiting, key=lambda x: not x.provenance.can_score))
     )
     return replace(splits, train=replace(splits.train, reading=reading), to_relabel=to_relabel)
-
-
-def _successors(classes: Sequence[NamedClass]) -> dict[str, list[Label]]:
-    spelling: dict[str, str] = {}
-    found = defaultdict(list)
-    for one in classes:
-        for old in one.replaces:
-            found[spelling.setdefault(class_key(old), old)].append(one.name)
-    return found

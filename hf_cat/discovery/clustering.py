@@ -2,18 +2,19 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-import torch
+from scipy import sparse
 from scipy.cluster import hierarchy
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.preprocessing import normalize
 
-from hf_cat.training.self_training.neighbours import NEIGHBOURS, neighbour_graph
-
+MIN_NEIGHBOURS, MAX_NEIGHBOURS, VOTERS = 3, 15, 10
+FALL_OFF, MUTUAL_WEIGHT = 1.3, 4
 STEPS, FROM_NEIGHBOURS = 12, 0.9
 AXES_A_GROUP, MIN_AXES, MAX_AXES = 2, 8, 96
 
@@ -32,8 +33,8 @@ class Clusters:
         mean, variance = vectors.mean(0), vectors.var(0)
         scale = 1 / np.sqrt(0.9 * variance + 0.1 * variance.mean() + 1e-12)
         smooth = units = normalize((vectors - mean) * scale)
-        neighbours = min(NEIGHBOURS, len(units) // (2 * count))  # which should share a group
-        graph = neighbour_graph(torch.from_numpy(units), neighbours)
+        neighbours = MIN_NEIGHBOURS + len(units) // (2 * count)  # which should share a group
+        graph = _neighbour_graph(units, min(neighbours, MAX_NEIGHBOURS))
         for _ in range(STEPS):
             smooth = FROM_NEIGHBOURS * (graph @ smooth) + (1 - FROM_NEIGHBOURS) * units
         axes = min(max(AXES_A_GROUP * count, MIN_AXES), MAX_AXES, *units.shape)
@@ -44,7 +45,7 @@ class Clusters:
             found = KMeans(len(starts), init=starts, n_init=1).fit_predict(points)
         return cls(np.unique(found, return_inverse=True)[1], units, points, mean, scale)
 
-    @property
+    @cached_property
     def members(self) -> list[np.ndarray]:
         """Each group's texts, the most typical first."""
         groups = (np.flatnonzero(self.of_text == i) for i in range(self.of_text.max() + 1))
@@ -60,7 +61,17 @@ class Clusters:
 
     def assign(self, vectors: np.ndarray) -> np.ndarray:
         """Other texts go where their neighbours are."""
-        voters = KNeighborsClassifier(min(NEIGHBOURS, len(self.units)), weights="distance")
+        voters = KNeighborsClassifier(min(VOTERS, len(self.units)), weights="distance")
         return voters.fit(self.units, self.of_text).predict(
             normalize((vectors - self.mean) * self.scale)
         )
+
+
+def _neighbour_graph(units: np.ndarray, count: int) -> sparse.csr_array:
+    """Each row sums to 1. Distances count by each text's own scale, and mutual neighbours most."""
+    distances, nearest = NearestNeighbors(n_neighbors=count).fit(units).kneighbors()
+    gaps = distances**2 - distances[:, :1] ** 2
+    weights = np.exp(-FALL_OFF * gaps / (gaps.mean(1, keepdims=True) + 1e-6)).astype(np.float32)
+    starts = np.arange(len(units) + 1) * count
+    edges = sparse.csr_array((weights.ravel(), nearest.ravel(), starts), (len(units),) * 2)
+    return normalize(edges + edges.T + MUTUAL_WEIGHT * edges.multiply(edges.T).sqrt(), "l1")

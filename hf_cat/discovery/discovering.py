@@ -12,7 +12,7 @@ from hf_cat.data.labelled import LabelledTexts
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.data.spelling import class_key
 from hf_cat.discovery.clustering import Clusters
-from hf_cat.discovery.groups import Discovery, Group, MapTexts
+from hf_cat.discovery.groups import TYPICAL_TEXTS, Discovery, Group, MapTexts
 from hf_cat.discovery.keywords import keywords_of, name_from
 from hf_cat.errors import CatError
 from hf_cat.progress import track
@@ -75,8 +75,10 @@ def described(
     """The wanted clusters as groups, by their numbers, and any notes."""
     texts = [[sample[i] for i in members] for members in clusters.members]
     keywords = keywords_of(texts)
+    examples = _examples([texts[i] for i in wanted])
     groups = [
-        Group(name_from(keywords[i]) or "group", keywords[i], _examples(texts[i])) for i in wanted
+        Group(name_from(keywords[i]) or "group", keywords[i], own)
+        for i, own in zip(wanted, examples, strict=True)
     ]
     groups, notes = namer(groups) if namer and groups else (groups, [])
     used = set(map(_name_key, taken))
@@ -129,12 +131,19 @@ def discovery(
     return Discovery(list(groups.values()), sum(map(len, rows.values())), notes, drawn)
 
 
-def _examples(ranked: list[str]) -> list[str]:
-    """From the more typical half, and spread over it, so that they show the group's breadth."""
-    typical = ranked[: max(min(len(ranked), 3), len(ranked) // 2)]
-    spread = typical[:: max(1, len(typical) // (2 * EXAMPLES))]
-    firsts = dict.fromkeys(near_duplicate_groups(spread).tolist())
-    return [_opening(spread[i]) for i in firsts][:EXAMPLES]
+def _examples(groups: list[list[str]]) -> list[list[str]]:
+    """From each group's more typical half, and spread over it, so that they show its breadth."""
+    halves = (ranked[: max(TYPICAL_TEXTS, len(ranked) // 2)] for ranked in groups)
+    spread = [half[:: max(1, len(half) // (2 * EXAMPLES))] for half in halves]
+    every = [text for own in spread for text in own]
+    alike = dict(zip(every, near_duplicate_groups(every).tolist(), strict=True))
+    examples = []
+    for own in spread:
+        firsts: dict[int, str] = {}
+        for text in own:
+            firsts.setdefault(alike[text], _opening(text))
+        examples.append(list(firsts.values())[:EXAMPLES])
+    return examples
 
 
 def _opening(text: str) -> str:

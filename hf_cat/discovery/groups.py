@@ -19,6 +19,7 @@ HEADER = """\
 # Edit this file, and then pass it to train, label or annotate as --labels.
 # To rename a group, change its name. To drop one, delete its lines.
 # To merge groups, give them the same name.
+# The names come from your texts, and will be part of the model: check them for people's names.
 # The examples are your own texts, and a model chose them. Delete any that do not fit.
 """
 
@@ -57,7 +58,7 @@ class Discovery:
     notes: list[str]
     sample: MapTexts = field(repr=False)
     known: Sequence[NamedClass] = ()  # which the file of classes keeps
-    replaces: Sequence[str] = ()  # the class that was split, and its earlier names
+    split_from: Sequence[str] = ()  # the class that was split, and its earlier names
     seeks_new: bool = False  # whether the groups are only those that a model lacks
     input_files: Inputs = field(default=(), repr=False)  # which an output must not replace
 
@@ -96,7 +97,7 @@ class Discovery:
         return f"# {comment}\n" + _dumped(
             name=group.name,
             description=group.description,
-            replaces=list(self.replaces),
+            split_from=list(self.split_from),
             labelled_by="model",
             examples=group.examples,
         )
@@ -108,14 +109,16 @@ def check_name(output: str | Path) -> None:
 
 
 def _known_entry(one: NamedClass) -> str:
-    return _dumped(
+    own = _dumped(
         name=one.name,
         description=one.description,
         code=one.code,
         replaces=list(one.replaces),
-        labelled_by="model" if one.model_labelled else None,
-        examples=list(one.examples),
+        split_from=list(one.split_from),
+        examples=[text for text in one.examples if text not in one.model_labelled],
     )
+    chosen = [text for text in one.examples if text in one.model_labelled]
+    return own + _dumped(name=one.name, labelled_by="model", examples=chosen) if chosen else own
 
 
 def _dumped(**fields: object) -> str:

@@ -22,6 +22,7 @@ from hf_cat.inference.scores import confidence_of, to_scores
 
 SPARE_GROUPS, MIN_GROUPS, MIN_TEXTS_A_GROUP = 2, 14, 15
 MIN_NEW_TEXTS = 8
+COMMON_SHARE, MAX_COPIES = 0.005, 5  # a text counts once more for each such share of the rows
 # An ordinary group has about 0.5. A small one is drawn towards that, as by this many more texts.
 MAX_ORDINARINESS, ORDINARY_TEXTS, MAX_COUNTED_TEXTS = 0.2, 3, 30
 
@@ -50,13 +51,14 @@ def find_new_classes(
         for x in predictor.outputs(sample)
     ]
     vectors, logits, familiarity = map(np.concatenate, zip(*chunks, strict=True))
-    usual = min(max(len(spec.labels) + SPARE_GROUPS, MIN_GROUPS), len(sample) // MIN_TEXTS_A_GROUP)
-    clusters = Clusters.of(vectors, count or max(2, usual), seed)
-    scores = to_scores(logits, spec.task)
-    sureness = rankdata(confidence_of(scores, spec.task, spec.thresholds)) / len(scores)
-    members = clusters.members
-    found = {i: _ordinariness(familiarity[x], sureness[x]) for i, x in enumerate(members)}
-    wanted = sorted((i for i in found if found[i] < MAX_ORDINARINESS), key=found.__getitem__)
+    # A few texts that recur, as in an outage, would otherwise be too few for a group.
+    often = COMMON_SHARE * sum(map(len, rows.values())) + 1
+    copies = [min(MAX_COPIES, 1 + int(len(rows[text]) / often)) for text in sample]
+    vectors, logits, familiarity = (x.repeat(copies, 0) for x in (vectors, logits, familiarity))
+    sample = [text for text, times in zip(sample, copies, strict=True) for _ in range(times)]
+    clusters = Clusters.of(vectors, count or groups_to_examine(len(spec.labels), len(sample)), seed)
+    scores, members = to_scores(logits, spec.task), clusters.members
+    wanted = far_clusters(clusters, familiarity, confidence_of(scores, spec.task, spec.thresholds))
     groups, notes = described(sample, clusters, wanted, namer, spec.labels)
     for i, group in groups.items():
         [(answer, _)] = Counter(scores[members[i]].argmax(1).tolist()).most_common(1)
@@ -68,6 +70,17 @@ def find_new_classes(
             f"But {unfamiliar:.0%} of the texts look unlike the training rows, one by one."
         )
     return replace(discovery(groups, rows, sample, clusters, notes), seeks_new=True)
+
+
+def groups_to_examine(classes: int, texts: int) -> int:
+    return max(2, min(max(classes + SPARE_GROUPS, MIN_GROUPS), texts // MIN_TEXTS_A_GROUP))
+
+
+def far_clusters(clusters: Clusters, familiarity: np.ndarray, confidence: np.ndarray) -> list[int]:
+    """The likeliest new class first."""
+    sureness = rankdata(confidence) / len(confidence)
+    found = [_ordinariness(familiarity[x], sureness[x]) for x in clusters.members]
+    return [int(i) for i in np.argsort(found, kind="stable") if found[i] < MAX_ORDINARINESS]
 
 
 def _ordinariness(familiarity: np.ndarray, sureness: np.ndarray) -> float:

@@ -20,7 +20,7 @@ MIN_SCORE = 1e-6
 SHARPNESS_SPREAD, BIAS_SPREAD = 0.3, 0.5  # of the prior, round scores that need no change
 PSEUDO_ROWS = 0.5  # of each class, since a few rows may lack one
 SHARED_ERROR = 1.5**0.5  # widens the doubt, since held-out rows trained each other's models
-PRIOR_ROWS, MAX_PRIOR_SHARE = 0.5, 0.1  # of each class in the new texts, after Jeffreys; and of all
+PRIOR_ROWS, MAX_PRIOR_SHARE = 0.5, 0.1  # for each class among the new texts, and of them all
 LEVELS = 8  # of sharpness among the draws, since each takes a pass over the scores
 MAX_CALIBRATION_ROWS, MAX_RESAMPLED_ROWS = 3000, 5000
 NEWTON_STEPS, MAX_EM_STEPS, TOLERANCE = 20, 500, 2e-5
@@ -69,11 +69,17 @@ class Correction:
     def to_dict(self) -> dict[str, object]:
         return {name: np.round(value, 3).tolist() for name, value in vars(self).items()}
 
-    def shares(self, scores: np.ndarray, rng: np.random.Generator) -> Shares:
-        """`rng` resamples the rows. The nth draw has the same correction in every call."""
+    def shares(
+        self, scores: np.ndarray, rng: np.random.Generator, usual: np.ndarray | None = None
+    ) -> Shares:
+        """`rng` resamples the rows. The nth draw has the same correction in every call.
+
+        :param usual: The shares that a few rows are drawn towards. By default, the mean scores.
+        """
         rows, classes = scores.shape
         same = np.random.default_rng(0)
-        pseudo = np.full((1, classes), min(PRIOR_ROWS, MAX_PRIOR_SHARE * rows / classes))
+        usual = scores.mean(0) if usual is None else usual
+        pseudo = min(PRIOR_ROWS * classes, MAX_PRIOR_SHARE * rows) * usual[None]
         logs, start = _logs(scores), np.full(classes, 1 / classes)
 
         def solve(logs: np.ndarray, start: np.ndarray) -> np.ndarray:
@@ -95,7 +101,7 @@ class Correction:
             likelihoods = _softmax(sharpness * logs + self.offsets + change * self.slopes)
             factors = np.exp(SHARED_ERROR * same.normal(0, self.offset_errors, (count, classes)))
             weights = rng.exponential(size=(count, len(logs)))
-            extra = rng.gamma(PRIOR_ROWS, size=(count, classes))
+            extra = rng.gamma(pseudo, size=(count, classes))
             draws.append(_maximise(likelihoods, weights, extra, factors, centre))
         return Shares(best, np.concatenate(draws) - centre + best, rows)
 
@@ -109,11 +115,18 @@ def fit_corrections(scores: np.ndarray, truth: np.ndarray, task: Task) -> list[C
 
 
 def corrected_shares(
-    scores: np.ndarray, corrections: Sequence[Correction], task: Task, rng: np.random.Generator
+    scores: np.ndarray,
+    corrections: Sequence[Correction],
+    task: Task,
+    rng: np.random.Generator,
+    whole: np.ndarray | None = None,
 ) -> Shares:
+    """:param whole: The shares in the file that these rows are a part of."""
     if task != "multi_label":
-        return corrections[0].shares(scores, rng)
-    each = [one.shares(x, rng) for one, x in zip(corrections, _yes_or_no(scores), strict=True)]
+        return corrections[0].shares(scores, rng, whole)
+    usual = [None] * len(corrections) if whole is None else np.c_[whole, 1 - whole]
+    labels = zip(corrections, _yes_or_no(scores), usual, strict=True)
+    each = [one.shares(own, rng, prior) for one, own, prior in labels]
     best, draws = [x.best[0] for x in each], [x.draws[:, 0] for x in each]
     return Shares(np.array(best), np.array(draws).T, len(scores))
 

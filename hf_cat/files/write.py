@@ -104,6 +104,21 @@ def check_format(path: Path) -> str:
     )
 
 
+def check_fits(path: Path, rows: Iterable[tuple[int, Record]]) -> None:
+    """For a file that will be written only after long work."""
+    if check_format(path) == ".xlsx":
+        for number, record in rows:
+            if any(len(as_text(cell)) > _XLSX_CHARACTERS for cell in record.values()):
+                raise _too_large_for_xlsx(number)
+
+
+def _too_large_for_xlsx(row: int) -> CatError:
+    return CatError(
+        f"Row {row:,} does not fit in xlsx, which holds {_XLSX_ROWS:,} rows and "
+        f"{_XLSX_CHARACTERS:,} characters a cell. Write .csv or .parquet instead."
+    )
+
+
 def _write_text(stream: IO[str], suffix: str, columns: list[str], rows: Rows) -> None:
     if suffix in (".csv", ".tsv"):
         writer = csv.writer(stream, delimiter="," if suffix == ".csv" else "\t")
@@ -143,10 +158,7 @@ def _write_xlsx(path: Path, columns: list[str], rows: Rows, choices: Choices) ->
         for position, cell in enumerate(row):
             text = as_text(cell).encode(errors="replace").decode()
             if number >= _XLSX_ROWS or position >= _XLSX_COLUMNS or len(text) > _XLSX_CHARACTERS:
-                raise CatError(
-                    f"Row {number:,} does not fit in xlsx, which holds {_XLSX_ROWS:,} rows and "
-                    f"{_XLSX_CHARACTERS:,} characters a cell. Write .csv or .parquet instead."
-                )
+                raise _too_large_for_xlsx(number)
             if not text:
                 continue
             widths[position] = max(widths[position], _display_width(text))

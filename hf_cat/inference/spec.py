@@ -36,9 +36,10 @@ class ModelSpec:
     has_encoder: bool
     layers: list[int]
     layer_size: int  # of one layer's vector, if the model has class means
-    # From the summary of its training, for counting.
+    # From the summary of its training, for counting and scoring.
     corrections: list[dict[str, object]]
     random_row_marks: list[int]
+    split_classes: dict[str, list[Label]]
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> Self:
@@ -56,6 +57,7 @@ class ModelSpec:
             "corrections": summary.get("corrections", []),
             "random_row_marks": list(map(int, summary.get("random_row_marks", "").split())),
             "layer_size": config.get("familiarity", {}).get("size", 0),
+            "split_classes": summary.get("split_classes", {}),
             "task": TASKS[config["problem_type"]],
             "labels": classes if classes and list(map(str, classes)) == names else names,
         }

@@ -1,8 +1,9 @@
 """Put the labelling app together, and take it down without losing anything."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from secrets import token_urlsafe
 from threading import Event, Thread
@@ -10,14 +11,16 @@ from typing import NamedTuple
 
 from starlette.types import ASGIApp
 
-from hf_cat.data.collection import read_for_labelling
-from hf_cat.data.named_classes import ClassNames, read_classes
+from hf_cat.data.collection import Collection, Sources, read_for_labelling
+from hf_cat.data.named_classes import ClassNames, NamedClass, read_classes
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.inputs import check_inputs_survive, input_files, is_within, option_files
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.write import check_format
+from hf_cat.files.write import Origin, check_fits, check_format
+from hf_cat.labelling.files import Files
 from hf_cat.labelling.finishing import Finishing
+from hf_cat.labelling.folder import check_same_input, find_folder, suffix_of
 from hf_cat.labelling.guard import Guard
 from hf_cat.labelling.output import LabelledFile
 from hf_cat.labelling.project import Project
@@ -39,7 +42,7 @@ class Labelling(NamedTuple):
 
 @contextmanager
 def labelling(
-    data: str,
+    data: Sequence[str],
     output: Path,
     labels: ClassNames,
     reading: ReadOptions,
@@ -48,11 +51,14 @@ def labelling(
     host: str = "127.0.0.1",
     overwrite: bool = False,
 ) -> Iterator[Labelling]:
-    """The store, the model and their files go in a folder beside `output`."""
+    """The store, the model and their files go in a folder beside `output`.
+
+    :param data: The file to label, and any that hold more labels for it.
+    """
     output = output.expanduser()
-    folder = output.with_name(f"{output.name}.hf-cat")
     check_format(output)
-    inputs = input_files(data, labels) + option_files(vars(settings))
+    folder = find_folder(output)
+    inputs = input_files(*data, labels) + option_files(vars(settings))
     check_output(output, overwrite=overwrite or folder.exists(), folder=False, inputs=inputs)
     check_inputs_survive(folder, [folder], inputs)
     if any(isinstance(source, Path) and is_within(output, source) for source in inputs):
@@ -60,20 +66,30 @@ def labelling(
             f"{output} is in a folder that is an input, so the same command could not go on "
             "from it later. Give --output a file outside that folder."
         )
-    collection = read_for_labelling(data, reading, read_classes(labels))
-    if (rows := len(collection.splits.rows)) > MAX_ROWS:
+    classes = read_classes(labels)
+    every = read_for_labelling(Sources(data), reading, classes)
+    first = _first_file(data[0], reading, every) if data[1:] else every
+    if (rows := max(len(x.splits.rows) for x in (first, every))) > MAX_ROWS:
         raise CatError(f"{rows:,} rows are over the limit of {MAX_ROWS:,}. Label a sample of them.")
-    for line in collection.splits.train.reading.remarks:
+    check_fits(output, ((row.number, row.record) for row in every.splits.rows))
+    for line in every.splits.train.reading.remarks:
         logger.warning("%s", line)
 
     with closing(Store(folder / "answers.sqlite")) as store:
-        project = Project(collection, store, reading.task, inputs)
-        file = LabelledFile(project, output, overwrite=overwrite)
+        kept = store.rows()
+        files = Files(first, every, {text: kept.get(text, []) for text in store.answers()})
+        check_same_input(store, files, data)
+        if files.lost:
+            logger.warning(
+                "Answers that match no row now, and are kept: %s.", f"{len(files.lost):,}"
+            )
+        task = reading.task or (every.splits.train.task if every.splits.train else None)
+        project, origin = Project(files, store, task), Origin(inputs, files.schema)
+        file = LabelledFile(project, output, origin, overwrite=overwrite)
         picker = QuestionPicker(project, settings)
-        suffix = "".join(output.suffixes[-2:]) if output.suffix == ".gz" else output.suffix
-        finishing = Finishing(project, settings, folder, suffix)
+        finishing = Finishing(project, settings, origin, suffix_of(output))
         token, stop = token_urlsafe(24), Event()
-        app = Guard(make_app(picker, file, finishing, Path(data).name), token, host)
+        app = Guard(make_app(picker, file, finishing, Path(data[0]).name), token, host)
         writer = Thread(target=file.keep_written, args=(stop,), daemon=True)
         model = Thread(target=picker.run, args=(stop,), daemon=True)
         writer.start()
@@ -87,3 +103,15 @@ def labelling(
             model.join(MAX_STOP_SECONDS)
             labelled = f"{len(project.labelled()):,} labelled texts are in {output}."
             logger.warning("%s", file.problem or f"{labelled} The same command goes on from here.")
+
+
+def _first_file(name: str, reading: ReadOptions, every: Collection) -> Collection:
+    """Read together, a later file's labelled rows take the place of this one's."""
+    train = every.splits.train
+    classes = every.classes or tuple(map(NamedClass, train.class_counts))
+    try:
+        return read_for_labelling(name, replace(reading, task=train.task), classes)
+    except CatError:  # the column that --label-column names may be in a later file alone
+        return read_for_labelling(
+            name, replace(reading, task=train.task, label_columns=()), classes
+        )

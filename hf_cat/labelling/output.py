@@ -5,7 +5,10 @@ from pathlib import Path
 from threading import Event
 
 from hf_cat.errors import CatError
+from hf_cat.files.write import Origin, write_rows
+from hf_cat.labelling.folder import folder_of
 from hf_cat.labelling.project import Project
+from hf_cat.labelling.records import records
 
 SECONDS_BETWEEN_WRITES = 2
 BEING_WRITTEN = "*"
@@ -14,13 +17,16 @@ BEING_WRITTEN = "*"
 class LabelledFile:
     """It never replaces a file that someone else wrote or edited."""
 
-    def __init__(self, project: Project, path: Path, *, overwrite: bool) -> None:
-        self.project, self.path = project, path
+    def __init__(self, project: Project, path: Path, origin: Origin, *, overwrite: bool) -> None:
+        self.project, self.path, self._origin = project, path, origin
         self.problem: str | None = None
         self._version = -1
+        # The same project may be written in several formats. Its folder is named after the first.
+        is_first = project.store.path.parent == folder_of(path)
+        self._fact = "output" if is_first else f"output {path.name}"
         if overwrite:
             self._remember(BEING_WRITTEN)
-        self._check_is_ours()
+        self._check_is_ours(" Or pass --overwrite.")
 
     def keep_written(self, stop: Event) -> None:
         """Until told to stop, and once more then."""
@@ -41,23 +47,27 @@ class LabelledFile:
         self._check_is_ours()
         self._remember(BEING_WRITTEN)
         try:
-            self.project.write(self.path, labelled_only=True)
+            self.copy_to(self.path)
         finally:
             self._remember(self._digest())
         self._version = version
 
-    def _check_is_ours(self) -> None:
+    def copy_to(self, path: Path) -> None:
+        columns, rows, _ = records(self.project, "answers")
+        write_rows(path, columns, rows, origin=self._origin)
+
+    def _check_is_ours(self, advice: str = "") -> None:
         with self.project.lock:
-            written = self.project.store.fact("output")
+            written = self.project.store.fact(self._fact)
         if self.path.exists() and written not in (BEING_WRITTEN, self._digest()):
             raise CatError(
                 f"{self.path} holds something that this command did not write. "
-                "Move it, or pass --overwrite."
+                f"Move or rename it, and it will be written again.{advice}"
             )
 
     def _remember(self, digest: str) -> None:
         with self.project.lock:
-            self.project.store.set_fact("output", digest)
+            self.project.store.set_fact(self._fact, digest)
 
     def _digest(self) -> str:
         return hashlib.sha256(self.path.read_bytes()).hexdigest() if self.path.is_file() else ""

@@ -2,19 +2,19 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from secrets import token_hex
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from hf_cat.data.named_classes import NamedClass
 from hf_cat.data.spelling import class_key
 from hf_cat.errors import CatError
+from hf_cat.files.table import Record
 
-FORMAT_VERSION = 1
-SCHEMA = f"""
-BEGIN;
+# Each script brings a store to the next format, so a new store runs them all.
+MIGRATIONS = (
+    """
 CREATE TABLE classes (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,  -- JSON, since a name may be a number
@@ -35,9 +35,23 @@ CREATE TABLE answers (
 );
 CREATE TABLE estimates (labels INTEGER PRIMARY KEY, value REAL, low REAL, high REAL, is_fair INT);
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+""",
+    """
+ALTER TABLE classes ADD model_labelled TEXT NOT NULL DEFAULT '[]';  -- JSON: some of the examples
+ALTER TABLE classes ADD removal TEXT;  -- "deleted" or "split"
+-- The whole rows of each answered text, which may leave the file.
+CREATE TABLE rows (text TEXT PRIMARY KEY, records TEXT NOT NULL);
+-- What a person has said of a text besides an answer.
+CREATE TABLE marks (kind TEXT, text TEXT, PRIMARY KEY (kind, text));
+CREATE INDEX answers_by_text ON answers (text);
+CREATE INDEX answers_by_action ON answers (action);
+""",
+)
+FORMAT_VERSION = len(MIGRATIONS)
+
+Records = list[Record]
+Removal = Literal["deleted", "split"]
+Mark = Literal["unticked", "rejected", "not doubted", "not new"]
 
 
 class NotSaved(CatError):
@@ -60,14 +74,16 @@ class Store:
     """For one thread at a time, in the one process that holds the file's lock."""
 
     def __init__(self, path: Path) -> None:
+        self.path = path
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             self.db = sqlite3.connect(path, timeout=0, check_same_thread=False)
             self.db.executescript(
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = EXTRA; BEGIN EXCLUSIVE; END;"
             )
-            if not (version := self.db.execute("PRAGMA user_version").fetchone()[0]):
-                self.db.executescript(SCHEMA)
+            [version] = self.db.execute("PRAGMA user_version").fetchone()
+            for number, script in enumerate(MIGRATIONS[version:], version + 1):
+                self.db.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
         except (OSError, sqlite3.Error) as error:
             if getattr(error, "sqlite_errorname", None) == "SQLITE_BUSY":
                 raise CatError(f"Another `hf-cat label` is using {path}. Stop it first.") from error
@@ -81,19 +97,45 @@ class Store:
 
     def classes(self) -> dict[int, NamedClass]:
         rows = self.db.execute(
-            "SELECT id, name, description, examples FROM classes WHERE merged_into IS NULL"
+            "SELECT id, name, description, examples, model_labelled FROM classes "
+            "WHERE merged_into IS NULL AND removal IS NULL"
         )
-        return {i: NamedClass(json.loads(x), text, tuple(json.loads(y))) for i, x, text, y in rows}
+        return {
+            number: NamedClass(
+                json.loads(name),
+                description,
+                tuple(json.loads(examples)),
+                model_labelled=frozenset(json.loads(by_model)),
+            )
+            for number, name, description, examples, by_model in rows
+        }
+
+    def removals(self) -> dict[int, Removal]:
+        return dict(self.db.execute("SELECT id, removal FROM classes WHERE removal NOT NULL"))
 
     def spellings(self) -> dict[str, int]:
         return dict(self.db.execute("SELECT key, class FROM spellings"))
 
     def save_class(self, one: NamedClass, number: int | None = None) -> int:
-        values = number, json.dumps(one.name), one.description, json.dumps(one.examples)
         with self._saving():
-            cursor = self.db.execute("REPLACE INTO classes VALUES (?, ?, ?, ?, NULL)", values)
-            spelling = class_key(one.name), cursor.lastrowid
-            self.db.execute("INSERT OR IGNORE INTO spellings VALUES (?, ?)", spelling)
+            return self._put_class(one, number)
+
+    def replace_class(self, number: int | None, parts: Iterable[NamedClass], why: Removal) -> None:
+        """Remove a class, if one is given, and add others, all or nothing."""
+        with self._saving():
+            self.db.execute("UPDATE classes SET removal = ? WHERE id = ?", (why, number))
+            for one in parts:
+                self._put_class(one, None)
+
+    def _put_class(self, one: NamedClass, number: int | None) -> int:
+        lists = json.dumps(one.examples), json.dumps(sorted(one.model_labelled))
+        cursor = self.db.execute(
+            "REPLACE INTO classes (id, name, description, examples, model_labelled) "
+            "VALUES (?, ?, ?, ?, ?)",
+            (number, json.dumps(one.name), one.description, *lists),
+        )
+        spelling = class_key(one.name), cursor.lastrowid
+        self.db.execute("INSERT OR IGNORE INTO spellings VALUES (?, ?)", spelling)
         return int(cursor.lastrowid or 0)
 
     def merge(self, number: int, into: int) -> None:
@@ -104,35 +146,56 @@ class Store:
             self.db.execute("UPDATE spellings SET class = ? WHERE class = ?", (into, number))
 
     def answers(self) -> dict[str, Answer]:
-        """Each text's answer, the latest last, in today's classes."""
+        """Each text's answer, the latest last, with merged classes as what they have become."""
+        return self._answers("id IN (SELECT max(id) FROM answers GROUP BY text)")
+
+    def add(self, action: str, answers: Mapping[str, Answer], rows: Mapping[str, Records]) -> None:
+        lines = [(action, text, json.dumps(x.classes), x.picked) for text, x in answers.items()]
+        with self._saving():
+            self.db.executemany(
+                "INSERT INTO answers (action, text, classes, picked) VALUES (?, ?, ?, ?)", lines
+            )
+            self._put_rows(rows)
+
+    def undo(self, action: str) -> dict[str, Answer]:
+        """Take back those of an action's answers that no later one has replaced."""
+        standing = (
+            "action = ? AND id = (SELECT max(id) FROM answers AS x WHERE x.text = answers.text)"
+        )
+        if undone := self._answers(standing, action):
+            with self._saving():
+                self.db.execute(f"DELETE FROM answers WHERE {standing}", (action,))
+        return undone
+
+    def _answers(self, condition: str, *values: str) -> dict[str, Answer]:
         now = dict(self.db.execute("SELECT id, coalesce(merged_into, id) FROM classes"))
         answers = {}
         for text, saved, picked in self.db.execute(
-            "SELECT text, classes, picked FROM answers "
-            "WHERE id IN (SELECT max(id) FROM answers GROUP BY text) ORDER BY id"
+            f"SELECT text, classes, picked FROM answers WHERE {condition} ORDER BY id", values
         ):
             given = json.loads(saved)
             classes = None if given is None else tuple(sorted({now[i] for i in given}))
             answers[text] = Answer(classes, picked)
         return answers
 
-    def add(self, answers: Mapping[str, Answer]) -> str:
-        """Save answers as one action, and give its name."""
-        action = token_hex(8)
-        rows = [(action, text, json.dumps(x.classes), x.picked) for text, x in answers.items()]
-        with self._saving():
-            self.db.executemany(
-                "INSERT INTO answers (action, text, classes, picked) VALUES (?, ?, ?, ?)", rows
-            )
-        return action
+    def rows(self) -> dict[str, Records]:
+        return {text: json.loads(x) for text, x in self.db.execute("SELECT * FROM rows")}
 
-    def undo(self, action: str) -> list[str]:
-        """Take an action back, and give its texts."""
-        lines = "FROM answers WHERE action = ?"
-        undone = [text for [text] in self.db.execute(f"SELECT text {lines}", (action,))]
+    def keep_rows(self, rows: Mapping[str, Records]) -> None:
         with self._saving():
-            self.db.execute(f"DELETE {lines}", (action,))
-        return undone
+            self._put_rows(rows)
+
+    def _put_rows(self, rows: Mapping[str, Records]) -> None:
+        lines = ((text, json.dumps(records, default=str)) for text, records in rows.items())
+        self.db.executemany("REPLACE INTO rows VALUES (?, ?)", lines)
+
+    def marks(self) -> set[tuple[Mark, str]]:
+        return set(self.db.execute("SELECT kind, text FROM marks"))
+
+    def mark(self, kind: Mark, texts: Iterable[str], *, is_on: bool) -> None:
+        change = "REPLACE INTO marks VALUES" if is_on else "DELETE FROM marks WHERE (kind, text) ="
+        with self._saving():
+            self.db.executemany(f"{change} (?, ?)", ((kind, text) for text in texts))
 
     def estimates(self) -> list[Estimate]:
         """A store may also hold figures that counted picked rows, which are never shown."""
@@ -147,7 +210,8 @@ class Store:
                 self.db.execute("INSERT INTO estimates VALUES (?, ?, ?, ?, TRUE)", estimate)
 
     def fact(self, name: str) -> str | None:
-        return dict(self.db.execute("SELECT * FROM facts")).get(name)
+        found = self.db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        return found and found[0]
 
     def set_fact(self, name: str, value: str) -> None:
         with self._saving():

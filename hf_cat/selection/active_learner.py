@@ -79,3 +79,10 @@ class ActiveLearner:
         chunks = (self.features(inputs[i : i + CHUNK]) for i in range(0, len(inputs), CHUNK))
         logits = [model.score(x.flatten(1).to(model.device))[0].cpu() for x in chunks]
         return to_scores(torch.cat(logits), model.config.task)
+
+    @torch.no_grad()
+    def familiarity(self, fitted: Trained, inputs: Sequence[Input]) -> np.ndarray | None:
+        model = fitted.model
+        if model.familiarity is None:
+            return None
+        return model.familiarity(self.features(inputs).flatten(1).to(model.device)).cpu().numpy()

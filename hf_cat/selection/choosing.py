@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize, scale
 
-from hf_cat.data.class_names import describing_texts
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input
 from hf_cat.data.near_duplicates import near_duplicate_groups
@@ -29,12 +28,8 @@ def for_guiding(data: Corpus) -> Corpus:
     if all(guides):
         return data
     rows, hidden = data.labelled.where(guides), data.labelled.where(np.logical_not(guides))
-    classes = data.classes
-    if not describing_texts(classes):  # a code cannot start a class
-        classes = [one for one in classes if one.examples or one.name in rows.class_counts]
-    return replace(
-        data, labelled=rows, unlabelled=[*data.unlabelled, *hidden.inputs], classes=classes
-    )
+    unlabelled = [*data.unlabelled, *hidden.inputs]
+    return replace(data, labelled=rows, unlabelled=unlabelled).with_learnable_classes()
 
 
 def choose_rows(

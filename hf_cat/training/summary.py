@@ -47,12 +47,13 @@ def summarise_training(
     counts = rows.class_counts
     drawn = rows.where(label.selection == Selection.AT_RANDOM for label in rows.provenance)
     marks = " ".join(map(str, sorted(marks_of(drawn.inputs))))
+    rare = {"random_row_marks": marks, "split_classes": rows.reading.split}
     return {
         "method": resolved.method,
         "settings": settings | dict(more),
         "rows": len(rows),
         "class_counts": [counts.get(label, 0) for label in config.labels if counts],
-    } | ({"random_row_marks": marks} if marks else {})
+    } | {name: value for name, value in rare.items() if value}
 
 
 def summarise_scores(scored: Scored | None) -> dict[str, object]:

@@ -85,7 +85,7 @@ def shares(data: str, seed: int) -> Cell:
         chances = marks @ (rng.dirichlet(np.ones(len(classes))) / marks.sum(0).clip(min=1))
         file = rng.choice(len(texts), FILE_ROWS, p=chances / chances.sum())
         own, truth = scores[file], marks[file].astype(float)
-        sample = Sample(np.arange(SAMPLE_ROWS), np.ones(SAMPLE_ROWS), truth[:SAMPLE_ROWS])
+        sample = Sample.first_rows(truth[:SAMPLE_ROWS])
         plain = np.bincount(own.argmax(1), minlength=len(classes)) / FILE_ROWS
         corrected = correction.shares(own, rng)
         powered = prediction_powered(own, sample, "classification", rng)

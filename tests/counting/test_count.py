@@ -70,6 +70,21 @@ def test_a_random_sample_overrules_a_model_that_is_wrong(trained, inbox, sheet):
     low, high = found.shares["music"].interval
     assert low < 0.4 < high
     assert found.shares["sport"].share < 0.05
+    assert found.changes["music"] == "rises"
+
+
+@pytest.mark.parametrize("template", ["pizza soup order", "pizza soup with the order {}"])
+@pytest.mark.parametrize("is_drawn", [False, True])
+def test_a_text_that_fills_the_file_is_not_taken_for_one_row(
+    template, is_drawn, trained, rows, sheet, save
+):
+    texts = [x for i, (_, text) in enumerate(rows) for x in (text, template.format(1000 + i))]
+    sample = sheet()
+    sample.write_text(sample.read_text() + f"\n{texts[1]},at random,sport" * is_drawn)
+    found = hf_cat.count(trained().model, [save(csv_of("text", zip(texts))), sample])
+    low, high = found.shares["sport"].interval
+    assert low < 0.5 + sum(TRUTH[text] == "sport" for _, text in rows) / 800 < high
+    assert (high - low < 0.25) == is_drawn
 
 
 def test_a_sample_that_the_model_trained_on_is_not_used(encoder, inbox, sheet):
@@ -79,7 +94,7 @@ def test_a_sample_that_the_model_trained_on_is_not_used(encoder, inbox, sheet):
     grown.write_text("\n".join([header, *sorted(lines)]))
     found = hf_cat.count(model, [inbox, grown])
     assert found.method == "corrected"
-    assert "has trained on them" in found.notes[-1]
+    assert "has trained on them" in " ".join(found.notes)
 
 
 @pytest.mark.parametrize(("start", "cause"), [(0, "at one end"), (400, "only 0 are among")])

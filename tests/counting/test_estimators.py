@@ -70,7 +70,7 @@ def test_a_random_sample_gives_true_intervals_however_wrong_the_model_is(is_soun
     for _ in range(100):
         scores, truth = draw(rng, shares, 3000, signal=3)
         scores = scores if is_sound else np.roll(scores, 1, axis=1)
-        sample = Sample(np.arange(100), np.ones(100), truth[:100])
+        sample = Sample.first_rows(truth[:100])
         found = prediction_powered(scores, sample, "classification", rng)
         covered.append(covers(found, shares))
         widths.append(np.diff(found.intervals)[2])
@@ -95,3 +95,10 @@ def test_steady_shares_raise_few_alarms_and_a_spike_is_no_trend():
     rng, steady = np.random.default_rng(0), [0.2, 0.3, 0.5]
     assert sum(set(changes(rng, [steady] * 4)) != {Change.NONE} for _ in range(20)) <= 1
     assert changes(rng, [steady, [0.6, 0.15, 0.25], steady])[0] == Change.VARIES
+
+
+def test_small_parts_are_not_drawn_towards_equal_shares():
+    rng, shares = np.random.default_rng(0), np.array([0.04, 0.06, 0.9])
+    correction = Correction.fit(*draw(rng, TRAINING, 3000))
+    found = [correction.shares(draw(rng, shares, 20)[0], rng, shares).best for _ in range(60)]
+    assert np.mean(found, axis=0) == pytest.approx(shares, abs=0.035)

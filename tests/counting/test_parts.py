@@ -24,6 +24,8 @@ def names(cells, column="when", **options):
         "%d/%m/%Y",
         "%m/%d/%y %I:%M %p",
         "%d.%m.%y",
+        "%a %d/%m/%Y - %Hh%M",
+        "%d.%m.%Y.",
         "%d-%m-%Y %H:%M",
         "%d-%b-%y",
         "%d %B %Y",
@@ -57,6 +59,8 @@ def test_dates_that_could_start_with_day_or_month_are_not_guessed():
         names(cells)
     assert names(cells, day_first=True, period="month") == ["2026-02", "2026-02"]
     assert names(cells, day_first=False, period="month") == ["2026-01", "2026-03"]
+    with pytest.raises(CatError, match="could start with the year"):
+        names(["26/03/01", "26/03/15"])
     with pytest.raises(CatError, match="two ways"):
         names(["13/02/2026", "02/13/2026"])
 

@@ -114,6 +114,10 @@ class TestGivenAModel:
         names = [one.name for one in read_classes(tmp_path / "classes.yaml")]
         assert names == ["food", "sport", *(one.name for one in found.groups)]
 
+    def test_it_finds_a_few_texts_that_recur(self, model):
+        [found] = hf_cat.discover(TEXTS[:80] + TEXTS[80:84] * 10, model=model).groups
+        assert found.size == 40
+
     def test_it_says_when_there_is_none(self, model):
         found = hf_cat.discover(TEXTS[:80], model=model)
         assert (found.groups, found.verdict[:12]) == ([], "No new class")

@@ -13,7 +13,7 @@ ROWS = toy_rows(120)
 TRUTH = dict(zip(ROWS.inputs, ROWS.labels, strict=True))
 OUTDOORS = [text for text, label in TRUTH.items() if label != "food"]
 SPLIT = {"food": {"replaces": "meals"}} | {
-    x: {"replaces": "Outdoors"} for x in ("sport", "weather")
+    x: {"split_from": "Outdoors"} for x in ("sport", "weather")
 }
 
 
@@ -59,6 +59,20 @@ def test_a_missing_class_is_never_dropped_in_silence(old, train):
         train(old, labels="food,sport,outdoors")
     with pytest.raises(CatError, match="still a class"):
         train(old, labels={"meals": None, "outdoors": None, "sport": {"replaces": "outdoors"}})
+    with pytest.raises(CatError, match="write split_from"):
+        train(old, labels={x: {"replaces": "outdoors"} for x in ("sport", "weather")})
+
+
+def test_a_split_class_stays_split_when_all_its_parts_but_one_are_deleted(old):
+    classes = read_classes({"meals": None, "sport": {"split_from": "outdoors"}})
+    assert set(read_collection(old, ReadOptions(), classes).corpus.labelled.labels) == {"meals"}
+
+
+def test_a_test_file_with_the_old_label_scores_the_other_classes(old, answered, train):
+    model, _, result = train(old, answered(OUTDOORS), labels=SPLIT, test=old)
+    for scored in (result.test, hf_cat.evaluate(model, old)):
+        assert set(scored.data.labels) == {"food"}
+        assert "other classes alone" in " ".join(scored.notes)
 
 
 def test_two_models_are_compared_on_what_both_can_answer(old, answered, train, write_rows):

@@ -2,6 +2,7 @@ import json
 import shutil
 import time
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from threading import Thread
 from types import SimpleNamespace
 
@@ -38,7 +39,7 @@ def page(browser):
 def serving(data, output, labels, reading, settings):
     with (
         listening.bind("127.0.0.1", 0) as listener,
-        labelling(str(data), output, labels, reading, settings) as app,
+        labelling(list(map(str, data)), output, labels, reading, settings) as app,
     ):
         server, address = listening.server_for(app.app), listening.url_of(listener)
         thread = Thread(target=server.run, args=([listener],))
@@ -46,7 +47,7 @@ def serving(data, output, labels, reading, settings):
 
         def wait_for_model():
             while app.picker.fitted_version != app.picker.project.version:
-                assert not app.picker.problem
+                assert "encoder failed" not in app.picker.problem
                 time.sleep(0.02)
 
         try:
@@ -54,6 +55,7 @@ def serving(data, output, labels, reading, settings):
                 address=address,
                 url=f"{address}/?token={app.token}",
                 project=app.picker.project,
+                picker=app.picker,
                 output=output,
                 wait_for_model=wait_for_model,
             )
@@ -64,12 +66,19 @@ def serving(data, output, labels, reading, settings):
 
 @pytest.fixture
 def serve(encoder, save, tmp_path):
-    """`serve(rows, labels, **reading)` runs the app in this process."""
+    """`serve(rows, labels, **reading)` runs the app in this process, and stops any earlier one."""
     with ExitStack() as stack:
 
-        def start(rows, labels=None, encoder=encoder, **reading):
-            data, output = save(json.dumps(rows), "data.json"), tmp_path / "labelled.csv"
+        def start(rows, labels=None, encoder=encoder, output="labelled.csv", more=(), **reading):
+            stack.close()
+            data = rows if isinstance(rows, Path) else save(json.dumps(rows), "data.json")
             options = ReadOptions(**reading), Settings(encoder=encoder)
-            return stack.enter_context(serving(data, output, labels, *options))
+            return stack.enter_context(serving([data, *more], tmp_path / output, labels, *options))
 
+        start.stop = stack.close
         yield start
+
+
+@pytest.fixture
+def no_encoder(tmp_path):
+    return str(tmp_path / "absent" / "encoder")

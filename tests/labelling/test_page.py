@@ -1,11 +1,9 @@
 """The labelling page, in a real browser."""
 
-import csv
-import io
 import re
+import signal
 from contextlib import closing, suppress
 from http.client import HTTPConnection
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -13,36 +11,23 @@ from playwright.sync_api import expect
 
 from recipes.commands import started
 from recipes.labelling import answer
-from recipes.tiny import TOPICS, toy_rows
+from recipes.tiny import TOPICS
+from tests.labelling.pages import (
+    NAMES,
+    TRUTH,
+    click,
+    close_dialog,
+    downloaded,
+    expect_answered,
+    look,
+    press,
+    rows,
+    rows_in,
+    show,
+    text_of,
+)
 
-expect.set_options(timeout=30_000)
-TOY = toy_rows(150, seed=1)
-TRUTH = dict(zip(TOY.inputs, TOY.labels, strict=True))
-NAMES = ",".join(TOPICS)
 MARKUP = '<img src=x onerror="document.title=1">'
-
-
-def rows(labelled=0):
-    return [
-        {"id": 7 * i, "text": text, "label": label if i < labelled else None}
-        for i, (text, label) in enumerate(TRUTH.items())
-    ]
-
-
-def text_of(page):
-    return page.locator("main .text").text_content()
-
-
-def expect_answered(page, count):
-    expect(page.locator("#count")).to_contain_text(re.compile(f"^{count} of"))
-
-
-def downloaded(page, name):
-    with page.expect_download() as waiting:
-        page.get_by_role("link", name=name).click()
-    content = Path(waiting.value.path()).read_text("utf-8")
-    assert content.startswith("\ufeff")  # or Excel garbles every accent
-    return list(csv.DictReader(io.StringIO(content[1:])))
 
 
 def test_labelling_by_keyboard(page, serve):
@@ -56,17 +41,17 @@ def test_labelling_by_keyboard(page, serve):
     page.keyboard.press(".")
     expect(page.locator("dd")).to_have_text(str(7 * list(TRUTH).index(first)))
 
-    page.keyboard.press("Enter")
+    press(page, "Enter")
     expect(page.locator(".last")).to_have_text(f"Saved: {guess}")
     expect_answered(page, 13)
     page.reload()
     assert text_of(page) != first
-    page.keyboard.press("ArrowLeft")
+    press(page, "ArrowLeft")
     expect(page.locator("main .text")).to_have_text(first)
     expect_answered(page, 12)
     for key, outcome in [("Right", "Skipped"), ("Left", "Undone"), ("Right", "Skipped")]:
         expect(page.get_by_text("Picked by the model")).to_be_visible()
-        page.keyboard.press(f"Arrow{key}")
+        press(page, f"Arrow{key}")
         expect(page.locator(".last")).to_have_text(outcome)
 
     for done in range(13, 16):
@@ -76,7 +61,7 @@ def test_labelling_by_keyboard(page, serve):
     expect(page.get_by_text("Picked at random")).to_be_visible()
     asked = page.request.get(app.url.replace("/?", "/api/question?")).json()["question"]
     assert (asked["text"], asked["guess"]) == (text_of(page), None)
-    page.keyboard.press("Enter")
+    press(page, "Enter")
     page.keyboard.type("eat")
     page.keyboard.press("Enter")
     expect(page.locator(".last")).to_have_text("Saved: weather")
@@ -91,7 +76,7 @@ def test_a_class_keeps_its_number_whatever_the_guess(page, serve):
     for done in range(13, 21):
         label = TRUTH[text_of(page)]
         guesses.add(page.locator("[role=option] bdi").first.text_content())
-        page.keyboard.press(str(list(TOPICS).index(label) + 1))
+        press(page, str(list(TOPICS).index(label) + 1))
         expect_answered(page, done)
         expect(page.locator(".last")).to_have_text(f"Saved: {label}")
     assert len(guesses) > 1
@@ -101,7 +86,7 @@ def test_of_many_classes_the_first_nine_shown_have_numbers(page, serve):
     page.goto(serve(rows(), ",".join(f"topic {letter}" for letter in "abcdefghijk")).url)
     expect(page.locator("[role=option] kbd")).to_have_text([*"123456789", "", ""])
     ninth = page.locator("[role=option] bdi").nth(8).text_content()
-    page.keyboard.press("9")
+    press(page, "9")
     expect(page.locator(".last")).to_have_text(f"Saved: {ninth}")
 
 
@@ -114,7 +99,7 @@ def test_from_no_class_with_awkward_texts_and_names(page, serve):
         assert text_of(page).startswith(f"={MARKUP}")
         assert page.evaluate("document.querySelector('main').scrollWidth") <= 360
         page.keyboard.type(name)
-        page.keyboard.press("Enter")
+        press(page, "Shift+Enter")
         expect_answered(page, done)
 
     page.get_by_role("button", name="Classes").click()
@@ -132,14 +117,14 @@ def test_from_no_class_with_awkward_texts_and_names(page, serve):
     page.on("dialog", lambda asked: asked.accept())
     page.get_by_role("button", name="Merge").click()
     expect(page.locator("dialog li")).to_have_text([f"={MARKUP}2 rowsEdit"])
-    page.keyboard.press("Escape")
+    close_dialog(page)
 
     expect(page.get_by_role("option")).to_have_count(1)
-    page.keyboard.press("1")
+    press(page, "1")
     expect(page.locator("main .empty")).to_be_visible()
     for screen, sign in {
         "Review": "1 to 3 of 3",
-        "Progress": "Keep going",
+        "Progress": "Every text has an answer",
         "Finish": "Files",
     }.items():
         page.get_by_role("link", name=screen).click()
@@ -171,16 +156,17 @@ def test_review_and_progress(page, serve):
     expect(page.locator("tbody tr").first).to_contain_text(data[0]["text"])
     expect(page.locator("td.guess").first).to_contain_text("food")
     page.locator("tbody button").first.click()
-    page.keyboard.press("1")
+    press(page, "1")
     expect(page.locator("main")).to_contain_text("Saved 1 answer")
     assert app.project.classes[app.project.labelled()[0][0]].name == "food"
 
-    page.get_by_label("Show").select_option("sure")
+    show(page, "sure")
     page.get_by_role("checkbox").first.uncheck()
     page.get_by_role("button", name="Confirm 19 rows").click()
     expect_answered(page, 79)
     assert sum(not x.can_score for x in app.project.corpus([]).labelled.provenance) == 19
-    page.get_by_role("button", name="Undo").click()
+    look(page)
+    click(page, "Undo")
     expect_answered(page, 60)
 
     page.get_by_label("Show").select_option("all")
@@ -190,35 +176,8 @@ def test_review_and_progress(page, serve):
 
     app.wait_for_model()
     page.get_by_role("link", name="Progress").click()
-    expect(page.locator(".figure")).to_have_text(re.compile(r"^(8\d|9\d|100)%$"))
-    expect(page.get_by_role("img", name="against labels spent")).to_be_visible()
+    expect(page.locator(".figure")).to_have_text(re.compile(r"^(8\d|9\d|100)\.\d%$"))
     expect(page.get_by_role("row", name="food 20")).to_be_visible()
-
-
-def test_finishing(page, serve):
-    app = serve(rows(12))
-    page.goto(app.url + "#finish")
-    page.get_by_role("button", name="Train the model").click()
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.locator(".warning")).to_contain_text("Nothing was replaced")
-    page.get_by_role("button", name="Train the model").click()
-    expect(page.get_by_role("progressbar")).to_be_visible()
-    expect(page.locator("main")).to_contain_text("Trained on 12 labelled rows", timeout=180_000)
-    expect(page.locator("pre")).to_contain_text("hf-cat train ")
-
-    page.get_by_label("A text to classify").fill(TOY.inputs[0])
-    page.keyboard.press("Enter")
-    expect(page.locator("main p[aria-live] strong")).to_have_text(TOY.labels[0])
-    with page.expect_popup() as opening:
-        page.get_by_role("link", name="Open its report").click()
-    expect(opening.value.locator("h1")).to_have_text("Training report")
-    expect(opening.value.locator("footer")).to_contain_text("quotes some of your texts")
-
-    page.get_by_role("button", name="Predict every row").click()
-    page.get_by_role("link", name="with predictions").wait_for(timeout=180_000)
-    every = downloaded(page, "with predictions")
-    assert [x["label"] or None for x in every] == [x["label"] for x in rows(12)]
-    assert {x["prediction"] for x in every} == set(TOPICS)
 
 
 def test_a_full_disk_is_told_and_counts_nothing(page, serve):
@@ -227,28 +186,28 @@ def test_a_full_disk_is_told_and_counts_nothing(page, serve):
     first = text_of(page)
     with app.project.lock:
         app.project.store.db.execute("PRAGMA max_page_count = 1")  # SQLite's own "disk is full"
-    page.keyboard.press("1")
+    press(page, "1")
     expect(page.locator("#alert")).to_contain_text("Not saved: database or disk is full")
     assert (text_of(page), app.project.labelled()) == (first, {})
     with app.project.lock:
         app.project.store.db.execute("PRAGMA max_page_count = 100000")
-    page.keyboard.press("1")
+    press(page, "1")
     expect_answered(page, 1)
     expect(page.locator("#alert")).to_be_empty()
 
 
-def test_two_tabs_keep_each_others_answers_and_do_without_a_model(page, serve, tmp_path):
-    app = serve(rows(), NAMES, encoder=str(tmp_path / "absent" / "encoder"))
+def test_two_tabs_keep_each_others_answers_and_do_without_a_model(page, serve, no_encoder):
+    app = serve(rows(), NAMES, encoder=no_encoder)
     other = page.context.new_page()
     for tab in (page, other):
         tab.goto(app.url)
-        expect(tab.locator("#problem")).to_contain_text("The model stopped")
+        expect(tab.locator("#problem")).to_contain_text("The encoder failed")
     assert text_of(page) == text_of(other)
-    page.keyboard.press("1")
+    press(page, "1")
     expect_answered(other, 1)
-    other.keyboard.press("3")
+    press(other, "3")
     expect(other.locator(".last")).to_contain_text("Another tab had answered")
-    other.keyboard.press("2")
+    press(other, "2")
     expect_answered(page, 2)
     assert app.project.corpus([]).labelled.labels == ["food", "sport"]
 
@@ -266,8 +225,8 @@ def test_a_kill_loses_nothing_and_the_same_command_goes_on(page, cli, encoder, s
             expect_answered(page, done)
         process.kill()
         process.wait()
-        page.keyboard.press("1")
-        expect(page.locator("#alert")).to_contain_text("Not saved")
+        press(page, "1")
+        expect(page.locator("#alert")).to_contain_text("may or may not be saved")
     assert data.read_bytes() == before
 
     kept = [text for text in reversed(TRUTH) if text != next(iter(given))]
@@ -275,8 +234,13 @@ def test_a_kill_loses_nothing_and_the_same_command_goes_on(page, cli, encoder, s
     with started(*command) as (process, url):
         page.goto(url)
         expect_answered(page, 3)
+        given[text_of(page)] = "food"
+        press(page, "1")
+        expect_answered(page, 4)
+        process.send_signal(signal.SIGHUP)  # as closing the terminal does
+        process.wait()
     assert process.returncode == 0
-    assert {x["text"]: x["label"] for x in csv.DictReader(output.open())} == given
+    assert {x["text"]: x["label"] for x in rows_in(output)} == given
 
 
 @pytest.mark.parametrize("path", ["/", "/api/rows?view=all", "/download/labelled", "/report"])

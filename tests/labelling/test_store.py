@@ -5,15 +5,20 @@ import shutil
 import sqlite3
 from contextlib import closing, contextmanager
 from pathlib import Path
+from secrets import token_hex
 
 import pytest
+from playwright.sync_api import expect
 
 from hf_cat import CatError
-from hf_cat.data.collection import read_for_labelling
+from hf_cat.data.collection import read_collection, read_for_labelling
 from hf_cat.data.named_classes import read_classes
 from hf_cat.files.options import ReadOptions
+from hf_cat.files.write import Origin
+from hf_cat.labelling.files import Files
 from hf_cat.labelling.output import LabelledFile
 from hf_cat.labelling.project import Project
+from hf_cat.labelling.records import records
 from hf_cat.labelling.store import FORMAT_VERSION, Answer, Store
 
 STORES = Path(__file__).with_name("stores")
@@ -23,12 +28,22 @@ FILE = "text,label\nfirst of them,up\nsecond of them,down\nthird of them,\nfourt
 @contextmanager
 def opened(data, store, labels=None):
     with closing(Store(store)) as opened:
-        yield Project(read_for_labelling(data, ReadOptions(), read_classes(labels)), opened, None)
+        collection, kept = (
+            read_for_labelling(data, ReadOptions(), read_classes(labels)),
+            opened.rows(),
+        )
+        files = Files(collection, collection, {x: kept.get(x, []) for x in opened.answers()})
+        yield Project(files, opened, None)
 
 
 def labels_of(project):
-    _, records = project.records(labelled_only=True)
-    return [[x["text"], x["label"], x["how_picked"] or ""] for x in records]
+    return [
+        [x["text"], x["label"], x["how_picked"] or ""] for x in records(project, "answers").rows
+    ]
+
+
+def give(project, answers):
+    project.answer(token_hex(), answers, project.labelled())
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -42,6 +57,10 @@ def test_a_store_of_every_format_opens_whole(save, tmp_path, version):
         stored = project.store.db.execute("SELECT * FROM estimates")
         assert list(map(list, stored)) == expected["estimates"]
         assert project.store.estimates() == []  # that one counted picked rows
+        if version > 1:
+            assert records(project, "answers").rows[-1]["id"] == "9"
+            assert project.is_marked("rejected", project.place["fourth of them"])
+            assert project.classes[2].model_labelled == {"an example"}
         assert not project.is_open(project.place["fourth of them"])
 
 
@@ -59,7 +78,7 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path):
 def test_renames_and_merges_outlast_the_names_in_the_command_and_the_file(save, tmp_path):
     arguments = save(FILE), tmp_path / "store", "up,down,flat"
     with opened(*arguments) as project:
-        project.answer({2: Answer((3,), "at random")}, {})
+        give(project, {2: Answer((3,), "at random")})
         project.save_class("rising", "", 1)
         project.merge(3, 2)
         project.merge(2, 1)
@@ -67,21 +86,24 @@ def test_renames_and_merges_outlast_the_names_in_the_command_and_the_file(save, 
         assert [one.name for one in project.classes.values()] == ["rising"]
         assert [label for _, label, _ in labels_of(project)] == ["rising"] * 3
         with pytest.raises(CatError, match="merged"):
-            project.answer({3: Answer((2,), "at random")}, {})
+            give(project, {3: Answer((2,), "at random")})
 
 
 def test_a_file_that_someone_edited_is_not_replaced(save, tmp_path):
     output = tmp_path / "labelled.csv"
     with opened(save(FILE), tmp_path / "store") as project:
-        file = LabelledFile(project, output, overwrite=False)
+        file = LabelledFile(project, output, Origin(), overwrite=False)
         file.write()
         output.write_text(edited := output.read_text().replace("down", "up"))
-        project.answer({2: Answer((1,), "at random")}, {})
-        for attempt in (file.write, lambda: LabelledFile(project, output, overwrite=False)):
+        give(project, {2: Answer((1,), "at random")})
+        for attempt in (
+            file.write,
+            lambda: LabelledFile(project, output, Origin(), overwrite=False),
+        ):
             with pytest.raises(CatError, match="did not write"):
                 attempt()
         assert output.read_text() == edited
-        LabelledFile(project, output, overwrite=True).write()
+        LabelledFile(project, output, Origin(), overwrite=True).write()
         assert "third" in output.read_text()
 
 
@@ -110,14 +132,58 @@ def test_a_reused_name_takes_no_row_and_a_changed_description_counts(save, tmp_p
 
 def test_every_row_keeps_its_place(save, tmp_path):
     with opened(save(FILE + "first of them,\n"), tmp_path / "store") as project:
-        _, records = project.records(labelled_only=False)
-    assert [x["label"] for x in records] == ["up", "down", None, None, "up"]
+        every = records(project, "rows").rows
+    assert [x["label"] for x in every] == ["up", "down", None, None, "up"]
 
 
 def test_a_corrected_model_label_is_a_persons_but_no_fair_sample(save, tmp_path):
     rows = "first of them,,model: rules,0.5,up\nsecond of them,,model: rules,0.5,down\n"
     file = save(f"text,how_picked,labelled_by,label_weight,label\n{rows}third of them,,,,\n")
     with opened(file, tmp_path / "store") as project:
-        project.answer({0: Answer((2,), "in review")}, project.labelled())
+        give(project, {0: Answer((2,), "in review")})
         found = project.corpus([]).labelled.provenance
     assert sorted(found) == [("model", "", 0.5, "rules"), ("person", "in review", 1, "")]
+
+
+def test_a_removed_label_stays_removed_beside_the_input(save, tmp_path):
+    data, output = save(FILE), tmp_path / "labelled.csv"
+    with opened(data, tmp_path / "store") as project:
+        give(project, {0: Answer(None, "in review"), 2: Answer((1,), "at random")})
+        LabelledFile(project, output, Origin(), overwrite=False).write()
+    splits = read_collection([data, output], ReadOptions()).splits
+    assert sorted(splits.train.inputs) == ["second of them", "third of them"]
+    assert sorted(splits.unlabelled) == ["first of them", "fourth of them"]
+
+
+@pytest.mark.parametrize("output", ["labelled.csv", "labelled.parquet", "labelled.xlsx"])
+def test_an_answer_keeps_its_row_when_that_leaves_the_file(output, serve, no_encoder, page):
+    data = [{"id": i, "text": f"the text {x}", "city": "Bern"} for i, x in enumerate("abcd")]
+    give(serve(data, "up,down", no_encoder).project, {1: Answer((1,), "at random")})
+    app = serve([{"id": x["id"], "text": x["text"] + "!"} for x in data], None, no_encoder, output)
+    page.goto(app.url)
+    expect(page.locator("#notices")).to_contain_text("match no row of the file now: 1")
+    serve.stop()
+    [row] = read_collection(app.output, ReadOptions(), read_classes("up,down")).splits.rows
+    assert (int(row.record["id"]), row.record["city"], row.label) == (1, "Bern", "up")
+
+
+def test_another_input_cannot_join_a_project_but_a_renamed_one_can(serve, save, no_encoder):
+    give(serve(save(FILE), None, no_encoder).project, {2: Answer((1,), "at random")})
+    with pytest.raises(CatError, match="is the project of data.csv"):
+        serve(save(FILE.replace("them", "those"), "other.csv"), None, no_encoder)
+    assert len(serve(save(FILE, "renamed.csv"), None, no_encoder).project.labelled()) == 3
+
+
+def test_a_text_too_long_for_xlsx_is_told_at_the_start(serve, no_encoder):
+    with pytest.raises(CatError, match="Row 2 does not fit in xlsx"):
+        serve([{"text": "a text"}, {"text": "long " * 7000}], "up,down", no_encoder, "out.xlsx")
+
+
+def test_labels_that_say_a_class_was_split_reopen_its_answers(save, tmp_path):
+    data, store = save("text\nfirst of them\nsecond of them\n"), tmp_path / "store"
+    with opened(data, store, "up,down") as project:
+        give(project, {0: Answer((1,), "at random"), 1: Answer((2,), "by the model")})
+    labels = {"rising": {"replaces": "up"}} | {x: {"split_from": "down"} for x in ("slow", "fast")}
+    with opened(data, store, labels) as project:
+        assert labels_of(project) == [["first of them", "rising", "at random"]]
+        assert project.reopened == {1: "by the model"}

@@ -1,7 +1,22 @@
-// Add, describe, rename and merge classes.
+// Add, describe, rename, merge, split and delete classes.
 
-import { actions, button, count, dialog, empty, field, fill, form, html, speak } from "./dom.js";
+import {
+  actions,
+  button,
+  count,
+  dialog,
+  empty,
+  field,
+  fill,
+  form,
+  html,
+  muted,
+  speak,
+} from "./dom.js";
+import { groupsForm } from "./groups.js";
 import { guarded, nameOf, request, state } from "./server.js";
+
+const UNNAMED = { name: "", size: 0, keywords: [], typical: [], examples: [] };
 
 export function manageClasses() {
   const body = html("div");
@@ -39,6 +54,31 @@ export function manageClasses() {
     list();
   });
 
+  const split = guarded(async (one) => {
+    const path = `groups?split=${one.id}`;
+    const found = await request("GET", path);
+    const accept = (groups) => send("POST", path, groups);
+    fill(
+      body,
+      muted(
+        `Name the parts of “${one.name}”. You will be asked about its ${count(one.rows, "row")} again. This cannot be undone.`,
+      ),
+      groupsForm(
+        found.length > 1 ? found : [UNNAMED, UNNAMED],
+        (size) => `Split into ${size}`,
+        accept,
+        button("Back", list),
+      ),
+    );
+    body.querySelector("[list]").focus();
+  });
+
+  function remove(one) {
+    const fate = state.multiLabel ? "lose this label" : "be asked about again";
+    const question = `Delete "${one.name}"? Its ${count(one.rows, "row")} will ${fate}. This cannot be undone.`;
+    if (!one.rows || confirm(question)) send("DELETE", `classes/${one.id}`);
+  }
+
   function edit(one) {
     const name = html("input", { value: one.name, required: true, maxlength: 200, dir: "auto" });
     const description = html("input", { value: one.description, maxlength: 2000, dir: "auto" });
@@ -65,6 +105,11 @@ export function manageClasses() {
       ),
       Boolean(one.id && others.length) &&
         form(merge, field("Or merge it into", into), actions(html("button", {}, "Merge"))),
+      one.id &&
+        actions(
+          button("Split…", () => split(one)),
+          button("Delete", () => remove(one)),
+        ),
     );
     name.focus();
   }

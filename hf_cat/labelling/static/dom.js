@@ -30,9 +30,18 @@ export const actions = (...controls) => html("div", { class: "actions" }, contro
 export const section = (title, ...children) =>
   html("section", { class: "card" }, html("h2", {}, title), children);
 export const field = (label, control) => html("label", {}, html("span", {}, label), control);
-export const percent = (share) => `${Math.round(100 * share)}%`;
+export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
+export const finePercent = (share) => percent(share, 1);
 export const count = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+// By most of the letters. The browser's own rule goes by the first, which is often a handle's.
+export function directionOf(text) {
+  const words = text.slice(0, 2000).replace(/\S*(@|:\/\/)\S*/g, "");
+  const letters = words.match(/\p{L}/gu) ?? [];
+  const isRightToLeft = (letter) => /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufeff]/.test(letter);
+  return 2 * letters.filter(isRightToLeft).length > letters.length ? "rtl" : "ltr";
+}
 
 export function form(submit, ...children) {
   const onsubmit = (event) => {
@@ -50,9 +59,13 @@ export function bar(share) {
 
 export function dialog(title, ...children) {
   const close = button("Close", () => box.close());
+  const onclose = () => {
+    box.remove();
+    document.dispatchEvent(new Event("dialogclosed"));
+  };
   const box = html(
     "dialog",
-    { "aria-label": title, onclose: () => box.remove() },
+    { "aria-label": title, onclose },
     html("div", { class: "spread" }, html("h2", {}, title), close),
     html("div", { role: "alert" }),
     children,

@@ -1,20 +1,37 @@
 // Train the full model, try it, and take the files away.
 
-import { actions, button, count, fill, form, html, muted, percent, section, speak } from "./dom.js";
+import {
+  actions,
+  bar,
+  button,
+  count,
+  field,
+  fill,
+  finePercent,
+  form,
+  html,
+  muted,
+  percent,
+  section,
+  speak,
+} from "./dom.js";
+import { figureOf } from "./progress.js";
 import { guarded, link, request, state } from "./server.js";
 
 const POLL_MILLISECONDS = 500;
 
 export async function finishScreen(main, signal) {
-  const [training, files, answer, commands] = ["div", "div", "p", "pre"].map((tag) => html(tag));
+  const [training, shares, abstaining, files] = [0, 1, 2, 3].map(() => html("div"));
+  const [answer, commands] = [html("p"), html("pre")];
   const progress = html("progress", { "aria-label": "Progress" });
   const stage = html("span", { class: "muted" });
   let drawn = "";
+  let wasRunning = null;
   let timer;
   answer.ariaLive = "polite";
   commands.tabIndex = 0;
 
-  const send = guarded(async (method, path) => draw(await request(method, path)));
+  const send = guarded(async (...given) => draw(await request(...given)));
   const cancel = () => send("DELETE", "finish");
   const running = () => actions(progress, button("Cancel", cancel), stage);
   const start = (label, step, properties) =>
@@ -28,49 +45,104 @@ export async function finishScreen(main, signal) {
   function draw({ stage: name, fraction, ...status }) {
     clearTimeout(timer);
     if (signal.aborted) return;
-    if (status.running) timer = setTimeout(poll, POLL_MILLISECONDS);
+    timer = setTimeout(poll, POLL_MILLISECONDS); // always, since another tab may start a step
     fill(stage, `${name}…`);
     if (fraction === null) progress.removeAttribute("value");
     else progress.value = fraction;
-    if (JSON.stringify(status) === drawn) return; // redrawing would take the focus away
-    const focused = [training, files].find((part) => part.contains(document.activeElement));
-    if (drawn) speak(status.running ? "Started." : status.outcome || "Done.");
-    drawn = JSON.stringify(status);
+    const latest = JSON.stringify([status, state.isWritten, state.answered]);
+    if (latest === drawn) return; // redrawing would take the focus away
+    const parts = [training, shares, abstaining, files];
+    const focused = parts.find((part) => part.contains(document.activeElement));
+    if (wasRunning !== status.running)
+      speak(status.running ? "Started." : status.outcome || "Done.");
+    [drawn, wasRunning] = [latest, status.running];
+    const isUsable = Boolean(status.summary) && !status.lostClasses.length;
     drawTraining(status);
-    drawFiles(status);
-    trial.hidden = !status.summary;
+    drawShares(status);
+    drawAbstaining(status);
+    drawFiles(status, isUsable);
+    for (const card of needingModel) card.hidden = !isUsable;
     fill(commands, status.commands.join("\n\n"));
-    focused?.querySelector("button:enabled, a")?.focus();
+    focused?.querySelector("button:enabled, select, a")?.focus({ preventScroll: true });
   }
 
-  function drawTraining({ summary, outcome, folder, running: step }) {
-    const plan = `It learns from your ${count(state.answered, "answer")} and the unlabelled texts, in a minute or a few.`;
+  function drawTraining(status) {
+    const { summary, outcome, model, running: step } = status;
+    const plan = `It learns from your ${count(state.answered, "answer")} and the other texts, in a minute or a few.`;
     const label = summary ? "Train again" : "Train the model";
     const train = start(label, "train", { class: "primary", disabled: Boolean(step) });
     const report = html("a", { href: link("/report"), target: "_blank" }, "Open its report");
     fill(
       training,
-      summary ? describe(summary, folder) : html("p", {}, plan),
-      outcome && html("p", { class: "warning" }, outcome),
+      summary ? [staleness(status), describe(summary, model)] : html("p", {}, plan),
+      outcome && warning(outcome),
       step === "train" ? running() : actions(train, summary && report),
     );
   }
 
-  function drawFiles({ summary, hasPredictions, running: step }) {
+  function drawShares({ shares: found, sharesNotes, running: step }) {
+    const line = ([name, { share, interval }]) =>
+      html(
+        "tr",
+        {},
+        html("th", { scope: "row" }, html("bdi", {}, name)),
+        html("td", { class: "optional" }, bar(share)),
+        html("td", {}, finePercent(share)),
+        html("td", { class: "muted" }, interval?.map(finePercent).join(" to ")),
+      );
+    const table = html("table", { class: "figures" }, html("tbody", {}, found.map(line)));
+    const offer = actions(start("Count the classes", "count", { disabled: Boolean(step) }));
+    if (step === "count") fill(shares, running());
+    else fill(shares, found.length ? [table, muted(sharesNotes.join(" "))] : offer);
+  }
+
+  function drawAbstaining({ thresholds, precision, running: step }) {
+    const chosen = Object.fromEntries(thresholds)[precision];
+    const option = ([target, found]) =>
+      html(
+        "option",
+        { value: target, disabled: !found, selected: Boolean(found) && target === precision },
+        `${percent(target)} right${found ? "" : ": these rows cannot show that"}`,
+      );
+    const onchange = (event) => send("PUT", "precision", { precision: event.target.value });
+    const every = html("option", { value: "" }, "Answer every row");
+    const choice = html(
+      "select",
+      { onchange, disabled: Boolean(step) },
+      every,
+      thresholds.map(option),
+    );
+    const effect = chosen
+      ? `Predictions then need a score of ${chosen.min_confidence.toFixed(3)}, which leaves about ${percent(1 - chosen.coverage)} of the rows blank. That precision holds on new rows 9 times in 10.`
+      : "A higher precision leaves the doubtful rows blank, for a person. More random answers can show a higher one.";
+    fill(
+      abstaining,
+      thresholds.length
+        ? [field("Wanted precision", choice), muted(effect)]
+        : muted("A threshold needs an estimate."),
+    );
+  }
+
+  function drawFiles({ hasPredictions, arePredictionsStale, running: step }, isUsable) {
     const download = (name, text) => html("a", { href: link(`/download/${name}`) }, text);
-    const label = hasPredictions ? "Predict again, with your latest answers" : "Predict every row";
-    const predict = start(label, "predict", { disabled: Boolean(step) || !summary });
+    const isCurrent = isUsable && hasPredictions && !arePredictionsStale;
+    const predict = start("Predict every row", "predict", { disabled: Boolean(step) || !isUsable });
     const predictions = download("predictions", "Download every row with predictions");
+    const about =
+      hasPredictions && !isCurrent
+        ? "The last predictions are from before your latest changes."
+        : "Your answers and the model's predictions are in separate columns.";
     fill(
       files,
       html("p", {}, download("labelled", "Download the labelled rows")),
-      muted(`Your answers alone. They are also kept up to date in ${state.output}.`),
-      step === "predict" ? running() : actions(predict, hasPredictions && predictions),
       muted(
-        summary
-          ? "Your answers and the model's predictions are in separate columns."
-          : "Train the model first.",
+        "Your answers alone. ",
+        state.isWritten
+          ? `They are also kept up to date in ${state.output}.`
+          : `${state.output} is out of date.`,
       ),
+      step === "predict" ? running() : actions(isCurrent ? predictions : predict),
+      muted(isUsable ? about : "Train the model first."),
     );
   }
 
@@ -87,7 +159,11 @@ export async function finishScreen(main, signal) {
     );
   });
   const asking = form(classify, actions(typed, html("button", {}, "Classify")));
-  const trial = section("Try it", asking, answer);
+  const needingModel = [
+    section("Each class's share of the texts", shares),
+    section("When to ask a person", abstaining),
+    section("Try it", asking, answer),
+  ];
 
   const status = await request("GET", "finish");
   if (signal.aborted) return;
@@ -95,11 +171,11 @@ export async function finishScreen(main, signal) {
     main,
     html("h1", { class: "unseen" }, "Finish"),
     section("The full model", training),
-    trial,
+    needingModel,
     section("Files", files),
     section(
       "The same in a terminal",
-      muted(`The buttons write every row, with your answers, to ${status.rows}, and then run:`),
+      muted(`The buttons write every row, with your answers, to ${status.folder}, and then run:`),
       commands,
     ),
   );
@@ -107,22 +183,26 @@ export async function finishScreen(main, signal) {
 }
 
 const METRIC_NAMES = { accuracy: "accuracy", f1_micro: "micro-F1", f1_macro: "macro-F1" };
+const warning = (message) => html("p", { class: "warning" }, message);
 
-function describe({ rows, metrics, intervals, scored, is_floor: isFloor }, folder) {
+function staleness({ isStale, lostClasses }) {
+  if (!lostClasses.length)
+    return isStale && warning("This model is from before your latest changes.");
+  const names = lostClasses.map((name) => `“${name}”`).join(", ");
+  return warning(
+    `This model still answers ${names}, which you have since changed. Train it again.`,
+  );
+}
+
+function describe({ rows, metrics, intervals, scored, is_floor: isFloor, labellers }, folder) {
+  const byModel = (labellers ?? []).reduce((sum, one) => sum + one.rows, 0);
+  const trained = `Trained on ${count(rows, "labelled row")}${byModel ? `, of which ${byModel} are model-labelled` : ""}, and saved in ${folder}.`;
   // Only the metric that `train` leads with has an interval.
-  const [metric] = Object.keys(intervals ?? { [state.multiLabel ? "f1_micro" : "accuracy"]: null });
-  const name = `${METRIC_NAMES[metric]}${isFloor ? " or better" : ""}`;
-  const interval = intervals?.[metric]?.map(percent).join(" to ");
-  const estimate = metrics && [
-    html("strong", { class: "figure" }, percent(metrics[metric])),
-    ` estimated ${name}`,
-    interval && `, with a 95% interval from ${interval}`,
-  ];
-  return [
-    html("p", {}, estimate || "Too few random rows have an answer to estimate how good it is."),
-    muted(
-      metrics && `Measured ${scored}. `,
-      `Trained on ${count(rows, "labelled row")}, and saved in ${folder}.`,
-    ),
-  ];
+  const [metric] = Object.keys(intervals ?? {});
+  if (!metric)
+    return [html("p", {}, "It has too few random answers for an estimate."), muted(trained)];
+  const [low, high] = intervals[metric];
+  const [figure, interval] = figureOf({ value: metrics[metric], low, high });
+  const name = ` estimated ${METRIC_NAMES[metric]}${isFloor ? " or better" : ""},`;
+  return [html("p", {}, figure, name, interval), muted(`Measured ${scored}. ${trained}`)];
 }

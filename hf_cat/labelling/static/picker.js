@@ -1,6 +1,7 @@
 // The list of classes, driven by the keyboard: a number picks, and letters filter.
-// A name that starts with a digit is typed after a space.
+// A name that starts with a digit and has no key is typed after a space.
 
+import { attention } from "./attention.js";
 import { bar, button, fill, html, key, percent, speak } from "./dom.js";
 import { guarded, request, state } from "./server.js";
 
@@ -18,8 +19,12 @@ export function picker(onAnswer) {
   const id = `picker-${made++}`;
   let scores = new Map();
   let chosen = new Set();
+  let first = []; // the classes that were ticked at the start
   let options = [];
   let active = -1;
+  let lastClicked;
+  let hasSeenText = false;
+  const watch = attention();
 
   const input = html("input", {
     role: "combobox",
@@ -39,11 +44,13 @@ export function picker(onAnswer) {
     "aria-multiselectable": String(state.multiLabel),
     tabindex: -1,
   });
-  const submit = button("", () => onAnswer([...chosen]), { class: "primary" });
+  const submit = button("", (event) => watch.allows(event) && answer([...chosen]), {
+    class: "primary",
+  });
 
   function matching(typed) {
-    const rank = [...scores.keys()];
-    const place = (one) => (scores.has(one.id) ? rank.indexOf(one.id) : rank.length);
+    const rank = [...new Set([...first, ...scores.keys()])];
+    const place = (one) => (rank.includes(one.id) ? rank.indexOf(one.id) : rank.length);
     const words = plain(typed).split(" ");
     const isStart = (one) => words.every((word) => ` ${plain(one.name)}`.includes(` ${word}`));
     const fit = (one) => (plain(one.name) === plain(typed) ? 0 : isStart(one) ? 1 : 2);
@@ -52,22 +59,24 @@ export function picker(onAnswer) {
       .sort((a, b) => fit(a) - fit(b) || place(a) - place(b));
   }
 
-  // Fingers learn the keys, so where every class can have one, it does not move with the guesses.
-  function numbered() {
-    if (input.value) return [];
-    return state.classes.length <= NUMBER_KEYS ? state.classes : options.slice(0, NUMBER_KEYS);
+  // Where every class can have a key of its own, it has. Otherwise the keys follow the guesses.
+  function keyOf(one) {
+    if (input.value || state.typesDigits || one.isNew) return "";
+    const place = options.indexOf(one);
+    return one.key ?? (place < NUMBER_KEYS ? String(place + 1) : "");
   }
 
   function reset() {
     const typed = input.value.trim();
     options = matching(typed);
     chosen = new Set(state.classes.map((one) => one.id).filter((id) => chosen.has(id))); // if merged
-    // A new class is never the default beside a match, or a slip of the finger would make one.
     if (typed && !options.some((one) => plain(one.name) === plain(typed))) {
       options.push({ name: typed, isNew: true });
     }
     const current = state.multiLabel ? -1 : options.findIndex((one) => chosen.has(one.id));
-    active = typed ? 0 : current;
+    // Enter alone makes only the very first class, or a slip of the finger would make another.
+    const isSlip = options[0]?.isNew && state.classes.length > 0;
+    active = typed ? (isSlip ? -1 : 0) : current;
     list.scrollTop = 0;
     draw();
   }
@@ -92,9 +101,9 @@ export function picker(onAnswer) {
         class: place === active && "active",
         "aria-selected": String(state.multiLabel ? chosen.has(one.id) : place === active),
         onmousedown: (event) => event.preventDefault(),
-        onclick: () => pick(one),
+        onclick: (event) => clicked(one, event),
       },
-      key(numbered().findIndex(({ id }) => id === one.id) + 1 || ""),
+      key(one.isNew && state.classes.length ? "Shift+Enter" : keyOf(one)),
       html(
         "span",
         { class: "name" },
@@ -106,19 +115,39 @@ export function picker(onAnswer) {
     );
   }
 
-  const add = guarded(async ({ name }) =>
-    pick({ name, ...(await request("POST", "classes", { name })) }),
-  );
+  const add = guarded(async ({ name }) => {
+    const { id } = await request("POST", "classes", { name });
+    await pick({ name, id });
+  });
 
-  function pick(one) {
+  // The box is emptied now, and not with the next text, so that no letter typed meanwhile is lost.
+  async function answer(ids) {
+    input.value = "";
+    await onAnswer(ids);
+    if (!input.value) reset();
+  }
+
+  function pick(one, { toggles = true } = {}) {
     if (one.isNew) return add(one);
-    if (!state.multiLabel) return onAnswer([one.id]);
-    if (!chosen.delete(one.id)) chosen.add(one.id);
+    if (!state.multiLabel) return answer([one.id]);
+    if (!(toggles && chosen.delete(one.id))) chosen.add(one.id);
     speak(`${one.name} ${chosen.has(one.id) ? "on" : "off"}`);
     active = -1; // so that Enter saves
     if (!input.value) return draw();
     input.value = "";
     reset();
+  }
+
+  function clicked(one, event) {
+    const wouldUntick = state.multiLabel && event.detail === 2 && one.id === lastClicked;
+    lastClicked = one.id;
+    if (watch.allows(event) && !wouldUntick) pick(one);
+  }
+
+  function enter(event) {
+    const one = event.shiftKey ? options.find(({ isNew }) => isNew) : options[active];
+    if (one) pick(one, { toggles: !input.value });
+    else if (state.multiLabel && !input.value.trim() && !event.shiftKey) answer([...chosen]);
   }
 
   function move(step) {
@@ -129,12 +158,11 @@ export function picker(onAnswer) {
 
   // Whether the key was the picker's.
   function press(event) {
-    if (/^[1-9]$/.test(event.key) && numbered()[event.key - 1]) {
-      if (!event.repeat) pick(numbered()[event.key - 1]);
+    if (/^\d$/.test(event.key) && !input.value && !state.typesDigits && state.classes.length) {
+      const one = options.find((other) => keyOf(other) === event.key);
+      if (one && (watch.allows(event) || (hasSeenText && !event.repeat))) pick(one);
     } else if (event.key === "Enter") {
-      if (event.repeat) return true;
-      if (options[active]) pick(options[active]);
-      else if (state.multiLabel) onAnswer([...chosen]);
+      if (watch.allows(event)) enter(event);
     } else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       move(event.key === "ArrowDown" ? 1 : -1);
     } else if (event.key === "Escape" && (input.value || (state.multiLabel && active >= 0))) {
@@ -152,8 +180,12 @@ export function picker(onAnswer) {
     input,
     press,
     refresh: reset,
-    show(ranked, selected) {
-      [scores, chosen, input.value] = [new Map(ranked), new Set(selected), ""];
+    watch,
+    // `isSeen` says that the text was on the screen before the picker was.
+    show(ranked, selected, { isSeen = false } = {}) {
+      [scores, chosen, first] = [new Map(ranked), new Set(selected), selected ?? []];
+      hasSeenText = isSeen;
+      watch.shown();
       reset();
     },
   };

@@ -1,20 +1,25 @@
-// How far labelling has come, and whether more of it pays.
+// How far labelling has come. The figure is the library's estimate, and nothing else is said of it.
 
-import { bar, count, empty, fill, html, muted, percent, section, svg, warn } from "./dom.js";
+import {
+  actions,
+  bar,
+  count,
+  empty,
+  fill,
+  finePercent,
+  html,
+  muted,
+  percent,
+  section,
+  svg,
+  warn,
+} from "./dom.js";
 import { changes, request, state } from "./server.js";
-
-const VERDICTS = {
-  rising: "More labelling still pays: the score is rising.",
-  flat: "More labelling will probably add little. Review the doubted answers, then finish.",
-  "no room": "More labelling has little left to add. You can finish.",
-  unclear: "It is unclear whether more labelling pays. Label a few dozen more, and look again.",
-  unknown: "Keep going: with this few answers, more nearly always pay.",
-};
 
 export async function progressScreen(main, signal) {
   async function draw() {
     const progress = await request("GET", "progress");
-    const { confusions, metric, verdict } = progress;
+    const { confusions, estimate } = progress;
     if (signal.aborted) return;
     const most = Math.max(1, ...state.classes.map((one) => one.rows));
     const classes = state.classes.toSorted((a, b) => a.rows - b.rows);
@@ -30,8 +35,19 @@ export async function progressScreen(main, signal) {
     );
     fill(
       main,
-      html("h1", {}, VERDICTS[verdict]),
-      section(`Estimated ${metric}`, describe(progress)),
+      html("h1", {}, headline()),
+      section(
+        `Estimated ${estimate?.metric ?? (state.multiLabel ? "micro-F1" : "accuracy")}`,
+        describe(progress),
+        state.answered < state.total &&
+          actions(
+            html(
+              "a",
+              { href: "#check", class: "button" },
+              "How good is it? Label some random texts",
+            ),
+          ),
+      ),
       html(
         "div",
         { class: "columns" },
@@ -41,27 +57,51 @@ export async function progressScreen(main, signal) {
     );
   }
   const redraw = () => draw().catch((error) => warn(error.message));
-  const redrawIfRefitted = ({ detail }) => detail.fitted !== state.fitted && redraw();
-  changes.addEventListener("change", redrawIfRefitted, { signal });
+  onNews(redraw, signal);
   addEventListener("resize", redraw, { signal });
   await draw();
 }
 
-function describe({ estimates, missingRandomRows, metric, floor }) {
-  const last = estimates.at(-1);
-  if (missingRandomRows) {
-    const needed = count(missingRandomRows, "more random row");
-    return empty(`An estimate needs ${needed}. They come up among the texts as you label.`);
-  }
-  if (!last) return empty("An estimate needs at least 10 answers, and two rows of most classes.");
-  const figure = html("strong", { class: "figure" }, percent(last.value));
-  const interval = ` with a 95% interval from ${percent(last.low)} to ${percent(last.high)}`;
-  const source =
-    "From rows that were not picked on purpose, each scored by a model that did not train on it.";
+// Whenever the estimate may have changed.
+export function onNews(redraw, signal) {
+  const isNews = (before) => ["fitted", "version", "problem"].some((x) => before[x] !== state[x]);
+  changes.addEventListener("change", ({ detail }) => isNews(detail) && redraw(), { signal });
+}
+
+function headline() {
+  if (state.answered === state.total) return "Every text has an answer.";
+  const byModel = state.modelLabelled
+    ? ` A model has labelled ${state.modelLabelled.toLocaleString("en")}.`
+    : "";
+  return `You have answered ${count(state.answered, "text")}.${byModel}`;
+}
+
+export function figureOf({ value, low, high }) {
+  const interval = ` with a 95% interval from ${finePercent(low)} to ${finePercent(high)}`;
+  return [html("strong", { class: "figure" }, finePercent(value)), interval];
+}
+
+export function whyNoEstimate({ missingRandomRows, awaitsRows, isLearning }) {
+  if (awaitsRows)
+    return "There is no estimate until the texts of the class that you split or deleted have new answers.";
+  if (missingRandomRows) return `An estimate needs ${count(missingRandomRows, "more random row")}.`;
+  if (isLearning) return "The model is learning from your answers…";
+  return state.problem
+    ? "There is no estimate without the model."
+    : "An estimate needs two answers in most classes.";
+}
+
+function describe(progress) {
+  const { estimate, history } = progress;
+  if (!estimate) return empty(whyNoEstimate(progress));
   return [
-    html("p", {}, figure, interval),
-    chart(estimates, metric),
-    muted(source, " The full model is often better than this quick one. ", floor),
+    html("p", {}, figureOf(estimate)),
+    history.length > 1 && chart(history, estimate.metric),
+    muted(
+      `Measured ${estimate.how} (${count(estimate.rows, "row")}). `,
+      "It is of the quick model that guesses here. Finish trains the full one, which has its own estimate. ",
+      estimate.floor,
+    ),
   ];
 }
 

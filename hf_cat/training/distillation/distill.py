@@ -101,7 +101,7 @@ def distill(
         logger.warning("The teacher's --target-precision does not carry over to the new model.")
     model.config.format_version = FORMAT_VERSION
     # The teacher's scores are not this model's.
-    facts = ("rows", "class_counts", "dataset", "license", "random_row_marks")
+    facts = ("rows", "class_counts", "dataset", "license", "random_row_marks", "split_classes")
     summary = {name: x for name, x in config.training_summary.items() if name in facts}
     model.config.training_summary = summary | {
         "method": config.training_summary.get("method", "auto") if max_loss is not None else "cnn",

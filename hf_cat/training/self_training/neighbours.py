@@ -13,9 +13,9 @@ FROM_NEIGHBOURS = 0.8
 MIN_ROWS_PER_NEIGHBOUR = 20  # in a small pool, the tenth nearest text is no neighbour
 
 
-def neighbour_graph(vectors: Tensor, most: int = NEIGHBOURS) -> sparse.csr_array:
+def neighbour_graph(vectors: Tensor) -> sparse.csr_array:
     """Sparse, symmetric and degree-normalised, with an edge's weight the cube of its cosine."""
-    count = min(most, len(vectors) // MIN_ROWS_PER_NEIGHBOUR)
+    count = min(NEIGHBOURS, len(vectors) // MIN_ROWS_PER_NEIGHBOUR)
     if not count:
         return sparse.eye_array(len(vectors), dtype=np.float32, format="csr")
     units = functional.normalize(vectors).numpy()
