@@ -113,7 +113,7 @@ def trial(data: str, method: str, seed: int, encoder: str) -> Iterator[Trial]:
 def _read(data: str, split: str) -> pd.DataFrame:
     lines = Path(os.environ["HF_CAT_DATA"], data, f"{split}.jsonl").read_text("utf-8").splitlines()
     rows = pd.DataFrame(map(json.loads, lines))
-    return rows.assign(text=rows["text"].str.strip()).drop_duplicates("text")
+    return rows.assign(text=rows["text"].str.lstrip("\ufeff").str.strip()).drop_duplicates("text")
 
 
 def measure_table(one: Trial, count: int, by_people: int) -> dict[str, float]:

@@ -95,8 +95,8 @@ class Finishing:
 
     @property
     def summary(self) -> dict[str, Any] | None:
-        """What the saved model says of its training, if there is one."""
-        return self._config.get("training_summary")
+        """What the saved model says of its training, if there is one that is to stay."""
+        return None if self.running == "train" else self._config.get("training_summary")
 
     def printed(self, step: Step) -> dict[str, Any]:
         """What the step said with `--json`, if it was of the saved model."""

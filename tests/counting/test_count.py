@@ -81,7 +81,7 @@ def test_a_text_that_fills_the_file_is_not_taken_for_one_row(
     texts = [x for i, (_, text) in enumerate(rows) for x in (text, template.format(1000 + i))]
     sample = sheet()
     sample.write_text(sample.read_text() + f"\n{texts[1]},at random,sport" * is_drawn)
-    found = hf_cat.count(trained().model, [save(csv_of("text", zip(texts))), sample])
+    found = hf_cat.count(trained().model, [save(csv_of("id,text", enumerate(texts))), sample])
     low, high = found.shares["sport"].interval
     assert low < 0.5 + sum(TRUTH[text] == "sport" for _, text in rows) / 800 < high
     assert (high - low < 0.25) == is_drawn

@@ -118,7 +118,7 @@ def test_the_class_filter_finds_every_label_of_a_guess(page, serve):
     app.wait_for_model()
     page.goto(app.url)
     show(page, "unanswered")
-    page.get_by_label("Class", exact=True).select_option(label="sport")
+    page.locator(".filters select").nth(1).select_option(label="sport")
     guesses = app.picker.advice.guesses(list(truth)[100:])
     assert sum(len(one.chosen) > 1 for one in guesses) > 10
     expect(page.locator("main")).to_contain_text(f"of {sum(2 in x.chosen for x in guesses)} rows")
@@ -239,7 +239,7 @@ def test_finishing(page, serve, save):
     expect(page.get_by_role("button", name="Predict every row")).to_be_disabled()
 
 
-def test_a_late_cancel_says_that_the_model_was_replaced(page, serve, monkeypatch):
+def test_a_late_cancel_says_that_the_model_was_replaced(page, serve):
     app = serve(rows(12))
     page.goto(app.url + "#finish")
     click(page, "Train the model")

@@ -169,7 +169,7 @@ def test_an_answer_keeps_its_row_when_that_leaves_the_file(output, serve, no_enc
 
 def test_another_input_cannot_join_a_project_but_a_renamed_one_can(serve, save, no_encoder):
     give(serve(save(FILE), None, no_encoder).project, {2: Answer((1,), "at random")})
-    with pytest.raises(CatError, match="is the project of data.csv"):
+    with pytest.raises(CatError, match=r"is the project of data\.csv"):
         serve(save(FILE.replace("them", "those"), "other.csv"), None, no_encoder)
     assert len(serve(save(FILE, "renamed.csv"), None, no_encoder).project.labelled()) == 3
 

@@ -143,7 +143,7 @@ export async function reviewScreen(main, signal) {
         "table",
       );
     });
-    const confirm = button("", send, { class: "primary" });
+    const confirm = button("", () => isRead && send(), { class: "primary" });
     setTimeout(() => {
       isRead = true;
       draw();
