@@ -25,7 +25,7 @@ def groupers(
     texts: list[str], vectors: np.ndarray, count: int, seed: int
 ) -> dict[str, Callable[[], np.ndarray]]:
     _compile_umap()
-    k_means = KMeans(count, random_state=seed)
+    k_means = KMeans(count, n_init=10, random_state=seed)
     return {
         "k-means": partial(k_means.fit_predict, vectors),
         "BERTopic": partial(_by_bertopic, texts, vectors, seed, nr_topics=count + 1),
