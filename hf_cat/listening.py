@@ -2,12 +2,16 @@
 
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from ipaddress import ip_address
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from hf_cat.errors import CatError
+
+GRACE_SECONDS = 10  # for the requests under way, once it is told to stop
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -29,9 +33,26 @@ def url_of(listener: socket.socket) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
+def is_loopback(listener: socket.socket) -> bool:
+    return ip_address(listener.getsockname()[0]).is_loopback
+
+
+def names_this_machine(host: str, names: Collection[str], any_address: bool = False) -> bool:
+    """Another site can point its own name at this machine, but it cannot be a bare address."""
+    name = (host if host.endswith("]") else host.rsplit(":", 1)[0]).strip("[]").lower()
+    with suppress(ValueError):
+        return ip_address(name).is_loopback or any_address or name in names
+    return name == "localhost" or name in names
+
+
 def server_for(app: ASGIApp) -> uvicorn.Server:
-    # A log of requests would hold tokens.
-    return uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False))
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,  # which would hold tokens
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    return uvicorn.Server(config)
 
 
 def run(app: ASGIApp, listener: socket.socket, announce: Callable[[], None]) -> None:

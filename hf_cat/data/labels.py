@@ -62,7 +62,9 @@ class LabelReader:
         parsed = label_lists.split_around_classes(parsed, self._classes)
         marks, listed = label_lists.delimiters(parsed, self._classes)
         is_plain = not listed and list not in map(type, parsed)
-        is_inferred = not self.task
+        is_inferred, kinds = not self.task, {type(x) for x in parsed if not is_blank(x)}
+        if is_inferred and PICKED in self._table.columns and kinds == {list}:
+            self.task = "multi_label"  # only then do we write lists
         self._choose_task(label_lists.split(parsed, listed), is_plain=is_plain)
         if self.task == "multi_label":
             for usual, _ in Counter((listed or marks).values()).most_common(1):

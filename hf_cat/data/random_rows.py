@@ -10,6 +10,7 @@ from hf_cat.data.labelled import Input, halves
 from hf_cat.data.provenance import MIN_FAIR_ROWS, Selection
 
 EARLY_SHARE, LATER_SHARE = 0.3, 0.2  # of the questions. The first gives an estimate by 100 labels
+MAX_PICKED_SHARE = 0.05
 ROWS_A_MARK, MAX_MARKS = 6, 200
 
 
@@ -24,6 +25,11 @@ def is_reserved(item: Input) -> bool:
 def in_random_order(inputs: Iterable[Input], seed: int) -> list[Input]:
     """The reserved ones first. It goes by the text alone, so a later run continues the sample."""
     return sorted(inputs, key=lambda item: (not is_reserved(item), _digest((seed, item))))
+
+
+def are_leftovers_fair(picked: int, texts: int) -> bool:
+    """Whether so few were picked on purpose that any other text can still be drawn at random."""
+    return picked <= MAX_PICKED_SHARE * texts
 
 
 def random_rows_due(asked: Iterable[str], count: int) -> int:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from secrets import token_urlsafe
@@ -79,10 +79,9 @@ def labelling(
         kept = store.rows()
         files = Files(first, every, {text: kept.get(text, []) for text in store.answers()})
         check_same_input(store, files, data)
-        if files.lost:
-            logger.warning(
-                "Answers that match no row now, and are kept: %s.", f"{len(files.lost):,}"
-            )
+        answers = store.answers()
+        if lost := sum(answers[text].classes is not None for text in files.lost):
+            logger.warning("Answers that match no row now, and are kept: %s.", f"{lost:,}")
         task = reading.task or (every.splits.train.task if every.splits.train else None)
         project, origin = Project(files, store, task), Origin(inputs, files.schema)
         file = LabelledFile(project, output, origin, overwrite=overwrite)
@@ -98,7 +97,7 @@ def labelling(
             yield Labelling(app, token, picker)
         finally:
             stop.set()
-            finishing.cancel()
+            finishing.stop()
             writer.join()
             model.join(MAX_STOP_SECONDS)
             labelled = f"{len(project.labelled()):,} labelled texts are in {output}."
@@ -109,9 +108,8 @@ def _first_file(name: str, reading: ReadOptions, every: Collection) -> Collectio
     """Read together, a later file's labelled rows take the place of this one's."""
     train = every.splits.train
     classes = every.classes or tuple(map(NamedClass, train.class_counts))
-    try:
-        return read_for_labelling(name, replace(reading, task=train.task), classes)
-    except CatError:  # the column that --label-column names may be in a later file alone
-        return read_for_labelling(
-            name, replace(reading, task=train.task, label_columns=()), classes
-        )
+    reading = replace(reading, task=train.task)
+    with suppress(CatError):
+        return read_for_labelling(name, reading, classes)
+    # A later file may have relabelled a whole class, or alone have the column of --label-column.
+    return read_for_labelling(name, replace(reading, label_columns=()), every.classes)

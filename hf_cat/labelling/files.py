@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from hashlib import sha256
 
 from hf_cat.data.collection import Collection
 from hf_cat.data.labelled import SourceRow
@@ -58,6 +59,12 @@ class Files:
         """The texts whose rows have every word in some column, whatever its case and accents."""
         words = _folded(search).split()
         return {i for i, cells in enumerate(self._searched) if all(x in cells for x in words)}
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the rows, and of the labels that a model gave them."""
+        by_model = [(text, row.label) for text, row in self.by_model.items()]
+        return sha256(ascii([list(map(self.cells, self.rows)), by_model]).encode()).hexdigest()
 
     @cached_property
     def _searched(self) -> list[str]:

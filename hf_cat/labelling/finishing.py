@@ -10,12 +10,12 @@ from threading import RLock, Thread
 from typing import Any, Literal
 
 from hf_cat.api.commands import arguments, encoder_options
-from hf_cat.data.named_classes import NamedClass
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file, restore
 from hf_cat.files.write import Origin, write_rows
 from hf_cat.hub.loading import load_predictor
 from hf_cat.inference.predictor import Predictor
+from hf_cat.labelling.class_file import write_classes
 from hf_cat.labelling.project import Project
 from hf_cat.labelling.records import records
 from hf_cat.labelling.wording import for_page
@@ -25,6 +25,7 @@ from hf_cat.training.settings import Settings
 Step = Literal["train", "count", "predict"]
 MAX_TEXTS_TO_COUNT_UNASKED = 5000
 ACTIVITIES = {"train": "Training", "count": "Counting", "predict": "Predicting"}
+TOO_LATE = "It was too late to stop: the new result had been saved."
 
 
 class Finishing:
@@ -38,10 +39,11 @@ class Finishing:
             "count": folder / "texts.jsonl",
             "predict": folder / ("rows.parquet" if is_typed else "rows.jsonl"),
         }
-        self.classes, self.report = folder / "classes.json", folder / "report.html"
+        self.classes, self.report = folder / "training-classes.json", folder / "report.html"
         self.model, self.predictions = folder / "model", folder / f"predictions{suffix}"
         self.running: Step | None = None
-        self.stage, self.outcome = "", ""
+        self.stage = ""
+        self.outcomes: dict[Step, str] = {}  # of the steps that have ended. Empty for a success
         self.fraction: float | None = None  # of the stage
         self._process: subprocess.Popen[str] | None = None
         self._follower: Thread | None = None
@@ -83,15 +85,26 @@ class Finishing:
                 errors="replace",
             )
             printed.close()
-            self.running, self.stage, self.fraction, self.outcome = step, "Starting", None, ""
+            self.running, self.stage, self.fraction = step, "Starting", None
+            self.outcomes = {k: x for k, x in self.outcomes.items() if step not in (k, "train")}
             before = step, self._process, self._basis(step), self._stamp(step)
             self._follower = Thread(target=self._follow, args=before, daemon=True)
             self._follower.start()
 
-    def cancel(self) -> None:
-        while (process := self._process) and (follower := self._follower) and self.running:
+    def cancel(self, step: Step) -> None:
+        """It may have ended since the page last looked, and the next may have begun."""
+        with self._lock:
+            running, process, follower = self.running, self._process, self._follower
+        if running == step and process and follower:
             process.terminate()
             follower.join()
+        with self._lock:
+            if self.outcomes.get(step) == "":
+                self.outcomes[step] = TOO_LATE
+
+    def stop(self) -> None:
+        while step := self.running:
+            self.cancel(step)
 
     @property
     def summary(self) -> dict[str, Any] | None:
@@ -165,8 +178,7 @@ class Finishing:
         classes = project.corpus([]).classes
         if len(classes) < 2:
             raise CatError("Training needs two classes that have an answer, or a name in words.")
-        with atomic_file(self.classes) as draft:
-            draft.write_text(json.dumps(list(map(_entry, classes)), indent=1))
+        write_classes(self.classes, classes)
         with atomic_file(path) as draft, draft.open("w") as file:
             line = 0
             for number, row in zip(numbers, rows, strict=True):
@@ -196,7 +208,7 @@ class Finishing:
                 is_whole, is_replaced = process.returncode == 0, self._stamp(step) != stamp
                 if is_whole or is_replaced:
                     self._keep_result(step, basis, is_whole=is_whole)
-                self.outcome = _outcome(process.returncode, lines, is_replaced=is_replaced)
+                self.outcomes[step] = _outcome(process.returncode, lines, is_replaced=is_replaced)
             finally:
                 self.running = None
             if (
@@ -224,13 +236,8 @@ class Finishing:
 
 def _outcome(code: int, lines: deque[str], *, is_replaced: bool) -> str:
     if code < 0 and is_replaced:
-        return "It was too late to stop: the new result had been saved."
+        return TOO_LATE
     if code < 0:
         return "Stopped before the end. Nothing was replaced."
     problem = next((line for line in lines if line.startswith("Error")), lines[-1] if lines else "")
     return f"It failed. {for_page(problem)}" if code else ""
-
-
-def _entry(one: NamedClass) -> dict[str, object]:
-    entry = {"name": one.name, "description": one.description, "examples": one.examples}
-    return entry | ({"labelled_by": "model"} if one.model_labelled else {})

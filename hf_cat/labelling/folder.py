@@ -39,14 +39,15 @@ def check_same_input(store: Store, files: Files, data: Sequence[str]) -> None:
     name = os.path.realpath(Path(data[0]).expanduser())
     lost = set(files.lost)
     texts = [text for text in files.texts if text not in lost]
-    if known := store.fact("input"):
-        earlier, sample = json.loads(known)
-        starts, answers = {text[:SAMPLE_CHARACTERS] for text in texts}, store.answers()
-        shares_texts = 2 * len(starts.intersection(sample)) > len(sample)
-        if earlier != name and not (shares_texts or 2 * len(lost) < len(answers)):
-            raise CatError(
-                f"{store.path.parent} is the project of {Path(earlier).name}, which has other "
-                f"texts than {data[0]}. Give --output another name."
-            )
+    answers = store.answers()
+    # A store of format 1 knows its input only by its answers.
+    earlier, sample = json.loads(store.fact("input") or json.dumps([None if answers else name, []]))
+    starts = {text[:SAMPLE_CHARACTERS] for text in texts}
+    shares_texts = 2 * len(starts.intersection(sample)) > len(sample)
+    if earlier != name and not (shares_texts or 2 * len(lost) < len(answers)):
+        raise CatError(
+            f"{store.path.parent} is the project of {Path(earlier or 'a file').name}, which has "
+            f"other texts than {data[0]}. Give --output another name."
+        )
     sample = [text[:SAMPLE_CHARACTERS] for text in in_stable_order(texts, SAMPLE_TEXTS)]
     store.set_fact("input", json.dumps([name, sample]))

@@ -2,14 +2,14 @@
 
 import socket
 from collections import deque
-from contextlib import suppress
-from ipaddress import ip_address
 from secrets import compare_digest
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hf_cat.listening import names_this_machine
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -23,7 +23,7 @@ MAX_REQUEST_BYTES = 2**20
 class Guard:
     def __init__(self, app: ASGIApp, token: str, host: str) -> None:
         self.app, self.token = app, token
-        self.names = {"localhost", host.lower()}
+        self.names = {host.lower()}
         self.is_public = host in ("0.0.0.0", "::")
         if self.is_public:
             self.names.add(socket.gethostname().lower())
@@ -46,7 +46,8 @@ class Guard:
 
     def _refusal(self, request: HTTPConnection) -> PlainTextResponse | None:
         headers, host = request.headers, request.headers.get("host", "")
-        if not self._is_ours(host) or headers.get("origin", f"http://{host}") != f"http://{host}":
+        is_ours = names_this_machine(host, self.names, any_address=self.is_public)
+        if not is_ours or headers.get("origin", f"http://{host}") != f"http://{host}":
             return PlainTextResponse("This address is not the one that hf-cat printed.", 403)
         bearer = headers.get("authorization", "").removeprefix("Bearer ")
         given = request.query_params.get("token", bearer)
@@ -56,13 +57,6 @@ class Guard:
         if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
             return _too_large()
         return None
-
-    def _is_ours(self, host: str) -> bool:
-        """Another site can point its own name at this machine, but it cannot be a bare address."""
-        name = (host if host.endswith("]") else host.rsplit(":", 1)[0]).strip("[]").lower()
-        with suppress(ValueError):
-            return ip_address(name).is_loopback or self.is_public or name in self.names
-        return name in self.names
 
 
 async def _body_within_limit(receive: Receive) -> deque[Message] | None:

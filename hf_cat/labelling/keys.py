@@ -28,6 +28,8 @@ def assign_keys(classes: Mapping[int, NamedClass], earlier: Mapping[int, str]) -
 
 def are_typed(classes: Mapping[int, NamedClass]) -> bool:
     """Whether digits must spell a name, since a key would be taken for the class of that number."""
-    numbers = [str(one.name) for one in classes.values() if is_number(one.name)]
-    is_crowded = len(classes) > len(DIGITS) + ("0" in numbers)
-    return any(len(name) > 1 or is_crowded for name in numbers)
+    names = [str(one.name) for one in classes.values()]
+    numbers = list(filter(is_number, names))
+    numbered = [name for name in names if re.match(r"\d+\b", name)]  # such as "2 stars"
+    is_crowded = len(classes) > len(DIGITS) + any(name[0] == "0" for name in numbered)
+    return any(len(x) > 1 for x in numbers) or (is_crowded and bool(numbers or numbered[1:]))

@@ -6,6 +6,7 @@ from threading import Event
 
 from hf_cat.errors import CatError
 from hf_cat.files.write import Origin, write_rows
+from hf_cat.labelling.class_file import with_earlier_names, write_classes
 from hf_cat.labelling.folder import folder_of
 from hf_cat.labelling.project import Project
 from hf_cat.labelling.records import records
@@ -50,6 +51,8 @@ class LabelledFile:
             self.copy_to(self.path)
         finally:
             self._remember(self._digest())
+        classes = self.project.store.path.with_name("classes.json")
+        write_classes(classes, with_earlier_names(self.project))
         self._version = version
 
     def copy_to(self, path: Path) -> None:

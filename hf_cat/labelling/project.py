@@ -55,6 +55,8 @@ class Project:
         An action that comes again, since its reply was lost, replaces itself.
         """
         with self.lock:
+            for row, answer in answers.items():
+                self._checked(row, answer)  # before anything is taken back
             self.undo(action)
             now = self.labelled()
             checked = {
@@ -175,7 +177,7 @@ class Project:
         with self.lock:
             labels = sorted((self.texts[row], x) for row, x in self.labelled().items())
             classes = [(i, x.name, x.description, x.examples) for i, x in self.classes.items()]
-        facts = labels, classes, len(self.texts), len(self.model_labels)
+        facts = labels, classes, self.files.digest
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
     def label(self, classes: Classes) -> Target:

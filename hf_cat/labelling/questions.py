@@ -8,11 +8,16 @@ from threading import Event
 from typing import TYPE_CHECKING, NamedTuple
 
 from hf_cat.data.corpus import MAX_POOL, Corpus, in_stable_order
-from hf_cat.data.provenance import Selection
-from hf_cat.data.random_rows import in_random_order, is_reserved, random_rows_due
+from hf_cat.data.provenance import MIN_FAIR_ROWS, Selection
+from hf_cat.data.random_rows import (
+    are_leftovers_fair,
+    in_random_order,
+    is_reserved,
+    random_rows_due,
+)
 from hf_cat.discovery.groups import Group
 from hf_cat.errors import CatError
-from hf_cat.labelling.project import FAIR, Project
+from hf_cat.labelling.project import FAIR, SKIPPED, Project
 from hf_cat.labelling.store import Estimate, NotSaved
 from hf_cat.labelling.wording import for_page
 from hf_cat.training.settings import Settings
@@ -49,6 +54,8 @@ class QuestionPicker:
         self._random = [
             project.place[str(x)] for x in in_random_order(project.texts, settings.seed)
         ]
+        self._reserved = sum(map(is_reserved, project.texts))
+        self._is_small = self._reserved < MIN_FAIR_ROWS <= len(project.texts)
 
     def next_question(self, *, at_random: bool = False) -> Question | None:
         """It is a random one whenever the model has none ready."""
@@ -58,12 +65,22 @@ class QuestionPicker:
             return Question(
                 row, Selection.AT_RANDOM if reopened[row] in FAIR else Selection.IN_REVIEW
             )
-        at_random = at_random or bool(
-            random_rows_due((x.picked for x in project.answers.values()), 1)
-        )
-        chosen = (Question(row, Selection.BY_MODEL) for row in ([] if at_random else self._queue))
-        rows = chain(chosen, (Question(row, Selection.AT_RANDOM) for row in self._random))
-        return next((one for one in rows if project.is_open(one.row)), None)
+        asked = [x.picked for x in project.answers.values()]
+        # A small file reserves too few texts for an estimate, so its random ones come first.
+        needs_sample = self._is_small and sum(x in FAIR for x in asked) < MIN_FAIR_ROWS
+        is_due = at_random or bool(random_rows_due(asked, 1)) or needs_sample
+        chosen = (Question(row, Selection.BY_MODEL) for row in self._queue)
+        drawn = (Question(row, Selection.AT_RANDOM) for row in self.fair_rows())
+        left = (Question(row, Selection.IN_REVIEW) for row in self._random)
+        rows = chain(drawn, chosen, left) if is_due else chain(chosen, drawn, left)
+        return next((x for x in (drawn if at_random else rows) if project.is_open(x.row)), None)
+
+    def fair_rows(self) -> list[int]:
+        """Those that can be asked about at random, in the order in which they are."""
+        project = self.project
+        picked = sum(x.picked not in (*FAIR, SKIPPED) for x in project.answers.values())
+        are_all = are_leftovers_fair(picked, len(project.texts))
+        return self._random if are_all else self._random[: self._reserved]
 
     @property
     def current_advice(self) -> "Advice | None":

@@ -38,17 +38,13 @@ def _labelled_rows(
     files, labelled = project.files, project.labelled()
     for row in files.rows:
         place = project.place[text := str(row.input)]
+        if scope == "rows" and not row.number:  # it is not in the user's file
+            continue
         if place in labelled:
-            own = (
-                project.classes_of(row)
-                if place in project.conflicts and row.label is not None
-                else None
-            )
-            yield (
-                row,
-                project.label(labelled[place] if own is None else own),
-                project.provenance(place),
-            )
+            repeats = files.by_person[text] if place in project.conflicts else ()
+            own = next((project.classes_of(x) for x in repeats if x.record == row.record), None)
+            classes = labelled[place] if own is None else own
+            yield row, project.label(classes), project.provenance(place)
         elif scope == "answers":
             if text in files.by_person:  # or `train` would take the label from the input again
                 yield row, None, Provenance(selection=Selection.REMOVED)

@@ -162,7 +162,7 @@ def _add_finish(app: FastAPI, output: LabelledFile, finishing: Finishing) -> Non
         shown = ("rows", "metrics", "intervals", "scored", "scored_rows", "is_floor", "labellers")
         return {
             **{name: getattr(finishing, name) for name in ("running", "stage", "fraction")},
-            "outcome": finishing.outcome,
+            "outcomes": finishing.outcomes,
             "summary": summary and {key: summary.get(key) for key in shown},
             "isStale": finishing.is_stale("train"),
             "lostClasses": finishing.lost_classes,
@@ -182,9 +182,9 @@ def _add_finish(app: FastAPI, output: LabelledFile, finishing: Finishing) -> Non
         finishing.start(step)
         return finish()
 
-    @app.delete("/api/finish")
-    def cancel() -> Json:
-        finishing.cancel()
+    @app.delete("/api/finish/{step}")
+    def cancel(step: Step) -> Json:
+        finishing.cancel(step)
         return finish()
 
     @app.put("/api/precision")

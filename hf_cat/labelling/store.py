@@ -11,6 +11,7 @@ from hf_cat.data.named_classes import NamedClass
 from hf_cat.data.spelling import class_key
 from hf_cat.errors import CatError
 from hf_cat.files.table import Record
+from hf_cat.labelling.typed_json import dump_rows, load_rows
 
 # Each script brings a store to the next format, so a new store runs them all.
 MIGRATIONS = (
@@ -179,14 +180,14 @@ class Store:
         return answers
 
     def rows(self) -> dict[str, Records]:
-        return {text: json.loads(x) for text, x in self.db.execute("SELECT * FROM rows")}
+        return {text: load_rows(x) for text, x in self.db.execute("SELECT * FROM rows")}
 
     def keep_rows(self, rows: Mapping[str, Records]) -> None:
         with self._saving():
             self._put_rows(rows)
 
     def _put_rows(self, rows: Mapping[str, Records]) -> None:
-        lines = ((text, json.dumps(records, default=str)) for text, records in rows.items())
+        lines = ((text, dump_rows(records)) for text, records in rows.items())
         self.db.executemany("REPLACE INTO rows VALUES (?, ?)", lines)
 
     def marks(self) -> set[tuple[Mark, str]]:

@@ -24,7 +24,7 @@ MAX_CELL_CHARACTERS = 600
 def state(picker: QuestionPicker) -> Json:
     project, proposer, new = picker.project, picker.proposer, picker.new_class
     with project.lock:
-        counts, answered = project.counts(), len(project.labelled())
+        counts, labelled = project.counts(), project.labelled()
         return {
             "version": project.version,
             "multiLabel": project.task == "multi_label",
@@ -39,10 +39,10 @@ def state(picker: QuestionPicker) -> Json:
                 for number, one in project.classes.items()
             ],
             "typesDigits": are_typed(project.classes),
-            "answered": answered,
+            "answered": len(labelled),
             "total": len(project.texts),
             "modelLabelled": len(project.model_labels),
-            "lost": sum(not project.is_open(project.place[text]) for text in project.files.lost),
+            "lost": sum(project.place[text] in labelled for text in project.files.lost),
             "conflicts": len(project.conflicts),
             "reopened": len(project.reopened),
             "hasGroups": picker.groups is not None,
@@ -132,6 +132,8 @@ def progress(picker: QuestionPicker) -> Json:
         "estimate": estimate,
         "history": [one._asdict() for one in history] if estimate else [],
         "missingRandomRows": missing,
+        "randomRowsLeft": sum(map(project.is_open, picker.fair_rows())),
+        "skipped": sum(answer.picked == SKIPPED for answer in project.answers.values()),
         "awaitsRows": project.awaits_fair_rows,
         "isLearning": picker.fitted_version != project.version and not picker.problem,
         "confusions": [(str(a), str(b), rows) for a, b, rows in confusions],

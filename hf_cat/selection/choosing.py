@@ -13,7 +13,12 @@ from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Input
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.data.provenance import Selection
-from hf_cat.data.random_rows import in_random_order, is_reserved, random_rows_due
+from hf_cat.data.random_rows import (
+    are_leftovers_fair,
+    in_random_order,
+    is_reserved,
+    random_rows_due,
+)
 from hf_cat.model import BertWithDomainCNNConfig
 from hf_cat.selection.active_learner import ActiveLearner
 from hf_cat.training.results import Trained
@@ -85,7 +90,11 @@ def draw_rows(data: Corpus, count: int, seed: int) -> list[Input]:
     """At random, from the texts that no person has labelled."""
     is_open = np.array([label.is_model_labelled for label in data.labelled.provenance], bool)
     candidates = [*data.unlabelled, *data.labelled.where(is_open).inputs]
-    return _distinct(in_random_order(candidates, seed), data.labelled.where(~is_open).inputs, count)
+    by_people = data.labelled.where(~is_open)
+    picked = sum(not label.can_score for label in by_people.provenance)
+    if not are_leftovers_fair(picked, len(candidates) + len(by_people)):
+        candidates = list(filter(is_reserved, candidates))
+    return _distinct(in_random_order(candidates, seed), by_people.inputs, count)
 
 
 def _distinct(ranked: list[Input], taken: Sequence[Input], count: int) -> list[Input]:

@@ -71,7 +71,9 @@ def suggest_rows(
         guess, score = guesses.get(item, (None, None))
         suggestions.append(Suggestion(row.number, item, guess, score, how.value, row.record))
     notes = []
-    if len(picks) < count:
+    if len(picks) < count and at_random and not all(x.can_score for x in data.labelled.provenance):
+        notes.append(f"Only {len(picks):,} rows are left that are a fair sample. Add new texts.")
+    elif len(picks) < count:
         notes.append(f"Only {len(picks):,} rows are unlabelled and no near-duplicate of another.")
     if data.labelled.task == "multi_label":
         notes.append("Put commas between a row's labels, and [] where it has none.")

@@ -216,6 +216,9 @@ def test_finishing(page, serve, save):
         re.compile(r"3\d\.\d%.* to "), timeout=SLOW
     )
 
+    assert page.request.delete(app.url.replace("/?", "/api/finish/train?")).ok  # a late Cancel
+    expect(page.locator(".warning")).to_contain_text("too late to stop")
+
     page.get_by_label("A text to classify").fill(TOY.inputs[0])
     page.keyboard.press("Enter")
     expect(page.locator("main p[aria-live] strong")).to_have_text(TOY.labels[0])
@@ -234,7 +237,7 @@ def test_finishing(page, serve, save):
     assert [x["label"] or None for x in every] == [x["label"] for x in data]
 
     merge(page, "sport", "food")
-    expect(other.locator(".warning")).to_contain_text("still answers “sport”")
+    expect(other.locator(".warning").first).to_contain_text("still answers “sport”")
     expect(page.get_by_role("link", name="with predictions")).to_have_count(0)
     expect(page.get_by_role("button", name="Predict every row")).to_be_disabled()
 

@@ -251,3 +251,44 @@ def test_every_tab_fits_a_phone(page, start):
     page.set_viewport_size({"width": 320, "height": 568})
     start()
     expect(page.get_by_role("link", name="Finish")).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize(
+    ("names", "typed", "meant"),
+    [("-1,0,1", "1", "1"), ("-1,0,1", "-1", "-1"), ("{} stars", "3", "3 stars")],
+)
+def test_a_typed_number_gives_the_class_of_that_number(names, typed, meant, page, start):
+    app = start(",".join(dict.fromkeys(map(names.format, range(11)))))
+    page.keyboard.type(typed)
+    press(page, "Enter")
+    expect_answered(page, 1)
+    assert list(map(str, labels_of(app).values())) == [meant]
+
+
+def test_the_enter_that_closes_a_dialog_answers_nothing_if_it_comes_twice(page, start):
+    app = start(task="multi_label")
+    click(page, "Classes")
+    look(page)
+    page.evaluate(
+        """() => new Promise((resolve) => {
+          const enter = () => document.querySelector("[role=combobox]").dispatchEvent(
+            new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
+          document.addEventListener("dialogclosed", () => resolve(enter()));
+          document.querySelector("dialog").close();
+        })"""
+    )
+    look(page)
+    assert not app.project.answers
+
+
+def test_a_correction_after_a_lost_reply_stands(page, start):
+    app = start()
+    first = text_of(page)
+    page.route("**/api/answers/*", lambda route: (route.fetch(), route.abort()), times=3)
+    press(page, "1")
+    expect(page.locator("#alert")).to_contain_text("may or may not be saved")
+    show(page, "answered")
+    page.locator("tbody button").first.click()
+    press(page, "2")
+    expect(page.get_by_text("Saved 1 answer")).to_be_visible()
+    assert labels_of(app) == {first: "sport"}

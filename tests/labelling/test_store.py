@@ -4,6 +4,8 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing, contextmanager
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 from secrets import token_hex
 
@@ -13,6 +15,7 @@ from playwright.sync_api import expect
 from hf_cat import CatError
 from hf_cat.data.collection import read_collection, read_for_labelling
 from hf_cat.data.named_classes import read_classes
+from hf_cat.data.random_rows import is_reserved
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.write import Origin
 from hf_cat.labelling.files import Files
@@ -187,3 +190,70 @@ def test_labels_that_say_a_class_was_split_reopen_its_answers(save, tmp_path):
     with opened(data, store, labels) as project:
         assert labels_of(project) == [["first of them", "rising", "at random"]]
         assert project.reopened == {1: "by the model"}
+
+
+def test_train_reads_older_files_in_the_pages_classes(save, tmp_path):
+    old = "text,label\na first,bill\na second,ship\na third,misc\na fourth,junk\na fifth,other\n"
+    data, output = save(old), tmp_path / "labelled.csv"
+    with opened(data, tmp_path / "store") as project:
+        number = {one.name: i for i, one in project.classes.items()}
+        project.save_class("billing", "", number["bill"])
+        project.merge(number["misc"], number["ship"])
+        project.delete_class(number["junk"])
+        LabelledFile(project, output, Origin(), overwrite=False).write()
+    rows = read_collection(
+        data, ReadOptions(), read_classes(tmp_path / "classes.json")
+    ).splits.train
+    assert rows.class_counts == {"billing": 1, "ship": 2, "other": 1}
+
+
+def test_the_fingerprint_follows_every_cell_and_a_models_labels(save, tmp_path):
+    def fingerprint(first, label):
+        lines = f"id,text,labelled_by,label\n{first},a text,model,{label}\n2,another,,up\n"
+        with opened(save(lines), tmp_path / "store", "up,down") as project:
+            return project.fingerprint()
+
+    assert len({fingerprint(*x) for x in [(1, "up"), (1, "up"), (3, "up"), (1, "down")]}) == 3
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.jsonl", "out.parquet"])
+def test_no_class_is_an_answer_in_every_format(output, serve, no_encoder):
+    data = [{"id": i, "text": f"the text {x}"} for i, x in enumerate("abcdefgh")]
+    app = serve(data, "up,down", no_encoder, output, task="multi_label")
+    give(app.project, {i: Answer((1 + i % 2,) if i else (), "at random") for i in range(8)})
+    serve.stop()
+    rows = read_collection(app.output, ReadOptions()).splits.train
+    assert (rows.task, len(rows), rows.labels[0]) == ("multi_label", 8, [])
+
+
+def test_a_kept_row_has_the_types_of_its_cells(tmp_path):
+    row = {"at": datetime(2026, 1, 2, 3, tzinfo=UTC), "on": date(2026, 1, 2), "raw": [b"\xff"]}
+    row |= {"price": Decimal("1.50"), "took": timedelta(minutes=3), "name": "2026-01-02"}
+    with closing(Store(tmp_path / "store")) as store:
+        store.keep_rows({"a text": [row]})
+        assert repr(store.rows()) == repr({"a text": [row]})
+
+
+def test_a_store_of_format_1_refuses_another_input(serve, save, no_encoder, tmp_path):
+    (folder := tmp_path / "labelled.csv.hf-cat").mkdir()
+    shutil.copy(STORES / "format-1.sqlite", folder / "answers.sqlite")
+    with pytest.raises(CatError, match="has other texts"):
+        serve(save(FILE.replace("them", "those")), None, no_encoder)
+    assert serve(save(FILE), None, no_encoder).project.labelled()
+
+
+def test_a_later_file_may_relabel_a_whole_class(serve, save, no_encoder):
+    later = save("text,label\nsecond of them,sideways\n", "later.csv")
+    project = serve(save(FILE), None, no_encoder, more=[later]).project
+    assert [label for _, label, _ in labels_of(project)] == ["up", "sideways"]
+
+
+def test_what_is_left_after_many_picks_is_never_called_random(serve, no_encoder):
+    texts = [f"the text of row {i}" for i in range(200)]
+    app = serve([{"text": text} for text in texts], "up,down", no_encoder)
+    free = [i for i, text in enumerate(texts) if not is_reserved(text)]
+    give(app.project, dict.fromkeys(free[:100], Answer((1,), "in review")))
+    while asked := app.picker.next_question():
+        assert (asked.picked == "at random") == is_reserved(texts[asked.row])
+        give(app.project, {asked.row: Answer((2,), asked.picked)})
+    assert len(app.project.labelled()) == 200

@@ -3,6 +3,7 @@
 import re
 
 from hf_cat.files.exports.common import Labels, records_in, scalars_in, single_labels
+from hf_cat.files.names import PICKED
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Record, Table, is_blank
 
@@ -10,6 +11,8 @@ _JOIN = re.compile(r"(?<=\S)#(?=[^#\s])")  # not the # of "C#" or "room #2"
 
 
 def read(table: Table, sample: list[Record], options: ReadOptions) -> Table | None:
+    if PICKED in table.columns:  # one of our own sheets, in which an empty list is an answer
+        return None
     named = {column.casefold(): column for column in table.columns}
     if {"text", "annotations", "annotation_approver"} <= named.keys() and "label" not in named:
         table.notes.append(

@@ -12,8 +12,8 @@ export const canUndo = () => history().length > 0;
 
 // `picked` says how the row came to be asked about, if it was a question.
 export async function save(answers, { picked, random } = {}) {
-  // After a lost reply, another answer for the same rows replaces the first.
-  const rows = answers.map((one) => one.row).join();
+  // After a lost reply, another answer for the same rows, as they looked then, replaces the first.
+  const rows = JSON.stringify(answers.map((one) => [one.row, one.seen]));
   if (unconfirmed?.rows !== rows) unconfirmed = { rows, action: newName() };
   const { action } = unconfirmed;
   const reply = await request("PUT", withQuery(`answers/${action}`, { random }), answers);

@@ -22,6 +22,7 @@ export async function checkScreen(main, signal) {
   const again = button(`Label ${RUN} more`, () => {
     goal = state.answered + RUN;
     draw();
+    document.dispatchEvent(new Event("runstarted"));
   });
   const ending = actions(again, html("a", { href: "#finish" }, "Train the full model"));
   banner.append(ending);

@@ -32,8 +32,8 @@ export async function finishScreen(main, signal) {
   commands.tabIndex = 0;
 
   const send = guarded(async (...given) => draw(await request(...given)));
-  const cancel = () => send("DELETE", "finish");
-  const running = () => actions(progress, button("Cancel", cancel), stage);
+  const cancel = (step) => button("Cancel", () => send("DELETE", `finish/${step}`));
+  const running = (step) => actions(progress, cancel(step), stage);
   const start = (label, step, properties) =>
     button(label, () => send("POST", `finish/${step}`), properties);
 
@@ -54,7 +54,7 @@ export async function finishScreen(main, signal) {
     const parts = [training, shares, abstaining, files];
     const focused = parts.find((part) => part.contains(document.activeElement));
     if (wasRunning !== status.running)
-      speak(status.running ? "Started." : status.outcome || "Done.");
+      speak(status.running ? "Started." : status.outcomes[wasRunning] || "Done.");
     [drawn, wasRunning] = [latest, status.running];
     const isUsable = Boolean(status.summary) && !status.lostClasses.length;
     drawTraining(status);
@@ -67,7 +67,7 @@ export async function finishScreen(main, signal) {
   }
 
   function drawTraining(status) {
-    const { summary, outcome, model, running: step } = status;
+    const { summary, outcomes, model, running: step } = status;
     const plan = `It learns from your ${count(state.answered, "answer")} and the other texts, in a minute or a few.`;
     const label = summary ? "Train again" : "Train the model";
     const train = start(label, "train", { class: "primary", disabled: Boolean(step) });
@@ -75,12 +75,12 @@ export async function finishScreen(main, signal) {
     fill(
       training,
       summary ? [staleness(status), describe(summary, model)] : html("p", {}, plan),
-      outcome && warning(outcome),
-      step === "train" ? running() : actions(train, summary && report),
+      outcomes.train && warning(outcomes.train),
+      step === "train" ? running(step) : actions(train, summary && report),
     );
   }
 
-  function drawShares({ shares: found, sharesNotes, running: step }) {
+  function drawShares({ shares: found, sharesNotes, outcomes, running: step }) {
     const line = ([name, { share, interval }]) =>
       html(
         "tr",
@@ -92,8 +92,9 @@ export async function finishScreen(main, signal) {
       );
     const table = html("table", { class: "figures" }, html("tbody", {}, found.map(line)));
     const offer = actions(start("Count the classes", "count", { disabled: Boolean(step) }));
-    if (step === "count") fill(shares, running());
-    else fill(shares, found.length ? [table, muted(sharesNotes.join(" "))] : offer);
+    if (step === "count") fill(shares, running(step));
+    else if (found.length) fill(shares, table, muted(sharesNotes.join(" ")));
+    else fill(shares, outcomes.count && warning(outcomes.count), offer);
   }
 
   function drawAbstaining({ thresholds, precision, running: step }) {
@@ -123,7 +124,7 @@ export async function finishScreen(main, signal) {
     );
   }
 
-  function drawFiles({ hasPredictions, arePredictionsStale, running: step }, isUsable) {
+  function drawFiles({ hasPredictions, arePredictionsStale, outcomes, running: step }, isUsable) {
     const download = (name, text) => html("a", { href: link(`/download/${name}`) }, text);
     const isCurrent = isUsable && hasPredictions && !arePredictionsStale;
     const predict = start("Predict every row", "predict", { disabled: Boolean(step) || !isUsable });
@@ -141,7 +142,8 @@ export async function finishScreen(main, signal) {
           ? `They are also kept up to date in ${state.output}.`
           : `${state.output} is out of date.`,
       ),
-      step === "predict" ? running() : actions(isCurrent ? predictions : predict),
+      outcomes.predict && warning(outcomes.predict),
+      step === "predict" ? running(step) : actions(isCurrent ? predictions : predict),
       muted(isUsable ? about : "Train the model first."),
     );
   }

@@ -66,7 +66,9 @@ export async function labelScreen(main, signal, banner = null) {
   const skipButton = button([key("→"), "Skip"], skip, { "aria-keyshortcuts": "ArrowRight" });
   const controls = actions(undoButton, skipButton, toggles.words, toggles.cells, last);
   const done = empty(
-    "Nothing is left to label. Skipped rows are under Review, and Finish trains the model.",
+    random
+      ? "No text is left that would be a fair sample of the others."
+      : "Nothing is left to label. Skipped rows are under Review, and Finish trains the model.",
   );
 
   async function answer(ids, picked) {
@@ -173,7 +175,9 @@ export async function labelScreen(main, signal, banner = null) {
   );
   show(first);
   document.addEventListener("keydown", press, { signal });
-  document.addEventListener("dialogclosed", focus, { signal });
+  for (const uncovering of ["dialogclosed", "runstarted"]) {
+    document.addEventListener(uncovering, () => [classes.watch.shown(), focus()], { signal });
+  }
   changes.addEventListener("change", ({ detail }) => classesDiffer(detail) && onClassChange(), {
     signal,
   });
@@ -183,6 +187,7 @@ function whyAsked({ picked, guess, byModel, isAgain }) {
   if (isAgain)
     return `Its class was split or deleted. ${count(state.reopened, "such text")} to go.`;
   if (picked === "at random") return "Picked at random, for a fair estimate. No guess is shown.";
+  if (picked === "in review") return "One of the texts that are left. It enters no estimate.";
   if (byModel) {
     const answer = `${byModel.name || "A model"} answered “${namesOf(byModel.classes)}”`;
     return guess ? `${answer}. The small model's guesses are below.` : `${answer}.`;

@@ -11,7 +11,7 @@ const plain = (text) =>
     .normalize("NFKD")
     .replace(/\p{M}/gu, "")
     .toLowerCase()
-    .replace(/[\s_-]+/g, " ")
+    .replace(/[\s_]+|-(?!\d)|(?<=\w)-/g, " ") // but not the sign of a number
     .trim();
 let made = 0;
 
@@ -53,7 +53,13 @@ export function picker(onAnswer) {
     const place = (one) => (rank.includes(one.id) ? rank.indexOf(one.id) : rank.length);
     const words = plain(typed).split(" ");
     const isStart = (one) => words.every((word) => ` ${plain(one.name)}`.includes(` ${word}`));
-    const fit = (one) => (plain(one.name) === plain(typed) ? 0 : isStart(one) ? 1 : 2);
+    const fits = (one) => [
+      one.name === typed,
+      plain(one.name) === plain(typed),
+      isStart(one),
+      true,
+    ];
+    const fit = (one) => fits(one).indexOf(true);
     return state.classes
       .filter((one) => words.every((word) => plain(one.name).includes(word)))
       .sort((a, b) => fit(a) - fit(b) || place(a) - place(b));

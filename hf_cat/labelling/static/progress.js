@@ -39,7 +39,7 @@ export async function progressScreen(main, signal) {
       section(
         `Estimated ${estimate?.metric ?? (state.multiLabel ? "micro-F1" : "accuracy")}`,
         describe(progress),
-        state.answered < state.total &&
+        progress.randomRowsLeft > 0 &&
           actions(
             html(
               "a",
@@ -81,9 +81,11 @@ export function figureOf({ value, low, high }) {
   return [html("strong", { class: "figure" }, finePercent(value)), interval];
 }
 
-export function whyNoEstimate({ missingRandomRows, awaitsRows, isLearning }) {
+export function whyNoEstimate({ missingRandomRows, randomRowsLeft, awaitsRows, isLearning }) {
   if (awaitsRows)
     return "There is no estimate until the texts of the class that you split or deleted have new answers.";
+  if (missingRandomRows > randomRowsLeft)
+    return "Too few texts are left to draw a random sample from. An estimate needs new texts.";
   if (missingRandomRows) return `An estimate needs ${count(missingRandomRows, "more random row")}.`;
   if (isLearning) return "The model is learning from your answers…";
   return state.problem
@@ -92,7 +94,7 @@ export function whyNoEstimate({ missingRandomRows, awaitsRows, isLearning }) {
 }
 
 function describe(progress) {
-  const { estimate, history } = progress;
+  const { estimate, history, skipped } = progress;
   if (!estimate) return empty(whyNoEstimate(progress));
   return [
     html("p", {}, figureOf(estimate)),
@@ -100,6 +102,8 @@ function describe(progress) {
     muted(
       `Measured ${estimate.how} (${count(estimate.rows, "row")}). `,
       "It is of the quick model that guesses here. Finish trains the full one, which has its own estimate. ",
+      skipped > 0 &&
+        `It says nothing of texts like the ${count(skipped, "text")} that you skipped. `,
       estimate.floor,
     ),
   ];

@@ -34,6 +34,8 @@ const VIEWS = {
   skipped: ["Skipped", "You have skipped nothing."],
   all: ["All rows", "There are no rows."],
 };
+const CAUTION =
+  "Change only what is really wrong: agreeing with the model raises its estimate, not its accuracy.";
 const MAX_LISTED_CHARACTERS = 400;
 const MIN_READING_MILLISECONDS = 1500; // before a list can be confirmed
 const filter = { view: "answered", search: "", label: "", page: 0 };
@@ -100,7 +102,8 @@ export async function reviewScreen(main, signal) {
     filter.page = found.page;
     isBare = !found.total;
     const nothing = filter.search || filter.label ? "No row matches." : VIEWS[filter.view][1];
-    fill(results, hint(found.elsewhere), isBare ? empty(nothing) : table(found));
+    const caution = filter.view === "doubted" && !isBare && muted(CAUTION);
+    fill(results, hint(found.elsewhere), caution, isBare ? empty(nothing) : table(found));
     watch.shown();
     if ("page" in change) {
       speak(count(found.total, "row"));
