@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 OLDEST_VENV ?= .venv-oldest
+SLIM_VENV ?= .venv-slim
 BIN := $(VENV)/bin
 PYTEST_FLAGS ?= --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-oldest lint-page
+.PHONY: demo test test-oldest test-slim test-ray lint-page
 
 demo: $(VENV)/installed
 	$(BIN)/hf-cat demo
@@ -23,6 +24,16 @@ lint-page:
 # PYTHONPATH lets several checkouts share the environment.
 test-oldest: $(OLDEST_VENV)/installed
 	PYTHONPATH="$(CURDIR)" $(OLDEST_VENV)/bin/pytest $(PYTEST_FLAGS)
+
+# The Dockerfile's install, in a fresh environment.
+test-slim: $(VENV)/installed-dev
+	$(PYTHON) -m venv --clear $(SLIM_VENV)
+	$(SLIM_VENV)/bin/pip install --quiet --constraint constraints.txt ./slim
+	HF_CAT_SLIM="$(abspath $(SLIM_VENV))" $(BIN)/pytest tests/test_slim.py
+
+test-ray: $(VENV)/installed-dev
+	$(BIN)/pip install --quiet --constraint constraints.txt "ray[data]"
+	$(BIN)/pytest tests/test_ray.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -30,6 +30,7 @@ BLOCK = re.compile(r"^```(python|bash|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 ENCODERS = [ENGLISH_ENCODER, PRESETS["paper"]["encoder"], "sentence-transformers/all-MiniLM-L6-v2"]
 ENCODERS += LARGER_ENCODERS[ENGLISH_ENCODER]
 TUTORIAL = REPOSITORY / "docs/tutorial.md"
+RAY = REPOSITORY / "docs/ray.md"  # which test_ray.py runs
 # These make or need another environment. `make test` is what runs this file.
 SET_UP = re.compile(r"(make|source|export|pip|python -m venv|\.peers/bin/python) ")
 SMALLER = {
@@ -67,6 +68,9 @@ def workspace(tmp_path, monkeypatch, encoder, hub, few_steps):
     for name in ("tickets", "new-tickets", "reviews", "new", "test"):
         Path(f"{name}.csv").write_text("\n".join(map(",".join, [("text", "label"), *texts[:30]])))
     Path("inbox.csv").write_text("\n".join(["text", *rows.inputs[:80]]))
+    Path("logs").mkdir()
+    for name in ("monday", "tuesday"):
+        shutil.copy("inbox.csv", f"logs/{name}.csv")
     for name in ("pairs", "more-pairs"):
         lines = [",".join([*x, y]) for x, y in zip(pairs.inputs, pairs.labels, strict=True)]
         Path(f"{name}.csv").write_text("\n".join(["question1,question2,label", *lines]))
@@ -106,15 +110,12 @@ def run_command(line, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")
 @pytest.mark.parametrize(
-    "page", [x for x in all_pages() if BLOCK.search(read(x)) and x != TUTORIAL], ids=name_of
+    "page",
+    [x for x in all_pages() if BLOCK.search(read(x)) and x not in (TUTORIAL, RAY)],
+    ids=name_of,
 )
-def test_a_page_runs_from_top_to_bottom(page, workspace, cli, request, monkeypatch):
+def test_a_page_runs_from_top_to_bottom(page, workspace, cli, monkeypatch):
     text = read(page)
-    if "import ray" in text:
-        monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        ray = pytest.importorskip("ray")
-        ray.init(num_cpus=3, include_dashboard=False, _node_ip_address="127.0.0.1")
-        request.addfinalizer(ray.shutdown)
     monkeypatch.setenv("HF_CAT_DATA", str(Path.cwd()))
     if "my-model" in text and "--output my-model" not in text:
         cli("train", "tickets.csv", "--output", "my-model", "--method", "frozen")

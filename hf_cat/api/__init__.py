@@ -7,6 +7,7 @@ from hf_cat.api.discovering import discover
 from hf_cat.api.from_data import annotate, audit, compare, suggest, train
 from hf_cat.api.from_model import count, distill, evaluate, export, predict
 from hf_cat.api.reports import report
+from hf_cat.api.shards import predict_shards
 
 __all__ = [
     "annotate",
@@ -18,6 +19,7 @@ __all__ = [
     "evaluate",
     "export",
     "predict",
+    "predict_shards",
     "report",
     "suggest",
     "train",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from hf_cat.annotation.endpoint import CONCURRENCY, COUNT, Endpoint, check_count
 from hf_cat.api import reports
-from hf_cat.api.options import Option, parse_options
+from hf_cat.api.options import Option, parse_options, reading_for_model
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.collection import as_sources
 from hf_cat.data.filled_sheets import with_sheets_read
@@ -19,7 +19,6 @@ from hf_cat.data.unlabelled import open_inputs, open_table
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.inputs import input_files
-from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
 from hf_cat.files.write import Origin, check_format
 from hf_cat.hub.loading import ModelSource, load_model, load_predictor, model_files
@@ -45,7 +44,7 @@ def evaluate(
     **options: Option,
 ) -> "Scored":
     """Score a model on labelled texts. Given an older one, the result has an `against`."""
-    reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
+    reading, predictor = reading_for_model(options), load_predictor(model, trust_remote_code)
     rows = read_for_model(data, reading, predictor.spec.columns)
     rows = rows.without_split_classes(split := predictor.spec.split_classes)
     from hf_cat.estimation.scored import score
@@ -102,7 +101,7 @@ def predict(
     if llm or base_url or api_key_env or labels or instructions:
         endpoint = Endpoint(llm or "", base_url or "", api_key_env, concurrency)
         check_count(count)
-    reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
+    reading, predictor = reading_for_model(options), load_predictor(model, trust_remote_code)
     if endpoint:
         from hf_cat.annotation.asking_again import LanguageModelFallback, prompt_for_model
         from hf_cat.annotation.language_model import LanguageModel
@@ -151,7 +150,7 @@ def count(
     if output:
         check_format(Path(output))
     reports.check_outputs(output, report, overwrite=overwrite, inputs=inputs)
-    reading, predictor = _reading(options), load_predictor(model, trust_remote_code)
+    reading, predictor = reading_for_model(options), load_predictor(model, trust_remote_code)
     sources = with_sheets_read(as_sources(data), reading)
     tables = [open_table(source, reading, predictor.spec.columns) for source in sources]
     found = replace(count_classes(predictor, tables, reading, parts), input_files=inputs)
@@ -195,12 +194,6 @@ def distill(
     if output:
         save_checkpoint(made.model, output, overwrite=overwrite)
     return made
-
-
-def _reading(options: Mapping[str, Option]) -> ReadOptions:
-    if "task" in options:
-        raise CatError("There is no option 'task' here: the model knows its own.")
-    return parse_options(options)[0]
 
 
 def export(

@@ -41,3 +41,9 @@ def parse_options(
         reading[plural] = several(reading.pop(name, None))
     chosen = {name: value for name, value in options.items() if name in settings}
     return ReadOptions(**reading), Settings(**chosen)
+
+
+def reading_for_model(options: Mapping[str, Option]) -> ReadOptions:
+    if "task" in options:
+        raise CatError("There is no option 'task' here: the model knows its own.")
+    return parse_options(options)[0]

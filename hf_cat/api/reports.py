@@ -1,3 +1,4 @@
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,5 +66,7 @@ def check_outputs(
 ) -> None:
     if output and report and is_within(output, report):
         raise CatError("Give --output and --report two different files.")
+    if report:
+        import_module("matplotlib")  # now, since the slim install lacks it
     for path in filter(None, (output, report)):
         check_output(path, overwrite=overwrite, folder=False, inputs=inputs)

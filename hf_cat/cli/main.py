@@ -6,6 +6,7 @@ import sys
 import warnings
 from contextlib import suppress
 from importlib.metadata import version
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Annotated
 
@@ -36,6 +37,7 @@ from hf_cat.cli.printing import note, say
 from hf_cat.errors import CatError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+FULL_INSTALL = "Install it, or everything with `pip install .` in a clone."
 
 app = typer.Typer(
     cls=Program,
@@ -113,6 +115,11 @@ def _run() -> None:
         app()
     except CatError as error:
         note(f"Error: {error}")
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        if find_spec("torch"):
+            raise
+        note(f"Error: This needs {error.name}, which the slim install lacks. {FULL_INSTALL}")
         sys.exit(2)
     finally:
         if sys.stdout:

@@ -1,3 +1,5 @@
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,7 +10,8 @@ from hf_cat.cli import flags, printing
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.inputs import input_files
-from hf_cat.files.write import check_format
+from hf_cat.files.shards import is_pattern
+from hf_cat.files.write import check_format, has_format
 from hf_cat.hub.loading import model_files
 
 Text = Annotated[list[str] | None, typer.Option(help="A text, instead of a file. It can repeat.")]
@@ -18,9 +21,13 @@ Text = Annotated[list[str] | None, typer.Option(help="A text, instead of a file.
 def predict(
     model: flags.Model,
     data: Annotated[
-        str | None, typer.Argument(help="A file, a folder, a Hub id, or - for stdin.")
+        list[str] | None,
+        typer.Argument(help="A file, a Hub id, - for stdin, or shards: a folder or a pattern."),
     ] = None,
-    output: flags.RowsOutput = None,
+    output: Annotated[
+        Path | None,
+        flags.output("A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file, or a shards folder."),
+    ] = None,
     text: Text = None,
     text_pair: flags.TextPair = None,
     top_k: Annotated[int, typer.Option(min=1, help="Add the runners-up, to this many labels.")] = 1,
@@ -45,23 +52,19 @@ def predict(
     **options: Option,
 ) -> None:
     """Add a prediction and its score to every row. Without --output, print JSON Lines."""
-    if (data is None) == (not text):
+    if bool(data) == bool(text):
         raise CatError("Give either a file or --text.")
-    source = flags.typed_inputs(text, text_pair) if text else data
+    options |= {"top_k": top_k, "min_confidence": min_confidence, "labels": labels}
+    options |= {"min_familiarity": min_familiarity, "trust_remote_code": trust_remote_code}
+    if data and _are_shards(data, output):
+        _predict_shards(model, data, output, options | {"overwrite": overwrite}, as_json)
+        return
+    source = data[0] if data else flags.typed_inputs(text or [], text_pair)
     if output:
         check_format(output)
-        inputs = input_files(data, labels) + model_files(model)
+        inputs = input_files(source, labels) + model_files(model)
         check_output(output, overwrite=overwrite, folder=False, inputs=inputs)
-    rows = api.predict(
-        model,
-        source,
-        top_k=top_k,
-        min_confidence=min_confidence,
-        min_familiarity=min_familiarity,
-        labels=labels,
-        trust_remote_code=trust_remote_code,
-        **options,
-    )
+    rows = api.predict(model, source, **options)
     if output:
         count = rows.save(output, overwrite=overwrite)
         if as_json:
@@ -81,3 +84,28 @@ def predict(
     else:
         cells = [[printing.cell(row[column]) for column in rows.columns] for row in rows]
         printing.say_table(rows.columns, cells)
+
+
+def _are_shards(data: list[str], output: Path | None) -> bool:
+    """A folder may also be one data set, whose answers go to one file."""
+    if len(data) > 1 or is_pattern(data[0]):
+        return True
+    return bool(output and not has_format(output)) and Path(data[0]).expanduser().is_dir()
+
+
+def _predict_shards(
+    model: str, data: list[str], output: Path | None, options: dict[str, Option], as_json: bool
+) -> None:
+    if not output or (has_format(output) and not output.is_dir()):
+        raise CatError("Each shard gets a file of its own, so give --output a folder.")
+    asking = ("llm", "base_url", "api_key_env", "labels", "instructions")
+    if any(options[name] for name in asking):
+        raise CatError("--llm and its options are for one file, and not for shards.")
+    options = {k: x for k, x in options.items() if k not in (*asking, "count", "concurrency")}
+    done = api.predict_shards(model, data, output, **options)
+    if as_json:
+        printing.say_json(asdict(done) | {"output": str(output)})
+        return
+    earlier = f" {done.resumed:,} were there already." if done.resumed else ""
+    rows = f"{done.rows:,} rows, {done.undecided:,} of them undecided"
+    printing.say(f"{output} has {done.shards:,} shards with {rows}.{earlier}")

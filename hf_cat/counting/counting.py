@@ -22,7 +22,7 @@ from hf_cat.estimation.shares import Shares, prediction_powered
 from hf_cat.files import names
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Table, listing
-from hf_cat.inference.predictions import UNFAMILIAR
+from hf_cat.inference.abstaining import UNFAMILIAR
 from hf_cat.inference.predictor import CHUNK, Predictor
 from hf_cat.inference.scores import decide, to_scores
 from hf_cat.inference.spec import ModelSpec

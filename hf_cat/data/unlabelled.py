@@ -21,7 +21,7 @@ class InputRows:
         self.schema = table.schema
         self._table = with_paths(replace(table, columns=self.columns), options, trained)
         sample = [record for _, record in islice(self._table.rows(), SAMPLE_ROWS)]
-        self._texts, self._pair = Columns(self._table, sample, trained).texts(options)
+        self.text_columns, self.pair_column = Columns(self._table, sample, trained).texts(options)
 
     def __iter__(self) -> Iterator[tuple[Record, Input]]:
         return ((record, item) for _, record, item in self.numbered())
@@ -31,7 +31,7 @@ class InputRows:
         absent = None if self._table.typed else ""
         for row, record in self._table.rows():
             if record or self._table.typed:  # an empty line between rows is not a row
-                item = as_input(record, self._texts, self._pair, self._table.name, row)
+                item = as_input(record, self.text_columns, self.pair_column, self._table.name, row)
                 yield row, {column: record.get(column, absent) for column in self.columns}, item
 
 

@@ -16,7 +16,8 @@ from hf_cat.discovery.clustering import Clusters
 from hf_cat.discovery.discovering import Namer, Rows, described, discovery, placed
 from hf_cat.discovery.groups import Discovery
 from hf_cat.errors import CatError
-from hf_cat.inference.predictions import MAX_UNFAMILIAR_SHARE, UNFAMILIAR
+from hf_cat.inference.abstaining import UNFAMILIAR
+from hf_cat.inference.predictions import MAX_UNFAMILIAR_SHARE
 from hf_cat.inference.predictor import Predictor
 from hf_cat.inference.scores import confidence_of, to_scores
 

@@ -1,5 +1,6 @@
 """Export a model to ONNX, and prove the export against the model before it appears."""
 
+import shutil
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ import torch
 from hf_cat.errors import CatError
 from hf_cat.features.batching import pad
 from hf_cat.files.atomic import atomic_folder, check_output
+from hf_cat.hub.card import CARD, has_own_card, write_card
 from hf_cat.inference.onnx_backend import (
     CASCADE_GRAPH,
     FAMILIARITY_GRAPH,
@@ -45,7 +47,7 @@ class Exported:
 def export_onnx(
     model: BertWithDomainCNN, folder: str | Path, *, int8: bool = False, overwrite: bool = True
 ) -> Exported:
-    """Write the graph, the config and the tokenizer, whole or not at all."""
+    """Write the graph, the config, the tokenizer and the card, whole or not at all."""
     if int8 and model.encoder is None:
         raise CatError("int8 is for the encoder, and this model has none. Export it without.")
     from hf_cat.exporting.graph import quantize, write_familiarity, write_graph
@@ -74,6 +76,9 @@ def export_onnx(
             raise CatError(f"This model does not export to ONNX. {reason}") from error
         model.config.save_pretrained(draft)
         model.tokenizer.save_pretrained(draft)
+        if has_own_card(folder):
+            shutil.copy(Path(folder, CARD).expanduser(), draft)
+        write_card(model.config, draft, export="int8" if int8 else "float32")
         size = sum(file.stat().st_size for file in draft.iterdir())
     return Exported(size / 1e6, difference)
 

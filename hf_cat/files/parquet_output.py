@@ -3,7 +3,7 @@
 import json
 import pickle
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -24,10 +24,13 @@ def write_parquet(
     rows: Iterable[list[Cell]],
     schema: pa.Schema | None,
     inputs: Inputs,
+    typical: Mapping[str, list[Cell]],
 ) -> None:
     """A column's type is known only after its last row, so batches wait in a private file."""
     originals = {field.name: field for field in schema or ()}
     columns = [_Column(name, originals.get(name), inputs) for name in names]
+    for column in columns:
+        column.make_room_for(typical.get(column.name, []))
     with tempfile.TemporaryFile(dir=path.parent) as spool:
         batches, remaining = 0, iter(rows)
         while batch := list(zip(*islice(remaining, BATCH_ROWS), strict=True)):

@@ -34,6 +34,8 @@ class Origin(NamedTuple):
 
     inputs: Inputs = ()
     schema: "pyarrow.Schema | None" = None  # if they were read from Parquet
+    # For new columns, whose type must not depend on the rows, which may all be undecided.
+    typical: Mapping[str, list[Cell]] | None = None
 
 
 NO_ORIGIN = Origin()
@@ -65,7 +67,9 @@ def write_rows(
         if suffix == ".parquet":
             from hf_cat.files.parquet_output import write_parquet  # pyarrow is slow to import
 
-            write_parquet(draft, columns, cells(), origin.schema, origin.inputs)
+            write_parquet(
+                draft, columns, cells(), origin.schema, origin.inputs, origin.typical or {}
+            )
         elif suffix == ".xlsx":
             _write_xlsx(draft, columns, cells(), choices or {})
         else:
@@ -92,11 +96,15 @@ def _needs_escape(text: str) -> bool:
     return bool(_FORMULA.match(bare)) and not is_number(bare)
 
 
+def has_format(path: Path) -> bool:
+    name = Path(path).name.lower()
+    return name.endswith((".parquet", ".xlsx")) or name.removesuffix(".gz").endswith(_TEXT_FORMATS)
+
+
 def check_format(path: Path) -> str:
     """The suffix that says the format. A name that says no known one is refused."""
-    name = Path(path).name.lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix in _TEXT_FORMATS or name.endswith((".parquet", ".xlsx")):
+    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    if suffix and has_format(path):
         return suffix
     raise CatError(
         f"The name {path} says no format that can be written. End it in .csv, .tsv, .jsonl or "

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, Template
@@ -17,6 +17,7 @@ from hf_cat.estimation.wording import FLOOR, HEADLINE, METRICS
 if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNNConfig
 
+Export = Literal["float32", "int8"] | None  # None for a checkpoint
 CARD = "README.md"
 MARK = "<!-- hf_cat rewrites this card on every save. Delete this line to keep your edits. -->"
 # What could end a line or a cell, or start markup or a link. An underscore in a word cannot.
@@ -26,13 +27,17 @@ SYNTAX = re.compile(
 
 
 def render_card(
-    config: "BertWithDomainCNNConfig", repo_id: str | None = None, tags: Sequence[str] = ()
+    config: "BertWithDomainCNNConfig",
+    repo_id: str | None = None,
+    tags: Sequence[str] = (),
+    export: Export = None,
 ) -> str:
     """The card for a repository, or for a folder, whose path it does not mention."""
     summary = config.training_summary
     name = repo_id.rpartition("/")[2] if repo_id else summary.get("name", "hf_cat model")
     return _template().render(
-        metadata=_metadata(config, name, tags).to_yaml(),
+        metadata=_metadata(config, name, tags, export).to_yaml(),
+        export=export,
         mark=MARK,
         name=name,
         source=repo_id,
@@ -52,12 +57,13 @@ def write_card(
     folder: str | Path,
     repo_id: str | None = None,
     tags: Sequence[str] = (),
+    export: Export = None,
 ) -> None:
     """Write the card, unless the folder has the user's own. A failure is only a warning."""
     path = Path(folder, CARD)
     try:
         if not has_own_card(folder):
-            path.write_bytes(render_card(config, repo_id, tags).encode(errors="replace"))
+            path.write_bytes(render_card(config, repo_id, tags, export).encode(errors="replace"))
     except Exception as error:  # no card is worth the weights
         warnings.warn(f"The model is saved without a card: {error}", stacklevel=2)
 
@@ -95,7 +101,9 @@ def _intervals(config: "BertWithDomainCNNConfig") -> dict[str, list[float] | Non
     return {HEADLINE[config.task]: summary.get("interval")} | summary.get("intervals", {})
 
 
-def _metadata(config: "BertWithDomainCNNConfig", name: str, tags: Sequence[str]) -> ModelCardData:
+def _metadata(
+    config: "BertWithDomainCNNConfig", name: str, tags: Sequence[str], export: Export
+) -> ModelCardData:
     summary = config.training_summary
     dataset = summary.get("dataset", {})
     results = [
@@ -111,11 +119,11 @@ def _metadata(config: "BertWithDomainCNNConfig", name: str, tags: Sequence[str])
     ]
     return ModelCardData(
         model_name=name,
-        library_name="transformers",
+        library_name="onnx" if export else "transformers",
         pipeline_tag="text-classification",
         base_model=config.encoder_name,
         tags=["hf_cat", config.task.replace("_", "-"), *summary.get("tags", []), *tags],
-        eval_results=results or None,
+        eval_results=results if results and export != "int8" else None,
         **summary.get("license") or config.encoder_license,
     )
 

@@ -5,7 +5,6 @@ import shutil
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from hf_cat.features.processes import state
 from hf_cat.files.atomic import atomic_folder, check_output, set_aside
 from hf_cat.hub.card import CARD, has_own_card
 from hf_cat.hub.loading import is_export, locate
-from hf_cat.hub.model_files import HANDLER, MODEL_FILES, is_our_handler
+from hf_cat.hub.model_files import MODEL_FILES
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.configuration import Json
 from hf_cat.model.encoders import first_line, has_no_vocabulary, needs_absent_hub, why_not_loaded
@@ -37,7 +36,8 @@ def save_checkpoint(
         with atomic_folder(folder, overwrite=overwrite) as draft:
             if has_own_card(folder):
                 shutil.copy(Path(folder, CARD).expanduser(), draft)
-            if (handler := Path(folder, HANDLER).expanduser()).is_file():
+            # A user's own, which the folder's list may count among ours.
+            if (handler := Path(folder, "handler.py").expanduser()).is_file():
                 shutil.copy(handler, draft)
             model.save_pretrained(draft)
             for name, make in (extras or {}).items():
@@ -47,12 +47,6 @@ def save_checkpoint(
             if MODEL_FILES.fullmatch(file.name) and file.name not in written:
                 set_aside(file, file)
     state().wait_for_everyone()
-
-
-def write_handler(folder: str | Path) -> None:
-    """For Inference Endpoints. One that is there already may be the user's own."""
-    if not (path := Path(folder, HANDLER)).exists() or is_our_handler(path):
-        path.write_bytes((files("hf_cat.hub") / HANDLER).read_bytes())
 
 
 def load_checkpoint(name: str | Path, **hub_options: Any) -> BertWithDomainCNN:

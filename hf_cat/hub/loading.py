@@ -75,6 +75,12 @@ def model_files(source: "ModelSource | Predictor | None") -> Inputs:
     return folders
 
 
+def model_name(source: str) -> str:
+    """A Hub id, or a folder's name without the path to it."""
+    folder = Path(source).expanduser()
+    return folder.resolve().name if folder.is_dir() else source
+
+
 def locate(name: str | Path) -> str | Path:
     """A Hub id as it is, or a folder, made whole again if a save to it was killed."""
     if str(name).startswith("~"):  # `Path` alone would turn a Hub id's slash round, on Windows

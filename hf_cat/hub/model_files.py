@@ -1,9 +1,7 @@
 """The files of a saved model, which must not outlast it in a folder or a repository."""
 
 import re
-from pathlib import Path
 
-HANDLER = "handler.py"
 # transformers would load an earlier model's weights, adapter or special tokens over a new one's.
 MODEL_FILES = re.compile(
     r"""(?x)
@@ -14,8 +12,3 @@ MODEL_FILES = re.compile(
   | encoder_code_\w+\.py
     """
 )
-
-
-def is_our_handler(path: Path) -> bool:
-    """Any release's, which all open alike."""
-    return path.read_bytes().startswith(b'"""The entry point for Hugging Face Inference Endpoints.')

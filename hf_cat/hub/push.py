@@ -14,7 +14,7 @@ from huggingface_hub.utils import validate_repo_id
 from hf_cat.errors import CatError
 from hf_cat.hub.card import CARD, write_card
 from hf_cat.hub.loading import load_model
-from hf_cat.hub.model_files import HANDLER, MODEL_FILES, is_our_handler
+from hf_cat.hub.model_files import MODEL_FILES
 
 if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
@@ -61,8 +61,6 @@ def push_model(
         if card is not None:
             files[CARD] = Path(card)
         present = api.list_repo_files(repo_id, revision=revision)
-        if _has_own_handler(api, repo_id, revision, present):
-            del files[HANDLER]
         earlier = set(filter(MODEL_FILES.fullmatch, present))
         return api.create_commit(
             repo_id,
@@ -119,13 +117,6 @@ def check_fit_to_publish(config: "BertWithDomainCNNConfig") -> None:
             "training texts can be read from its weights. Train a new one from the encoder before "
             "you publish it, or push this one to a private repository."
         )
-
-
-def _has_own_handler(api: HfApi, repo_id: str, revision: str | None, present: list[str]) -> bool:
-    """Whether the user wrote one for this model: it is neither ours nor another kind of model's."""
-    if HANDLER not in present or ("config.json" in present and "modeling.py" not in present):
-        return False
-    return not is_our_handler(Path(api.hf_hub_download(repo_id, HANDLER, revision=revision)))
 
 
 @contextmanager

@@ -10,21 +10,22 @@ from typing import Protocol
 
 import numpy as np
 
-from hf_cat.data.labelled import Input, halves
+from hf_cat.data.labelled import Input
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.inputs import check_inputs_survive
 from hf_cat.files.names import ANSWERED_BY
-from hf_cat.files.table import Record, free_name
+from hf_cat.files.table import Cell, Record, free_name
 from hf_cat.files.write import NO_ORIGIN, Origin, write_rows
+from hf_cat.inference.abstaining import UNFAMILIAR, Abstention, have_text
 from hf_cat.inference.predictor import CHUNK, Outputs, Predictor
 from hf_cat.inference.scores import Target, confidence_of, to_labels, to_scores
+from hf_cat.inference.spec import ModelSpec
 from hf_cat.inference.tokenization import Cut
 from hf_cat.launch import is_main_process
 from hf_cat.progress import track
 
 SMALL_MODEL = "hf_cat"  # as the one who answered
-UNFAMILIAR = 0.05  # as that share of ordinary texts are
 MAX_UNFAMILIAR_SHARE = 0.3
 MIN_ROWS_TO_JUDGE = 20
 logger = logging.getLogger(__name__)
@@ -59,24 +60,15 @@ class Predictions:
         origin: Origin = NO_ORIGIN,
         fallback: Fallback | None = None,
     ) -> None:
-        self._origin, self.fallback = origin, fallback
+        self.fallback = fallback
         self._predictor, self._rows, spec = predictor, rows, predictor.spec
-        self._min_confidence = spec.min_confidence if min_confidence is None else min_confidence
-        self._min_familiarity, self._top_k = min_familiarity, min(top_k, len(spec.labels))
-        if top_k < 1 or not (0 <= self._min_confidence <= 1 and 0 <= (min_familiarity or 0) <= 1):
-            raise CatError(
-                "top_k must be at least 1, and min_confidence and min_familiarity from 0 to 1."
-            )
-        if spec.task == "regression" and (top_k > 1 or min_confidence):
-            raise CatError(
-                "--top-k and --min-confidence are for classes, and this model predicts a number."
-            )
-        if min_familiarity is not None and not spec.has_familiarity:
-            raise CatError(
-                "This model has no class means for --min-familiarity, so it must be retrained. "
-                "`hf-cat train --method frozen` saves them, for single texts."
-            )
-        if fallback and not (self._min_confidence or min_familiarity):
+        self._abstention = Abstention.of(spec, min_confidence, min_familiarity)
+        self._top_k = min(top_k, len(spec.labels))
+        if top_k < 1:
+            raise CatError("top_k must be at least 1.")
+        if spec.task == "regression" and top_k > 1:
+            raise CatError("--top-k is for classes, and this model predicts a number.")
+        if fallback and not (self._abstention.min_confidence or min_familiarity):
             raise CatError("--llm answers the undecided rows, so give --min-confidence too.")
         names = ["prediction", "score"]
         if spec.task == "classification":
@@ -95,18 +87,21 @@ class Predictions:
             self.added.append(free_name(name, [*columns, *self.added]))
         self.columns = [*columns, *self.added]
         self.undecided = 0
+        typical = {x: _typical_cells(name, spec) for name, x in zip(names, self.added, strict=True)}
+        self._origin = origin._replace(typical=typical)
 
     def __iter__(self) -> Iterator[Record]:
         self.undecided = rows = rows_cut = texts = unfamiliar = 0
         remaining = iter(track(self._rows, "Predicting"))
         while chunk := list(islice(remaining, CHUNK)):
-            [(outputs, cut)] = self._predictor.outputs_and_cut([item for _, item in chunk])
+            inputs = [item for _, item in chunk]
+            [(outputs, cut)] = self._predictor.outputs_and_cut(inputs)
             rows, rows_cut = rows + len(chunk), rows_cut + cut
-            has_text = [all(map(str.strip, halves(item))) for _, item in chunk]
+            has_text = have_text(inputs)
             if outputs.familiarity is not None:
-                texts += sum(has_text)
+                texts += int(has_text.sum())
                 unfamiliar += int((outputs.familiarity[has_text] < UNFAMILIAR).sum())
-            columns = self._answers(outputs)
+            columns = self._answers(outputs, has_text)
             if self.fallback:
                 real = {i: str(chunk[i][1]) for i in range(len(chunk)) if has_text[i]}
                 columns.append(_ask_again(self.fallback, real, *columns[:2]))
@@ -140,22 +135,21 @@ class Predictions:
             check_inputs_survive("standard output", [sys.stdout.fileno()], self._origin.inputs)
         return write_rows(None, self.columns, self)
 
-    def _answers(self, outputs: Outputs) -> list[list]:
+    def _answers(self, outputs: Outputs, has_text: np.ndarray) -> list[list]:
         """The cells of each added column."""
         spec = self._predictor.spec
         scores = to_scores(outputs.logits, spec.task)
         answers: list = to_labels(scores, spec.task, spec.labels, spec.thresholds)
         if spec.task == "regression":  # as in the stock pipeline, the score is the value
-            columns, abstains = [answers, list(answers)], np.zeros(len(scores), bool)
+            columns = [answers, list(answers)]
         else:
-            sure = confidence_of(scores, spec.task, spec.thresholds)
-            columns, abstains = [answers, sure.tolist()], sure < self._min_confidence
+            columns = [answers, confidence_of(scores, spec.task, spec.thresholds).tolist()]
         if self._answer_columns > len(columns):
             columns += self._runners_up(scores)
-        if self._min_familiarity is not None and outputs.familiarity is not None:
+        if self._abstention.min_familiarity is not None and outputs.familiarity is not None:
             columns.append(outputs.familiarity.tolist())
-            abstains |= outputs.familiarity < self._min_familiarity
-        for row in np.flatnonzero(abstains):
+        undecided = self._abstention.undecided(has_text, scores, outputs.familiarity)
+        for row in np.flatnonzero(undecided):
             answers[row] = None
         return columns
 
@@ -165,6 +159,16 @@ class Predictions:
         if spec.task == "multi_label":
             return [part.tolist() for part in parts]
         return [part[:, rank].tolist() for rank in range(1, self._top_k) for part in parts]
+
+
+def _typical_cells(column: str, spec: ModelSpec) -> list[Cell]:
+    if column == ANSWERED_BY:
+        return [SMALL_MODEL]
+    if column.endswith(("score", "familiarity")) or spec.task == "regression":
+        return [0.0]
+    if column == "top_scores":
+        return [[0.0]]
+    return [spec.labels] if spec.task == "multi_label" else spec.labels
 
 
 def _ask_again(

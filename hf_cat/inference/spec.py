@@ -36,10 +36,12 @@ class ModelSpec:
     has_encoder: bool
     layers: list[int]
     layer_size: int  # of one layer's vector, if the model has class means
-    # From the summary of its training, for counting and scoring.
+    # From the summary of its training, for counting, scoring and a server's /info.
     corrections: list[dict[str, object]]
     random_row_marks: list[int]
     split_classes: dict[str, list[Label]]
+    training_date: str | None
+    data_fingerprint: str | None
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> Self:
@@ -58,6 +60,8 @@ class ModelSpec:
             "random_row_marks": list(map(int, summary.get("random_row_marks", "").split())),
             "layer_size": config.get("familiarity", {}).get("size", 0),
             "split_classes": summary.get("split_classes", {}),
+            "training_date": summary.get("training_date"),
+            "data_fingerprint": summary.get("data_fingerprint"),
             "task": TASKS[config["problem_type"]],
             "labels": classes if classes and list(map(str, classes)) == names else names,
         }

@@ -1,36 +1,43 @@
-"""The server's routes and limits."""
+"""The server's routes."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from secrets import compare_digest
+from typing import TextIO
 
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from starlette.datastructures import Headers
+from fastapi import FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.requests import ClientDisconnect
 
 from hf_cat.errors import CatError
 from hf_cat.inference.predictor import Predictor
-from hf_cat.serving.batcher import MAX_BATCH_TEXTS, MAX_WAITING_TEXTS, Batcher, Overloaded
-from hf_cat.serving.protocol import LabelScore, Parameters, Query, example, reply
+from hf_cat.serving.batcher import Overloaded
+from hf_cat.serving.classifying import Classifier
+from hf_cat.serving.describing import add_documentation, model_info, takes
+from hf_cat.serving.gate import LIMITS, Gate, error
+from hf_cat.serving.monitor import Monitor
+from hf_cat.serving.protocol import LabelScore, Query, TeiQuery
 
-MAX_REQUEST_BYTES = 2**20
-LIMITS = (
-    f"A request holds at most {MAX_REQUEST_BYTES:,} bytes and {MAX_BATCH_TEXTS} texts (413). "
-    f"At most {MAX_WAITING_TEXTS:,} texts wait (503)."
-)
+CLIENT_GONE = 499  # as nginx logs it
 
 
-def make_app(predictor: Predictor, token: str | None = None) -> FastAPI:
-    batcher = Batcher(predictor.logits)
+def make_app(
+    predictor: Predictor,
+    name: str,
+    *,
+    token: str | None = None,
+    hosts: Collection[str] | None = (),
+    log: TextIO | None = None,
+) -> FastAPI:
+    """`hosts` are the names, beside loopback's, that a request may have. None allows any."""
+    classifier, spec = Classifier(predictor), predictor.spec
+    monitor = Monitor(spec, lambda: classifier.batcher.waiting, log)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        worker = asyncio.create_task(batcher.work())
+        worker = asyncio.create_task(classifier.batcher.work())
         yield  # until every request under way has its answer
         worker.cancel()
 
@@ -39,67 +46,59 @@ def make_app(predictor: Predictor, token: str | None = None) -> FastAPI:
         version=version("hf_cat"),
         description=LIMITS,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
     )
-    app.add_middleware(_Gate, token=token)
 
-    @app.post("/", response_model=list[list[LabelScore]])
-    async def classify(query: Query) -> JSONResponse:
-        """Score a text, a pair, or a list of them."""
-        if len(inputs := query.items) > MAX_BATCH_TEXTS:
-            return _error(413, LIMITS)
-        predictor.check(inputs)  # now, or it would fail the others in its batch
-        logits = await batcher(inputs)
-        return JSONResponse(reply(logits, query.parameters or Parameters(), predictor.spec))
+    @app.post("/", response_model=list[list[LabelScore]], openapi_extra=takes(Query, spec))
+    async def classify(request: Request) -> Response:
+        """Score a text, a pair, or a list of them. An undecided text gets an empty list."""
+        return await classifier(request, Query)
+
+    @app.post(
+        "/predict",
+        response_model=list[LabelScore] | list[list[LabelScore]],
+        openapi_extra=takes(TeiQuery, spec),
+    )
+    async def predict(request: Request) -> Response:
+        """The same, as text-embeddings-inference takes it."""
+        return await classifier(request, TeiQuery)
 
     @app.get("/health")
     async def health() -> dict[str, str | int]:
-        return {"status": "ok", "waiting": batcher.waiting}
+        """Whether the server answers, and how many texts wait."""
+        return {"status": "ok", "waiting": classifier.batcher.waiting}
 
-    @app.exception_handler(CatError)
-    async def refuse(_: Request, error: CatError) -> JSONResponse:
-        return _error(400, str(error))
+    @app.get("/info")
+    async def info() -> dict[str, object]:
+        """The model's name, its classes, its training date and a fingerprint of its data."""
+        return model_info(name, spec)
 
-    @app.exception_handler(Overloaded)
-    async def ask_to_wait(_: Request, error: Overloaded) -> JSONResponse:
-        return _error(503, f"The queue is full. {LIMITS}", {"Retry-After": "1"})
+    @app.get("/metrics", response_class=Response)
+    async def metrics() -> Response:
+        """For Prometheus."""
+        return Response(generate_latest(monitor.registry), media_type=CONTENT_TYPE_LATEST)
 
-    @app.exception_handler(RequestValidationError)
-    async def explain(_: Request, error: RequestValidationError) -> JSONResponse:
-        first = error.errors()[0]
-        shape = f"Send JSON such as {example(predictor.spec)}."
-        return _error(422, f"{'.'.join(map(str, first['loc'][:3]))}: {first['msg']}. {shape}")
-
-    @app.exception_handler(HTTPException)
-    async def reword(_: Request, error: HTTPException) -> JSONResponse:
-        return _error(error.status_code, error.detail)
-
+    add_documentation(app)
+    _add_errors(app)
+    routes = {getattr(route, "path", "") for route in app.routes}
+    app.add_middleware(Gate, monitor=monitor, routes=routes, token=token, hosts=hosts)
     return app
 
 
-class _Gate:
-    """Refuses a request by its headers, before its body is read."""
+def _add_errors(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def refuse(_: Request, problem: HTTPException) -> Response:
+        return error(problem.status_code, problem.detail, dict(problem.headers or {}))
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self.app, self.token = app, token
+    @app.exception_handler(Overloaded)
+    async def ask_to_wait(_: Request, problem: Overloaded) -> Response:
+        return error(503, f"The queue is full. {LIMITS}", {"Retry-After": "1"})
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = scope.get("method") == "POST" and self._refusal(Headers(scope=scope))
-        await (refusal or self.app)(scope, receive, send)
+    @app.exception_handler(ClientDisconnect)
+    async def drop(_: Request, problem: ClientDisconnect) -> Response:
+        return Response(status_code=CLIENT_GONE)
 
-    def _refusal(self, headers: Headers) -> JSONResponse | None:
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        if self.token and not (
-            scheme.lower() == "bearer"
-            and compare_digest(given.encode("latin-1"), self.token.encode())
-        ):
-            return _error(401, "Send the server's bearer token.", {"WWW-Authenticate": "Bearer"})
-        if "transfer-encoding" in headers:
-            return _error(411, "Send the body whole, with its Content-Length.")
-        if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-            return _error(413, LIMITS)
-        return None
-
-
-def _error(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
-    return JSONResponse({"error": message}, status, headers)
+    @app.exception_handler(CatError)
+    async def fail(_: Request, problem: CatError) -> Response:
+        return error(500, str(problem))

@@ -148,7 +148,7 @@ def _job(run: Run, settings: Settings, corpus: Corpus) -> Job:
 
 def _summary(job: Job, **settings: str) -> dict[str, object]:
     config = job.model.config
-    summary = summarise_training(job.corpus.labelled, job.settings, config, settings)
+    summary = summarise_training(job.corpus, job.settings, config, settings)
     return summary | {name: x for name, x in config.training_summary.items() if name in CARD_FACTS}
 
 

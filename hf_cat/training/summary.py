@@ -1,8 +1,10 @@
 """The facts that a checkpoint keeps for its card and for counting: no text, and no path."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
+from hashlib import sha256
 
-from hf_cat.data.labelled import LabelledTexts
+from hf_cat.data.corpus import Corpus
 from hf_cat.data.provenance import Selection
 from hf_cat.data.random_rows import marks_of
 from hf_cat.estimation.label_shift import fit_corrections
@@ -23,7 +25,7 @@ NOT_ON_CARD = (
 
 
 def summarise(result: TrainingResult) -> dict[str, object]:
-    facts = summarise_training(result.data.labelled, result.settings, result.config, {})
+    facts = summarise_training(result.data, result.settings, result.config, {})
     if (found := result.fit.self_training) and found.mixing_weight:
         facts["model_labelled_rows"] = found.rows
     if result.labellers:
@@ -35,11 +37,12 @@ def summarise(result: TrainingResult) -> dict[str, object]:
 
 
 def summarise_training(
-    rows: LabelledTexts,
+    data: Corpus,
     resolved: Settings,
     config: BertWithDomainCNNConfig,
     more: Mapping[str, str],
 ) -> dict[str, object]:
+    rows = data.labelled
     left_out = {*NOT_ON_CARD, *unused_settings(resolved, rows.has_pairs)}
     settings = {name: x for name, x in resolved.changed().items() if name not in left_out}
     if settings.get("word_vectors", "encoder") not in ("encoder", "random"):
@@ -51,9 +54,18 @@ def summarise_training(
     return {
         "method": resolved.method,
         "settings": settings | dict(more),
+        "training_date": datetime.now(UTC).date().isoformat(),
+        "data_fingerprint": _fingerprint(data),
         "rows": len(rows),
         "class_counts": [counts.get(label, 0) for label in config.labels if counts],
     } | {name: value for name, value in rare.items() if value}
+
+
+def _fingerprint(data: Corpus) -> str:
+    """Of the labelled rows in any order, and redacted so that it confirms no guessed secret."""
+    labels = (sorted(map(str, x)) if isinstance(x, list) else str(x) for x in data.labelled.labels)
+    rows = sorted(map(ascii, zip(data.redact(data.labelled.inputs), labels, strict=True)))
+    return sha256("".join(rows).encode()).hexdigest()[:16]
 
 
 def summarise_scores(scored: Scored | None) -> dict[str, object]:

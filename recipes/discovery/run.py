@@ -123,7 +123,7 @@ def scale(data: str, seed: int) -> Cell:
 
 def _trained(rows: list[Row], seed: int) -> Any:
     table = dict(zip(("text", "label"), columns(rows), strict=True))
-    return hf_cat.train(table, encoder=ENCODER, seed=seed).model
+    return hf_cat.train(table, method="frozen", encoder=ENCODER, seed=seed).model
 
 
 def _error(found: np.ndarray, truth: np.ndarray) -> float:
@@ -139,7 +139,7 @@ def _covers(found: Shares, truth: np.ndarray) -> float:
 EXPERIMENTS = {
     "groups": (groups, ("banking77", "clinc150", "ag_news"), 2),
     "new-class": (new_class, ("banking77", "clinc150"), 10),
-    "shares": (shares, ("mr", "subj", "ag_news", "tweet_emotion", "trec", "banking77"), 2),
+    "shares": (shares, ("mr", "subj", "ag_news", "tweet_emotion", "trec", "banking77"), 1),
     "scale": (scale, ("banking77",), 1),
 }
 

@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -192,3 +193,12 @@ def test_mistakes_get_one_clear_message(saved, cli, tmp_path):
             file.read_bytes()[: 999 if ".onnx" in file.name else None]
         )
     assert "damaged" in refusal("predict", tmp_path, "--text", "soup")
+
+
+def test_an_export_has_a_card_whose_command_runs(trained, tmp_path, cli, monkeypatch):
+    hf_cat.export(trained(), tmp_path / "served")
+    monkeypatch.chdir(tmp_path / "served")
+    card = Path("README.md").read_text()
+    assert "library_name: onnx" in card and "import pipeline" not in card
+    [command] = [line for line in card.splitlines() if line.startswith("hf-cat predict")]
+    assert "prediction" in cli(*shlex.split(command)[1:]).out

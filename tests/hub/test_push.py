@@ -20,7 +20,6 @@ from recipes.tiny import toy_rows
 TEXTS = ["the soup was good", "rain and a goal"]
 CODE = {file.name for file in Path(hf_cat.model.__file__).parent.glob("[!_]*.py")}
 FILES = CODE | {
-    "handler.py",
     "README.md",
     "config.json",
     "model.safetensors",
@@ -245,19 +244,11 @@ def test_an_earlier_models_files_do_not_outlast_it(hub, trained):
     model = trained().model
     model.push_to_hub("me/topics")
     files = hub.repos["me/topics"].files
-    ours = files["handler.py"]
     stale = ("special_tokens_map.json", "added_tokens.json", "adapter_config.json", "vocab.txt")
     files.update(dict.fromkeys([*stale, "pytorch_model.bin", "notes.txt"], b"{}"))
-    files["handler.py"] = ours + b"# of an earlier release"
-    model.push_to_hub("me/topics")
-    assert (set(files), files["handler.py"]) == (FILES | {"notes.txt"}, ours)
-
     files["handler.py"] = b"# the user's own"
     model.push_to_hub("me/topics")
-    assert files["handler.py"] == b"# the user's own"
-    del files["modeling.py"]  # so the handler was another kind of model's
-    model.push_to_hub("me/topics")
-    assert files["handler.py"] == ours
+    assert set(files) == FILES | {"notes.txt", "handler.py"}
 
 
 def test_an_earlier_models_files_are_set_aside_in_a_folder_too(folder, trained):
@@ -266,3 +257,10 @@ def test_an_earlier_models_files_are_set_aside_in_a_folder_too(folder, trained):
     save_checkpoint(trained().model, folder)
     assert (folder / "adapter_config.json.bak").read_text() == "{}"
     assert pipeline("text-classification", str(folder))(TEXTS, batch_size=2)[0]["label"] == "food"
+
+
+def test_a_users_handler_outlasts_a_save(folder, trained):
+    (folder / "handler.py").write_text("mine")
+    for _ in range(2):
+        save_checkpoint(trained().model, folder)
+    assert (folder / "handler.py").read_text() == "mine"

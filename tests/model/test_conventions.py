@@ -132,7 +132,7 @@ def test_predicts_in_float32_where_training_uses_bf16(model, batch, monkeypatch)
 def test_a_checkpoints_code_is_all_imported_directly_as_older_transformers_needs(model, tmp_path):
     model.save_pretrained(tmp_path)
     direct = re.findall(r"^from \.(\w+) import", Path(modeling.__file__).read_text(), re.MULTILINE)
-    assert {file.stem for file in tmp_path.glob("*.py")} == {"modeling", "handler", *direct}
+    assert {file.stem for file in tmp_path.glob("*.py")} == {"modeling", *direct}
 
 
 def test_saving_writes_the_card_when_only_the_models_own_module_was_imported(model, tmp_path):
@@ -140,4 +140,4 @@ def test_saving_writes_the_card_when_only_the_models_own_module_was_imported(mod
     code = "from hf_cat.model.modeling import BertWithDomainCNN as Model\n"
     code += "Model.from_pretrained('first').save_pretrained('second')"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    assert {"README.md", "handler.py"} <= {file.name for file in (tmp_path / "second").iterdir()}
+    assert (tmp_path / "second/README.md").is_file()

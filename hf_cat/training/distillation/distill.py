@@ -37,6 +37,10 @@ HELD_BACK, MAX_HELD_BACK = 0.1, 2000
 TIMED_TEXTS = 128
 CHUNK = 2048
 MAX_CALIBRATION_ERROR = 0.1  # of a teacher whose scores are taken at their word
+INHERITED = (
+    *("rows", "class_counts", "dataset", "license", "data_fingerprint", "training_date"),
+    *("random_row_marks", "split_classes"),
+)
 logger = logging.getLogger(__name__)
 
 
@@ -101,8 +105,7 @@ def distill(
         logger.warning("The teacher's --target-precision does not carry over to the new model.")
     model.config.format_version = FORMAT_VERSION
     # The teacher's scores are not this model's.
-    facts = ("rows", "class_counts", "dataset", "license", "random_row_marks", "split_classes")
-    summary = {name: x for name, x in config.training_summary.items() if name in facts}
+    summary = {name: x for name, x in config.training_summary.items() if name in INHERITED}
     model.config.training_summary = summary | {
         "method": config.training_summary.get("method", "auto") if max_loss is not None else "cnn",
         "distilled": {name: x for name, x in vars(distilled).items() if name != "model"},

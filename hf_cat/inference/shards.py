@@ -1,0 +1,116 @@
+"""Answer a data set shard by shard, so that a run which is stopped can go on."""
+
+import json
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hf_cat.errors import CatError
+from hf_cat.files.atomic import atomic_file, check_output
+from hf_cat.files.inputs import Inputs, check_inputs_survive, is_within
+from hf_cat.inference.predictions import Predictions
+from hf_cat.inference.predictor import Predictor
+from hf_cat.launch import is_main_process
+from hf_cat.progress import track
+
+JOURNAL = "_hf_cat_shards.jsonl"  # readers of data sets skip a name that starts so
+PROBE = "The parcel came two days late, but it was in good shape."
+TOLERANCE = 1e-3  # for one model's logits on two machines
+logger = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ShardsWritten:
+    """The counts are of all the shards, whichever run wrote them."""
+
+    shards: int
+    resumed: int  # of those, that were done already
+    rows: int
+    undecided: int
+
+
+def check_shards_output(
+    shards: Mapping[str, Path], output: Path, others: Inputs, *, overwrite: bool
+) -> dict[str, Path]:
+    """Gives the shards, less the answers of an earlier run that lie among them."""
+    is_ours = (output / JOURNAL).is_file()
+    check_output(output, overwrite=overwrite or is_ours, folder=True)
+    own = {name: file for name, file in shards.items() if not is_within(file, output)}
+    if not own or (len(own) < len(shards) and not is_ours):
+        raise CatError(f"{output} holds shards that are inputs. Give the output another folder.")
+    check_inputs_survive(output, [output / name for name in own], (*own.values(), *others))
+    if empty := [name for name, file in own.items() if not file.stat().st_size]:
+        logger.warning("Skipped %s empty files, such as %s.", f"{len(empty):,}", empty[0])
+    if len(empty) == len(own):
+        raise CatError("Every shard is empty.")
+    return {name: file for name, file in own.items() if file.stat().st_size}
+
+
+def write_shards(
+    shards: Mapping[str, Path],
+    output: Path,
+    predict: Callable[[Path], Predictions],
+    predictor: Predictor,
+    options: Json,
+    *,
+    overwrite: bool,
+) -> ShardsWritten:
+    """A journal in `output` names the model, the `options` and each shard that is finished."""
+    probe = predictor.logits([(PROBE, PROBE) if predictor.spec.pair_encoding else PROBE])
+    spec = predictor.spec
+    answers = {"labels": spec.labels, "thresholds": [spec.thresholds, spec.min_confidence]}
+    run = json.loads(json.dumps({"options": options | answers, "logits": probe[0].tolist()}))
+    done, resumed = _finished(output, run, overwrite=overwrite), 0
+    for name, file in track(shards.items(), "Shards"):
+        stamp = [file.stat().st_size, file.stat().st_mtime_ns]
+        if name in done and done[name]["stamp"] == stamp and (output / name).exists():
+            resumed += 1
+            continue
+        rows = predict(file)
+        count = rows.save(output / name, overwrite=True)
+        done[name] = {"name": name, "stamp": stamp, "rows": count, "undecided": rows.undecided}
+        if is_main_process():
+            with (output / JOURNAL).open("a") as journal:
+                journal.write("\n" + json.dumps(done[name]))  # a kill may have cut the last line
+    if others := [name for name in done if name not in shards and (output / name).exists()]:
+        logger.warning("%s also holds earlier shards, such as %s.", output, others[0])
+    rows_of, undecided = (sum(done[name][key] for name in shards) for key in ("rows", "undecided"))
+    return ShardsWritten(len(shards), resumed, rows_of, undecided)
+
+
+def _finished(output: Path, run: Json, *, overwrite: bool) -> dict[str, Json]:
+    """The shards that the same model answered with the same options. It starts a new journal."""
+    entries = []
+    with suppress(FileNotFoundError):
+        for line in (output / JOURNAL).read_text().splitlines():
+            with suppress(ValueError):
+                entries.append(json.loads(line))
+    done = {entry["name"]: entry for entry in entries[1:]}
+    if entries and _is_same(entries[0], run):
+        return done
+    if done and not overwrite:
+        raise CatError(
+            f"{output} holds the answers of another model, or of other options. "
+            "Pass --overwrite, or choose another name."
+        )
+    if is_main_process():
+        for file in list(output.rglob("*")):  # or two models' answers could lie side by side
+            if file.relative_to(output).as_posix() in done:
+                file.unlink()
+        with atomic_file(output / JOURNAL) as draft:
+            draft.write_text(json.dumps(run))
+    return {}
+
+
+def _is_same(one: Json, other: Json) -> bool:
+    """By its answer, since a model may have been moved, or be in memory."""
+    return one.get("options") == other["options"] and np.allclose(
+        one["logits"], other["logits"], atol=TOLERANCE
+    )
