@@ -153,8 +153,8 @@ def test_a_name_predicts_the_only_row_of_its_class_only_if_the_user_gave_it(enco
 
 def test_many_lone_rows_make_the_model_less_sure_unless_the_classes_are_named(encoder):
     rows = toy_rows(60)
-    labels = [*rows.labels[:24], *range(36)]
-    records = sheet(rows, "", list(map(str, labels)))
+    labels = [*rows.labels[:24], *(f"q{i}" for i in range(36))]
+    records = sheet(rows, "", labels)
     options = {"encoder": encoder, "method": "probe"}
     trained = hf_cat.train(records, **options)
     estimate = trained.result.estimate

@@ -105,13 +105,10 @@ def test_a_new_model_against_one_that_lacks_a_class(cli, encoder, trained, write
     models = [tmp_path / "new", test, "--against", tmp_path / "old"]
     printed = cli("evaluate", *models, "--json", "--report", page).json()
     against = printed["against"]
-    assert against["metrics"]["accuracy"] > 0.6
-    gain = printed["metrics"]["accuracy"] - against["metrics"]["accuracy"]
+    assert against["rows"] == 60 and against["metrics"]["accuracy"] > 0.9
+    gain = (len(against["fixed"]) - len(against["broken"])) / 60
     assert against["difference"] == pytest.approx(gain)
-    assert (len(against["fixed"]) - len(against["broken"])) / 90 == pytest.approx(gain)
-    assert 0 < against["interval"][0] < gain < against["interval"][1]
-    assert against["classes"]["weather"]["old_f1"] == 0
-    assert against["fixed"][0]["text"] in page.read_text()
-    assert "The new model is better." in cli("evaluate", *models).out
-    with pytest.raises(hf_cat.CatError, match="cannot be compared"):
-        hf_cat.evaluate(trained(), test, against=trained("regression"))
+    assert against["interval"][0] < gain < against["interval"][1]
+    assert set(against["classes"]) == {"food", "sport"}
+    assert "leaves out" in page.read_text()
+    assert "do not show which model is better" in cli("evaluate", *models).out

@@ -70,7 +70,8 @@ def prediction_powered(
         best /= best.sum()
     # A small sample can miss a class's errors, so allow for one each way (Bonett and Price, 2012).
     noise = drawn**2 @ (residuals - mix @ residuals) ** 2 + 2 / (count + 2) ** 2
-    noise = noise * (1 - count / rows) + np.square(sample.missed).sum() / 4
+    # The error on a text that the sample missed may be anything from -1 to 1.
+    noise = noise * (1 - count / rows) + np.square(sample.missed).sum() / 3
     errors = np.sqrt(noise + best * (1 - best) / rows)
     normal = [NormalDist().inv_cdf((i + 0.5) / (DRAWS + 1)) for i in range(DRAWS // 2)]
     return Shares(

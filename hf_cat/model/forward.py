@@ -43,6 +43,7 @@ class ForwardPass(PreTrainedModel):
         attention_mask: Tensor | None = None,
         labels: Tensor | None = None,
         *,
+        row_weights: Tensor | None = None,  # named here, so that `Trainer` keeps that column
         output_hidden_states: bool | None = None,
         **ignored: object,
     ) -> CatOutput:
@@ -61,7 +62,8 @@ class ForwardPass(PreTrainedModel):
                 logits = logits.index_put((unsure,), own_logits)
         loss = None
         if labels is not None:
-            loss = row_losses(logits, labels, config.task).mean() / config.target_scale**2
+            losses = row_losses(logits, labels, config.task) / config.target_scale**2
+            loss = (losses if row_weights is None else losses * row_weights).mean()
         return CatOutput(loss, logits, embedding, states)
 
     def _confidence(self, logits: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 from threading import Event
 
 import pytest
@@ -64,7 +65,9 @@ def test_a_stopped_run_resumes(how, server, asking, cli, inbox, texts, tmp_path)
 
     server.respond, output = stalling, tmp_path / "answers.csv"
     command = ["annotate", inbox, "--labels", "food,sport,weather", *asking, "--output", output]
-    with subprocess.Popen([sys.executable, "-m", "hf_cat", *command, "--concurrency", "1"]) as run:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    words = [sys.executable, "-m", "hf_cat", *command, "--concurrency", "1"]
+    with subprocess.Popen(words, preexec_fn=heed) as run:
         assert reached.wait(60)
         run.send_signal(how)
         stopped.set()

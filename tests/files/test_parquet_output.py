@@ -13,6 +13,8 @@ import hf_cat
 from hf_cat.data.collection import read_for_labelling
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.write import Origin, write_rows
+from hf_cat.labelling.files import Files
+from hf_cat.labelling.output import LabelledFile
 from hf_cat.labelling.project import Project
 from hf_cat.labelling.store import Answer, Store
 
@@ -55,10 +57,10 @@ def suggest(source, output, trained, encoder):
 def label(source, output, trained, encoder):
     collection = read_for_labelling(source, ReadOptions(), ())
     store = Store(output.with_name("store") / "answers.sqlite")
-    project = Project(collection, store, None, (source,))
+    project = Project(Files(collection, collection, {}), store, None)
     answer = Answer((project.save_class("new", ""),), "at random")
-    project.answer(dict.fromkeys(range(3), answer), project.labelled())
-    project.write(output, labelled_only=True)
+    project.answer("an action", dict.fromkeys(range(3), answer), project.labelled())
+    LabelledFile(project, output, Origin((source,), collection.schema), overwrite=False).write()
     store.close()
 
 

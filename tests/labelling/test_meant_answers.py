@@ -290,5 +290,5 @@ def test_a_correction_after_a_lost_reply_stands(page, start):
     show(page, "answered")
     page.locator("tbody button").first.click()
     press(page, "2")
-    expect(page.get_by_text("Saved 1 answer")).to_be_visible()
+    expect(page.locator("main").get_by_text("Saved 1 answer")).to_be_visible()
     assert labels_of(app) == {first: "sport"}

@@ -92,4 +92,4 @@ def test_rows_of_one_class_give_no_estimate(encoder, method):
     result = hf_cat.train(rows, labels=labels, encoder=encoder, method=method).result
     assert (len(result.data.labelled), len(result.data.unlabelled)) == (4, 8)
     assert result.estimate is None
-    assert "only one class has labelled rows" in " ".join(result.notes)
+    assert "every labelled row has the same label" in " ".join(result.notes)

@@ -95,11 +95,6 @@ class EncoderTrainer(Trainer):
         with overridden(self.args, train_sampling_strategy="sequential"):
             return super().get_test_dataloader(test_dataset)
 
-    def _set_signature_columns_if_needed(self) -> None:
-        """`compute_loss` takes a column that `forward` does not."""
-        super()._set_signature_columns_if_needed()
-        self._signature_columns: list[str] = list({*self._signature_columns, "row_weights"})
-
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
             model = self.model if model is None else model
