@@ -63,7 +63,7 @@ class ForwardPass(PreTrainedModel):
         loss = None
         if labels is not None:
             losses = row_losses(logits, labels, config.task) / config.target_scale**2
-            loss = (losses if row_weights is None else losses * row_weights).mean()
+            loss = (losses if row_weights is None else losses * row_weights.flatten()).mean()
         return CatOutput(loss, logits, embedding, states)
 
     def _confidence(self, logits: Tensor) -> Tensor:

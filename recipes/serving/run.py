@@ -44,7 +44,9 @@ TIMED_ON = {
 def build(data: str, folder: Path) -> Measured:
     pool = pool_of(data)
     rows = pool.shuffled(SEED)[:LABELS]
-    teacher = train(corpus(pool, rows, with_pool=True), Settings(encoder=ENCODER, seed=SEED)).model
+    teacher = train(
+        corpus(pool, rows, with_pool=True), Settings("frozen", ENCODER, seed=SEED)
+    ).model
     made = hf_cat.distill(teacher, pool.texts, cascade=True, seed=SEED)
     student: Any = made.model.cascade  # the very model that `distill` gives without the flag
     for name, model in {"teacher": teacher, "cascade": made.model, "student": student}.items():
@@ -89,7 +91,7 @@ def scope(data: str, folder: Path) -> Measured:
         part = Pool([row for row in pool.rows if row[1] in known], [], [])
         rows = corpus(part, part.shuffled(SEED)[:LABELS], with_pool=False)
         # The CNN has no part in familiarity.
-        model = train(rows, Settings(encoder=ENCODER, seed=SEED, use_cnn=False)).model
+        model = train(rows, Settings("frozen", ENCODER, seed=SEED, use_cnn=False)).model
         ordinary = [text for text, label in test if label in known]
         scores, familiarity = cached_outputs(model, ordinary + strangers)
         is_ordinary = np.arange(len(scores)) < len(ordinary)

@@ -141,3 +141,10 @@ def test_saving_writes_the_card_when_only_the_models_own_module_was_imported(mod
     code += "Model.from_pretrained('first').save_pretrained('second')"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     assert (tmp_path / "second/README.md").is_file()
+
+
+def test_a_rows_weight_scales_its_loss(model):
+    batch = model.tokenizer(TEXTS[:2], padding=True, return_tensors="pt")
+    weighted = model(**batch, labels=torch.tensor([0, 1]), row_weights=torch.tensor([2.0, 0.0]))
+    alone = model(**{name: x[:1] for name, x in batch.items()}, labels=torch.tensor([0]))
+    torch.testing.assert_close(weighted.loss, alone.loss)
