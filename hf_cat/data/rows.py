@@ -109,20 +109,23 @@ def read_rows(
 
 
 def as_input(record: Record, texts: Names, pair: str | None, source: str, row: int) -> Input:
-    def text(column: str) -> str:
-        cell = record.get(column)
+    joined = _text(record, texts[0], source, row)
+    for column in texts[1:]:
+        joined = "\n".join(filter(None, (joined, _text(record, column, source, row))))
+    return (joined, _text(record, pair, source, row)) if pair else joined
+
+
+def _text(record: Record, column: str, source: str, row: int) -> str:
+    if not isinstance(cell := record.get(column), str):
         if isinstance(cell, list) and all(isinstance(word, str) for word in cell):
             cell = " ".join(cell)
         if isinstance(cell, list | dict | bytes):
             problem = f"{source}, row {row}: the text is {listing([cell])}"
             raise CatError(f"{problem}. {path_advice('--text-column', column, cell)}")
-        whole = "" if is_blank(cell) else whole_characters(str(cell))
-        if len(whole) > MAX_CELL_CHARACTERS:
-            raise too_long(source, row)
-        return whole.replace("\r\n", "\n").replace("\r", "\n").strip()
-
-    joined = "\n".join(filter(None, map(text, texts)))
-    return (joined, text(pair)) if pair else joined
+        cell = "" if is_blank(cell) else str(cell)
+    if len(whole := whole_characters(cell)) > MAX_CELL_CHARACTERS:
+        raise too_long(source, row)
+    return whole.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def _data_rows(table: Table) -> tuple[list[Row], Dropped]:

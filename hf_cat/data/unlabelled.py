@@ -32,7 +32,9 @@ class InputRows:
         for row, record in self._table.rows():
             if record or self._table.typed:  # an empty line between rows is not a row
                 item = as_input(record, self.text_columns, self.pair_column, self._table.name, row)
-                yield row, {column: record.get(column, absent) for column in self.columns}, item
+                if list(record) != self.columns:
+                    record = {column: record.get(column, absent) for column in self.columns}
+                yield row, record, item
 
 
 def open_inputs(

@@ -85,6 +85,9 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
         rows = dialect.parse(text.lines(), width if literal else 0)
         for row in islice(rows, 1 if declared else 0, None):
             line, lines, cells, broken = row
+            if len(cells) == width and len(lines) == 1 and not (quoted_columns or is_escaped):
+                yield line, cells  # as nearly every row is
+                continue
             for column in _bare_missing(row, quoted_columns, dialect):
                 note(line, "NA or NULL is a missing value, since the column's values have quotes")
                 cells[column] = ""

@@ -56,7 +56,7 @@ def write_rows(
         nonlocal count
         for row in rows:
             count += 1
-            yield [row.get(column) for column in columns]
+            yield list(map(row.get, columns))
 
     if path is None:
         unicode = (sys.stdout.encoding or "").lower() == "utf-8"
@@ -81,8 +81,8 @@ def write_rows(
 
 def escape_formula(cell: Cell) -> str:
     """A cell of a CSV file, with an apostrophe before what a spreadsheet would run."""
-    text = as_text(cell)
-    return f"'{text}" if _needs_escape(text) else text
+    text = cell if type(cell) is str else as_text(cell)
+    return f"'{text}" if text and not text[0].isalnum() and _needs_escape(text) else text
 
 
 def unescape_formula(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from hf_cat.data.labelled import Input, halves
+from hf_cat.data.labelled import Input
 from hf_cat.errors import CatError
 from hf_cat.inference.scores import confidence_of
 from hf_cat.inference.spec import ModelSpec
@@ -50,4 +50,5 @@ class Abstention:
 
 def have_text(inputs: Sequence[Input]) -> np.ndarray:
     """A model has scores even for an empty text, and they mean nothing."""
-    return np.array([all(map(str.strip, halves(item))) for item in inputs], dtype=bool)
+    filled = (x.strip() if isinstance(x, str) else x[0].strip() and x[1].strip() for x in inputs)
+    return np.fromiter(map(bool, filled), bool)

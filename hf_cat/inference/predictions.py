@@ -105,11 +105,12 @@ class Predictions:
             if self.fallback:
                 real = {i: str(chunk[i][1]) for i in range(len(chunk)) if has_text[i]}
                 columns.append(_ask_again(self.fallback, real, *columns[:2]))
-            answers = zip(*columns, strict=True)
-            for (record, _), is_real, answer in zip(chunk, has_text, answers, strict=True):
-                cells = answer if is_real else [None] * len(answer)
-                self.undecided += cells[0] is None
-                yield record | dict(zip(self.added, cells, strict=True))
+            answered = [record.copy() for record, _ in chunk]
+            for name, cells in zip(self.added, columns, strict=True):
+                for record, is_real, cell in zip(answered, has_text.tolist(), cells, strict=True):
+                    record[name] = cell if is_real else None
+            self.undecided += columns[0].count(None)
+            yield from answered
         for note in Cut(rows_cut, rows, self._predictor.spec.max_tokens).notes:
             logger.warning("%s", note)
         for note in self.fallback.notes if self.fallback else ():

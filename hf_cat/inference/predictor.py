@@ -71,7 +71,8 @@ class Predictor:
             chunk = self.backend(rows)
             if not np.isfinite(chunk.logits).all():
                 raise CatError("The model answers NaN, so its weights are damaged. Train it again.")
-            yield chunk, sum(encoded_length(ids, self.spec) > self.spec.max_tokens for ids in rows)
+            long = (ids for ids in rows if len(ids) > self.spec.max_tokens)
+            yield chunk, sum(encoded_length(ids, self.spec) > self.spec.max_tokens for ids in long)
 
 
 def cascaded(student: Backend, teacher: Backend, spec: ModelSpec) -> Backend:

@@ -2,10 +2,15 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from itertools import chain
+from operator import iadd
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import tokenizers
+from tokenizers.normalizers import BertNormalizer
+from tokenizers.pre_tokenizers import BertPreTokenizer
 
 from hf_cat.data.labelled import Input, halves
 from hf_cat.features.batching import Ids
@@ -15,6 +20,7 @@ if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNNConfig
 
 CHUNK = 512
+MAX_KNOWN_CHARACTERS = 2_000_000  # which with their ids take about 60 MB
 SPARE_TOKENS = 128  # the word that a cut goes through is split differently
 
 
@@ -54,13 +60,39 @@ class FileTokenizer:
         self.tokenizer.no_padding()
         saved = json.loads((folder / "tokenizer_config.json").read_bytes())
         self.tokenizer.encode_special_tokens = saved.get("split_special_tokens", False)
+        self._words: dict[str, list[int]] | None = {} if _splits_at_spaces(self.tokenizer) else None
+        self._characters = 0  # of those words
 
     def __call__(self, texts: list[str], **options: bool) -> Mapping[str, list]:
         if not options.get("return_offsets_mapping"):
-            rows = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-            return {"input_ids": [x.ids for x in rows]}
+            return {"input_ids": self._ids(texts)}
         rows = self.tokenizer.encode_batch(texts, add_special_tokens=False)
         return {"input_ids": [x.ids for x in rows], "offset_mapping": [x.offsets for x in rows]}
+
+    def _ids(self, texts: list[str]) -> list[list[int]]:
+        """Looking a word up is several times as fast as splitting it again."""
+        if (known := self._words) is None:
+            return self._encode(texts)
+        rows = [text.split(" ") for text in texts]
+        new = list(set(chain.from_iterable(rows)).difference(known))
+        known.update(zip(new, self._encode(new), strict=True))
+        ids = [reduce(iadd, map(known.__getitem__, words), []) for words in rows]
+        self._characters += sum(map(len, new))
+        if self._characters > MAX_KNOWN_CHARACTERS:
+            self._words, self._characters = {}, 0
+        return ids
+
+    def _encode(self, texts: list[str]) -> list[list[int]]:
+        return [x.ids for x in self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+
+
+def _splits_at_spaces(tokenizer: tokenizers.Tokenizer) -> bool:
+    """Whether a text's tokens are those of its words, each taken alone."""
+    return (
+        isinstance(tokenizer.normalizer, BertNormalizer | None)
+        and isinstance(tokenizer.pre_tokenizer, BertPreTokenizer)
+        and not any(" " in x.content for x in tokenizer.get_added_tokens_decoder().values())
+    )
 
 
 def opening(text: str, tokenizer: Tokenizer, max_tokens: int) -> str:
@@ -78,17 +110,21 @@ def tokenize(
     inputs: Sequence[Input], tokenizer: Tokenizer, spec: "ModelSpec | BertWithDomainCNNConfig"
 ) -> list[Ids]:
     """What the stock tokenizer gives, less the far ends of long texts, which the model drops."""
-    rows = []
+    rows: list[Ids] = []
+    prefix, suffix, limit = spec.prefix_ids, spec.suffix_ids, spec.max_tokens
     for start in range(0, len(inputs), CHUNK):
-        chunk = [halves(item) for item in inputs[start : start + CHUNK]]
-        texts = list({text for item in chunk for text in item})
-        cut = [opening(text, tokenizer, spec.max_tokens) for text in texts]
+        chunk = inputs[start : start + CHUNK]
+        texts = list({text for item in chunk for text in halves(item)})
+        cut = [x if len(x) < limit else opening(x, tokenizer, limit) for x in texts]
         encoded = tokenizer(cut, add_special_tokens=False, verbose=False)["input_ids"]
-        kept = spec.max_tokens + 1  # one too many shows that a text is cut
-        ids = {text: full[:kept] for text, full in zip(texts, encoded, strict=True)}
-        for first, *second in chunk:
-            rest = spec.separator_ids + ids[second[0]] if second else []
-            rows.append((*spec.prefix_ids, *ids[first], *rest, *spec.suffix_ids))
+        # One too many shows that a text is cut.
+        ids = {text: full[: limit + 1] for text, full in zip(texts, encoded, strict=True)}
+        rows += [
+            (*prefix, *ids[x], *suffix)
+            if isinstance(x, str)
+            else (*prefix, *ids[x[0]], *spec.separator_ids, *ids[x[1]], *suffix)
+            for x in chunk
+        ]
     return rows
 
 
