@@ -25,7 +25,7 @@ SPARE_GROUPS, MIN_GROUPS, MIN_TEXTS_A_GROUP = 2, 14, 15
 MIN_NEW_TEXTS = 8
 COMMON_SHARE, MAX_COPIES = 0.005, 5  # a text counts once more for each such share of the rows
 # An ordinary group has about 0.5. A small one is drawn towards that, as by this many more texts.
-MAX_ORDINARINESS, ORDINARY_TEXTS, MAX_COUNTED_TEXTS = 0.2, 3, 30
+MAX_ORDINARINESS, ORDINARY_TEXTS, MAX_COUNTED_TEXTS = 0.17, 3, 30
 
 
 def check_can_seek(predictor: Predictor) -> None:

@@ -110,7 +110,7 @@ def scale(data: str, seed: int) -> Cell:
         }
         for count in (25_000, 100_000):
             texts = [f"{rows[i % len(rows)][0]} {i // len(rows)}" for i in range(count)]
-            pd.DataFrame({"text": texts}).to_csv(inbox, index=False)
+            pd.DataFrame({"id": range(count), "text": texts}).to_csv(inbox, index=False)
             for name, arguments in commands.items():
                 command = [sys.executable, "-m", "hf_cat", *map(str, arguments)]
                 run = subprocess.Popen(command, stdout=subprocess.DEVNULL)
