@@ -14,17 +14,8 @@ from hf_cat import CatClassifier, CatError
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.hub.loading import load_predictor
 from hf_cat.inference.scores import confidence_of
-from hf_cat.training.architecture import STUDENT
 from hf_cat.training.distillation import distill as distillation
 from recipes.tiny import toy_rows
-
-pytestmark = pytest.mark.usefixtures("small_student")
-
-
-@pytest.fixture
-def small_student(monkeypatch):
-    small = STUDENT | {"filter_sizes": [1, 2], "num_filters": 64, "word_size": 32}
-    monkeypatch.setattr("hf_cat.training.distillation.student.STUDENT", small)
 
 
 def pool(task="classification", pairs=False):

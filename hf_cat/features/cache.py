@@ -29,6 +29,7 @@ SETTINGS = {
     "sqlite_synchronous": 0,  # checksums find what a power cut damages
     "sqlite_mmap_size": 0,
 }
+VECTOR_VERSION = 2  # rises when the same settings and weights give other vectors
 
 
 class _BytesOnly(Disk):
@@ -98,7 +99,7 @@ def _checksum(key: bytes, vector: bytes) -> bytes:
 def fingerprint(model: BertWithDomainCNN) -> bytes:
     """A hash of everything but the tokens that decides a vector."""
     config = model.config
-    settings = [config.format_version, config.encoder_config.to_dict(), config.layers]
+    settings = [VECTOR_VERSION, config.encoder_config.to_dict(), config.layers]
     settings += [config.pooling, config.normalize, config.pair_encoding == "together"]
     settings += [config.prompt_ids, config.pooling_start, config.projection, config.encoder_code]
     settings += [config.window]

@@ -38,13 +38,13 @@ class Dialect(NamedTuple):
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_CELL_CHARACTERS))
         settings = self._asdict()
         del settings["label_side"]
+        rules = csv.reader((), strict=True, **settings).dialect
         source, number, retry = iter(lines), 1, ""
         while line := retry or next(source, ""):
             taken, cells, retry = [line], self.split(line), ""
             try:
                 if self.quotechar in line and len(cells) != literal_width:
-                    rest = chain([line], _recorded(source, taken))
-                    cells = next(csv.reader(rest, strict=True, **settings))
+                    cells = next(csv.reader(chain([line], _recorded(source, taken)), rules))
                 yield Parsed(number, taken, cells)
             except csv.Error:
                 # Only the line where the row failed may start another, which keeps this linear.

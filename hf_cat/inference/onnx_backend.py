@@ -25,13 +25,13 @@ if TYPE_CHECKING:
 GRAPH = "model.onnx"
 CASCADE_GRAPH = "cascade.onnx"  # the CNN that answers first
 FAMILIARITY_GRAPH = "familiarity.onnx"  # from a sentence embedding
-FORMAT_VERSION = 2  # the newest that this reads, and the same as a checkpoint's
+FORMAT_VERSION = 3  # the newest that this reads, and the same as a checkpoint's
 INPUTS = ("input_ids", "attention_mask")
 OUTPUTS = ("logits", "sentence_embedding")
 # Small batches stay in the CPU's cache. In int8 they are also more exact, because the
 # states of a whole batch share one scale.
 MAX_BATCH_TOKENS = 256
-MAX_CNN_BATCH_TOKENS = 1024
+MAX_CNN_BATCH_TOKENS = 3072
 
 
 def onnx_predictor(folder: Path, tokenizer: Tokenizer) -> Predictor:
@@ -84,21 +84,30 @@ class OnnxBackend:
         self.session, self.spec = _session(graph, threads // self.workers), spec
 
     def __call__(self, token_ids: Sequence[Ids]) -> Outputs:
+        if not self.spec.has_encoder:  # then finding repeats costs more than running them
+            return self._in_batches(token_ids, MAX_CNN_BATCH_TOKENS)
         place = {ids: index for index, ids in enumerate(dict.fromkeys(token_ids))}
-        distinct = list(place)
-        sides = 2 if self.spec.pair_encoding == "separate" else 1
-        tokens = MAX_BATCH_TOKENS if self.spec.has_encoder else MAX_CNN_BATCH_TOKENS
-        lengths = [min(encoded_length(ids, self.spec), self.spec.max_tokens) for ids in distinct]
-        batches = tight_batches(lengths, tokens // sides)
-        with ThreadPoolExecutor(self.workers) as workers:
-            results = workers.map(self.run, ([distinct[i] for i in batch] for batch in batches))
-            parts = list(track(results, "Predicting", len(batches)))
-        rows = np.argsort(np.concatenate(batches))[[place[ids] for ids in token_ids]]
-        logits, embeddings, _ = zip(*parts, strict=True)
-        return Outputs(np.concatenate(logits)[rows], np.concatenate(embeddings)[rows])
+        logits, embeddings, _ = self._in_batches(list(place), MAX_BATCH_TOKENS)
+        rows = [place[ids] for ids in token_ids]
+        return Outputs(logits[rows], embeddings[rows])
+
+    def _in_batches(self, rows: Sequence[Ids], max_tokens: int) -> Outputs:
+        lengths, spec = list(map(len, rows)), self.spec
+        if spec.pair_encoding == "separate":
+            lengths, max_tokens = [encoded_length(ids, spec) for ids in rows], max_tokens // 2
+        batches = tight_batches(np.minimum(lengths, spec.max_tokens), max_tokens)
+        inputs = ([rows[i] for i in batch] for batch in batches)
+        with ThreadPoolExecutor(self.workers) as workers:  # which starts none until it is used
+            is_shared = self.workers > 1 and sum(lengths) > max_tokens
+            results = (workers.map if is_shared else map)(self.run, inputs)
+            logits, embeddings, _ = zip(*track(results, "Predicting", len(batches)), strict=True)
+        order = np.argsort(np.concatenate(batches))
+        return Outputs(np.concatenate(logits)[order], np.concatenate(embeddings)[order])
 
     def run(self, batch: Sequence[Ids]) -> Outputs:
-        inputs = (array.astype(np.int64) for array in pad(batch, self.spec.pad_token_id))
+        inputs = (
+            array.astype(np.int64, copy=False) for array in pad(batch, self.spec.pad_token_id)
+        )
         return Outputs(*self.session.run(OUTPUTS, dict(zip(INPUTS, inputs, strict=True))))
 
 

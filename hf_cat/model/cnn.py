@@ -1,7 +1,11 @@
-"""The domain model: a word-level text-CNN (Kim, 2014)."""
+"""The domain model: a text-CNN (Kim, 2014)."""
+
+from functools import partial
+from typing import cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from .configuration import BertWithDomainCNNConfig
 from .ngrams import NGrams
@@ -14,24 +18,31 @@ class TextCNN(nn.Module):
     """Max-pooled filters over words, then a linear path over n-grams. Either may be absent.
 
     A word's vector is its row in `words` plus, optionally, the mean of its pieces' vectors.
+    Finding words costs more than the filters do, so a distilled model reads the pieces themselves,
+    and adds their pooled vectors to its features.
     """
 
     word_keys: Tensor
     piece_vectors: Tensor | None
+    piece_step: Tensor
 
     def __init__(self, config: BertWithDomainCNNConfig) -> None:
         super().__init__()
         self.reset_ngrams(config)
-        self.has_filters = bool(config.filter_sizes)
+        self.has_filters, self.reads_tokens = bool(config.filter_sizes), config.reads_tokens
         if self.has_filters:
             self._add_filters(config)
 
     def reset_ngrams(self, config: BertWithDomainCNNConfig) -> None:
         self.size = config.num_filters * len(config.filter_sizes) + config.ngram_size
+        self.size += config.word_size * config.reads_tokens
         self.ngrams = NGrams(config.ngram_buckets, config.ngram_size) if config.ngram_size else None
 
     def _add_filters(self, config: BertWithDomainCNNConfig) -> None:
-        self.splitter = WordSplitter(config.num_pieces)
+        if config.reads_tokens:
+            self.register_buffer("piece_step", torch.tensor(PIECE_STEP))
+        else:
+            self.splitter = WordSplitter(config.num_pieces)
         # Row 0 stays zero, and serves every word outside the vocabulary.
         self.words = nn.Embedding(config.num_words + 1, config.word_size, padding_idx=0)
         self.register_buffer("word_keys", torch.full((config.num_words + 1,), -1))
@@ -47,6 +58,10 @@ class TextCNN(nn.Module):
         return torch.cat(parts if self.ngrams is None else [*parts, self.ngrams(ids, mask)], dim=1)
 
     def filtered(self, ids: Tensor, mask: Tensor) -> Tensor:
+        if self.reads_tokens and self.piece_vectors is not None:
+            return self.over_tokens(
+                self.piece_vectors[ids].to(self.piece_step) * self.piece_step, mask
+            )
         words = self.splitter(ids, mask)
         vectors = self.words(find(self.word_keys, words.keys))
         if self.piece_vectors is not None:
@@ -56,6 +71,18 @@ class TextCNN(nn.Module):
         vectors = vectors.transpose(1, 2) * real
         maps = [convolve(vectors)[..., : ids.shape[1]] for convolve in self.filters]
         return (torch.cat(maps, dim=1) * real).max(dim=2).values.relu()
+
+    def over_tokens(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        """Each filter is one matrix product, which is the fastest form for so few tokens."""
+        real, tokens = mask[..., None].to(vectors.dtype), vectors.shape[1]
+        vectors, parts = vectors * real, []
+        for one in map(partial(cast, nn.Conv1d), self.filters):
+            width = one.kernel_size[0]
+            padded = functional.pad(vectors, (0, 0, width // 2, width // 2))
+            runs = torch.cat([padded[:, i : i + tokens] for i in range(width)], dim=2)
+            maps = functional.linear(runs, one.weight.transpose(1, 2).flatten(1), one.bias)
+            parts.append((maps * real).amax(1).relu())
+        return torch.cat([*parts, vectors.sum(1) / real.sum(1).clamp(min=1).sqrt()], dim=1)
 
 
 def _mean_of_pieces(pieces: Tensor, words: Words) -> Tensor:

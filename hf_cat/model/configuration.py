@@ -13,7 +13,7 @@ Json = dict[str, Any]  # an object of a JSON file, such as a config's fields
 Label = str | int | float | bool
 Task = Literal["classification", "multi_label", "regression"]
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 POOLINGS = ("mean", "first", "pooler", "bilstm", "conv", "last", "max")
 # An encoder's authors may also choose these, and join several with "+".
 FIXED_POOLINGS = ("mean", "first", "last", "max", "mean_sqrt", "weighted_mean")
@@ -113,6 +113,8 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
     # The CNN branch's linear path: its hash buckets, and its outputs.
     ngram_buckets: int = 0
     ngram_size: int = 0
+    # Whether the filters read tokens, and not words, as a distilled model's do.
+    reads_tokens: bool = False
 
     def __post_init__(self, **kwargs: object) -> None:
         if self.format_version > FORMAT_VERSION:

@@ -13,10 +13,11 @@ Fields = Mapping[str, object]  # of the config, or arguments of `from_encoder`
 
 MAX_RIDGE_FEATURES = 3000
 MIN_BUCKETS, MAX_BUCKETS, MAX_NGRAM_WEIGHTS = 2**10, 2**16, 2**21
-# What `distill` changes of the teacher's config: a CNN alone, over narrow filters.
+# What `distill` changes of the teacher's config: a narrow CNN alone, straight on the tokens.
 STUDENT: dict[str, object] = {
     **{"encoder_config": None, "encoder_code": [], "projection": [], "adapter_size": 0},
-    **{"filter_sizes": [1, 2, 3], "num_filters": 128, "word_size": 128, "vocabulary": "shared"},
+    **{"filter_sizes": [3], "num_filters": 64, "word_size": 64, "vocabulary": "shared"},
+    **{"reads_tokens": True, "num_words": 0, "piece_vectors": True},
     **{"ngram_buckets": 0, "ngram_size": 0, "alpha": 1.0, "dropout": 0.2, "pooling": "mean"},
 }
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
@@ -31,7 +32,8 @@ from recipes.serving.files import LABELS, SEED
 
 Measured = dict[str, Any]
 FALSE_ALARMS = 0.05
-CLIENTS = 32
+CLIENTS, MAX_REQUESTS = 32, 20_000
+SERVED_ON = {"teacher": "few", "student-onnx": "many"}
 TIMED_ON = {
     "teacher": "few",
     "cascade": "few",
@@ -145,31 +147,42 @@ def start(data: str, folder: Path) -> Measured:
 
 
 def serve(data: str, folder: Path) -> Measured:
+    return {
+        "models": {
+            name: _served(folder / name, folder / f"{x}.csv") for name, x in SERVED_ON.items()
+        }
+    }
+
+
+def _served(model: Path, file: Path) -> Measured:
     """The clients share the machine with the server, so they are as light as can be."""
-    texts = [text for text, _ in files.read(folder / "few.csv")]
-    predictor, replies = load_predictor(folder / "teacher"), {}
+    texts = [text for text, _ in files.read(file)][:MAX_REQUESTS]
+    predictor, replies, waits = load_predictor(model), {}, []
 
     async def client(port: int | None, own: list[str]) -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         for text in own:
             body = json.dumps({"inputs": text, "parameters": {"top_k": 1}}).encode()
             head = "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+            sent = time.perf_counter()
             writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
             size = (await reader.readuntil(b"\r\n\r\n")).split(b"content-length: ")[1].split()[0]
             replies[text] = json.loads(await reader.readexactly(int(size)))[0][0]["score"]
+            waits.append(time.perf_counter() - sent)
         writer.close()
 
     async def clients(port: int | None) -> None:
         await asyncio.gather(*(client(port, texts[i::CLIENTS]) for i in range(CLIENTS)))
 
-    with started("serve", folder / "teacher", "--port", 0) as (_, url), stopwatch() as times:
+    with started("serve", model, "--port", 0) as (_, url), stopwatch() as times:
         asyncio.run(clients(urlsplit(url).port))
     own = np.isclose([replies[text] for text in texts], predictor.scores(texts).max(1), atol=1e-4)
     return {
         "requests": len(texts),
         "own_answers": int(own.sum()),
         "requests_a_second": len(texts) / times["seconds"],
-        "file_rows_a_second": _rows_a_second(predictor, folder / "few.csv"),
+        "milliseconds": (1000 * np.quantile(waits, [0.5, 0.99])).tolist(),
+        "file_rows_a_second": _rows_a_second(predictor, file),
     }
 
 

@@ -143,17 +143,25 @@ def details(results: Path) -> str:
 
 
 def latency(results: Path) -> list[str]:
-    starts = [
+    return [
         f"`predict --text` takes {x['teacher']:.1f} s from a checkpoint, "
         f"{x['int8']:.1f} s from its int8 export, "
         f"and {x['student-onnx']:.1f} s from a distilled export, start-up included."
         for x in (cell["seconds"] for cell in _cells(results, "start").values())
     ]
-    served = [
-        f"With 32 clients sending single texts of {data}, `serve` answers "
-        f"{x['requests_a_second']:.0f} a second from the teacher, which reads a file at "
-        f"{x['file_rows_a_second']:.0f}. Of {x['requests']:,} requests, {x['own_answers']:,} got "
-        "their own text's score."
-        for data, x in _cells(results, "serve").items()
+
+
+def served(results: Path) -> str:
+    rows = [
+        [
+            f"{FORMS[name]}, {data}",
+            f"{x['requests_a_second']:,.0f}",
+            f"{x['requests_a_second'] / x['file_rows_a_second']:.2f}",
+            " / ".join(f"{wait:,.0f}" for wait in x["milliseconds"]),
+            f"{x['own_answers']:,} of {x['requests']:,}",
+        ]
+        for data, cell in _cells(results, "serve").items()
+        for name, x in cell["models"].items()
     ]
-    return starts + served
+    columns = ["Requests a second", "Times its file rate", "Median / 99%, ms", "Right answers"]
+    return markdown(["Served", *columns], rows)

@@ -25,7 +25,7 @@ from hf_cat.model.building import seeded
 from hf_cat.model.configuration import FORMAT_VERSION
 from hf_cat.model.head import compare
 from hf_cat.training.checks import MAX_TRAINING_CELLS
-from hf_cat.training.distillation.student import new_student, train_student
+from hf_cat.training.distillation.student import train_student
 from hf_cat.training.examples import Examples
 from hf_cat.training.familiarity import from_validation
 from hf_cat.training.redaction.redactor import Redactor
@@ -85,8 +85,7 @@ def distill(
     (train, embeddings), (validation, _) = (_answered(teacher, x, cache) for x in (kept, held))
     train.groups[train.of_row] = torch.from_numpy(groups[~is_held])
     with seeded(settings.seed):
-        student = new_student(teacher, kept)
-        train_student(student, train, embeddings)
+        student = train_student(teacher, kept, train, embeddings)
     student.set_abstention(from_validation(student, train, validation))
 
     wanted = validation.in_label_units(validation.targets)[validation.of_row].double().numpy()

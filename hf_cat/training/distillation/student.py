@@ -10,47 +10,93 @@ from torch.nn import functional
 from hf_cat.data.labelled import Input, halves
 from hf_cat.features.processes import from_main
 from hf_cat.features.sequences import to_tokens
+from hf_cat.inference.tokenization import tokenize
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.head import compare, row_losses
-from hf_cat.model.vocabulary import Vocabulary
+from hf_cat.model.shared_words import shared_features
+from hf_cat.model.vocabulary import MAX_CHARACTERS, MAX_TOKENS, VECTOR_STD, WordReader
 from hf_cat.progress import track
 from hf_cat.training.architecture import STUDENT
 from hf_cat.training.examples import Examples
 from hf_cat.training.steps import similar_length_batches, take_steps
 
-EPOCHS, MIN_STEPS, MAX_STEPS, BATCH_SIZE, LEARNING_RATE = 6, 300, 4000, 50, 3e-3
+EPOCHS, MIN_STEPS, MAX_STEPS, BATCH_SIZE, LEARNING_RATE = 12, 300, 4000, 50, 3e-3
 EMBEDDING_WEIGHT = 3.0  # of matching the teacher's last layer, beside its answers
+TOKEN_DROPOUT = 0.1
 
 
-def new_student(teacher: BertWithDomainCNN, texts: list[Input]) -> BertWithDomainCNN:
-    vocabulary = Vocabulary(teacher.tokenizer, list(map(halves, texts)), "encoder", is_full=False)
-    config = deepcopy(teacher.config)
-    config.update(deepcopy(STUDENT) | vocabulary.config_fields())
+class TokenVectors(nn.Module):
+    """A learned map of the encoder's own vectors, so that a token that no text had gets one too.
+
+    Only the tokens of words that several rows share get an offset, which would give others away.
+    """
+
+    known: Tensor
+    places: Tensor
+
+    def __init__(self, teacher: BertWithDomainCNN, texts: list[Input], size: int) -> None:
+        super().__init__()
+        known = teacher.encoder.get_input_embeddings().weight.detach().float().cpu()
+        known = known - known.mean(0)
+        directions = torch.linalg.eigh((known.T @ known).double()).eigenvectors.flip(1).float()
+        known = known @ directions
+        self.register_buffer("known", known * VECTOR_STD / known[:, :size].std())
+        self.map = nn.Parameter(torch.eye(known.shape[1], size))
+        shared = sorted(_tokens_of_shared_words(teacher, texts))
+        self.register_buffer("places", torch.zeros(len(known), dtype=torch.long))
+        self.places[shared] = torch.arange(1, len(shared) + 1)
+        self.offsets = nn.Embedding(len(shared) + 1, size, padding_idx=0)
+        nn.init.zeros_(self.offsets.weight)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        ids, of_token = ids.unique(return_inverse=True)
+        vectors = self.known[ids] @ self.map + self.offsets(self.places[ids])
+        return functional.embedding(of_token, vectors)
+
+
+def _tokens_of_shared_words(teacher: BertWithDomainCNN, texts: list[Input]) -> set[int]:
+    starts = [text[:MAX_CHARACTERS] for item in texts for text in halves(item)]
+    sequences = [ids[:MAX_TOKENS] for ids in tokenize(starts, teacher.tokenizer, teacher.config)]
+    split = list(WordReader(teacher.tokenizer, {i for ids in sequences for i in ids})(sequences))
+    words = (text.words for text in split)
+    shared = shared_features([[next(words) for _ in halves(item)] for item in texts])
+    return {
+        token
+        for ids, text in zip(sequences, split, strict=True)
+        for token, word in zip(ids, text.word_of_token, strict=True)
+        if word is not None and text.words[word] in shared
+    }
+
+
+def train_student(
+    teacher: BertWithDomainCNN, texts: list[Input], examples: Examples, embeddings: Tensor
+) -> BertWithDomainCNN:
+    """`embeddings` has the teacher's last layer for each of the `examples`."""
+    config, device, lengths = deepcopy(teacher.config), teacher.device, examples.lengths
+    config.update(deepcopy(STUDENT))
+    table = TokenVectors(teacher, texts, config.word_size).to(device)
     config.update({"familiarity": {}, "min_confidence": 0.0, "training_summary": {}})
-    student = BertWithDomainCNN(config)
-    assert student.cnn is not None
-    vocabulary.fill(student.cnn, teacher.encoder.get_input_embeddings().weight.float().cpu())
-    student.tokenizer = teacher.tokenizer
-    return student.to(teacher.device)
+    config.num_pieces = len(table.known)
+    student = BertWithDomainCNN(config).to(device).train()
+    student.tokenizer, cnn = teacher.tokenizer, student.cnn
+    assert cnn is not None
 
-
-def train_student(student: BertWithDomainCNN, examples: Examples, embeddings: Tensor) -> None:
-    config, device, lengths = student.config, student.device, examples.lengths
     embeddings = (embeddings - embeddings.mean(0)) / embeddings.std(0).clamp(min=1e-6)
     projection = nn.Linear(len(student.classifier.mean), embeddings.shape[1], device=device)
     batches = math.ceil(len(examples) / BATCH_SIZE)
     epochs = min(max(EPOCHS, math.ceil(MIN_STEPS / batches)), math.ceil(MAX_STEPS / batches))
-    optimizer = torch.optim.Adam([*student.parameters(), *projection.parameters()], fused=True)
+    weights = nn.ModuleList([student, table, projection]).parameters()
+    optimizer = torch.optim.Adam(weights, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, LEARNING_RATE, epochs * batches, pct_start=0.1, cycle_momentum=False
     )
-    student.train()
     steps = (batch for _ in range(epochs) for batch in similar_length_batches(lengths, BATCH_SIZE))
 
     def loss_of(batch: Tensor) -> Tensor:
-        assert student.cnn is not None
         tokens = to_tokens(examples.sequences_of(batch), student)
-        vectors = student.cnn(tokens.ids, tokens.mask).unflatten(0, (-1, config.sides))
+        is_kept = torch.rand(tokens.ids.shape, device=device) >= TOKEN_DROPOUT
+        vectors = cnn.over_tokens(table(tokens.ids) * is_kept[..., None], tokens.mask)
+        vectors = vectors.unflatten(0, (-1, config.sides))
         features = student.classifier.dropout(compare(vectors, config))
         logits, targets = student.classifier.linear(features), examples.targets[batch].to(device)
         loss = row_losses(logits, targets, config.task).mean()
@@ -60,4 +106,8 @@ def train_student(student: BertWithDomainCNN, examples: Examples, embeddings: Te
         return loss + EMBEDDING_WEIGHT * gap
 
     take_steps(track(steps, "Training the CNN", epochs * batches), loss_of, optimizer, schedule)
+    vectors = table(torch.arange(config.num_pieces, device=device)).detach()
+    cnn.piece_step = vectors.abs().max() / 127
+    cnn.piece_vectors = (vectors / cnn.piece_step).round().to(torch.int8)
     student.eval().load_state_dict(from_main({k: v.cpu() for k, v in student.state_dict().items()}))
+    return student
