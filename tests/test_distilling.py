@@ -4,6 +4,7 @@ import pickle
 from itertools import pairwise
 from types import SimpleNamespace
 
+import datasets
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -123,3 +124,17 @@ def test_a_common_template_is_learnt_and_not_held_back():
     texts = [f"Where is my order number {i}?" for i in range(300)] + pool()
     is_held = distillation._held_back(near_duplicate_groups(texts), seed=0)
     assert not is_held[:300].any() and 50 < is_held.sum() <= 70
+
+
+@pytest.mark.parametrize("mode", ["auto", "cnn"])
+def test_a_student_trains_for_other_classes(mode, trained, tmp_path):
+    hf_cat.distill(trained(), pool(), tmp_path / "student")
+    named = {"id2label": {0: "other", 1: "food"}, "ignore_mismatched_sizes": True}
+    model = hf_cat.BertWithDomainCNN.from_pretrained(tmp_path / "student", **named)
+    rows = toy_rows(90, seed=3)
+    labels = ["food" if x == "food" else "other" for x in rows.labels]
+    data = [{"text": x, "label": y} for x, y in zip(rows.inputs, labels, strict=True)]
+    arguments = hf_cat.CatTrainingArguments(tmp_path / "run", mode=mode)
+    hf_cat.CatTrainer(model, arguments, train_dataset=datasets.Dataset.from_list(data[:60])).train()
+    answers = [row["prediction"] for row in hf_cat.predict(model, rows.inputs[60:])]
+    assert np.mean(np.array(answers) == labels[60:]) > 0.85

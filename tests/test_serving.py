@@ -89,7 +89,7 @@ def test_the_hubs_client_gets_each_text_its_own_answer(url, trained):
     "given", [{}, {"min_confidence": 0}, {"min_confidence": 0.9}, {"min_familiarity": 0.4}]
 )
 def test_it_abstains_exactly_where_predict_does(task, given, trained):
-    texts, predictor = ["", " \n", *TEXTS, *MIXED], load_predictor(trained(task))
+    texts, predictor = ["", " \n\u200b", *TEXTS, *MIXED], load_predictor(trained(task))
     scores = np.sort([row["score"] for row in hf_cat.predict(predictor, texts[2:])])
     saved = scores[np.diff(scores).argmax() :][:2].mean()  # so that rounding moves no text across
     predictor = replace(predictor, spec=replace(predictor.spec, min_confidence=saved))
@@ -322,3 +322,13 @@ def test_waiting_requests_share_a_pass_and_a_full_queue_refuses_at_once():
 
     asyncio.run(main())
     assert passes == [256] * 8 + [1, 5, 4, 2]
+
+
+def test_a_full_disk_ends_the_log_and_not_the_server(trained, caplog):
+    class Full(io.StringIO):
+        def write(self, text):
+            raise OSError(28, "No space left on device")
+
+    with running(load_predictor(trained()), log=Full()) as url:
+        assert [ask(url, {"inputs": "soup"})[0] for _ in range(3)] == [200] * 3
+    assert caplog.text.count("The request log stops here") == 1

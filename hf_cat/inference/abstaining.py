@@ -50,5 +50,9 @@ class Abstention:
 
 def have_text(inputs: Sequence[Input]) -> np.ndarray:
     """A model has scores even for an empty text, and they mean nothing."""
-    filled = (x.strip() if isinstance(x, str) else x[0].strip() and x[1].strip() for x in inputs)
-    return np.fromiter(map(bool, filled), bool)
+    filled = (_is_visible(x) if isinstance(x, str) else all(map(_is_visible, x)) for x in inputs)
+    return np.fromiter(filled, bool)
+
+
+def _is_visible(text: str) -> bool:
+    return text[:1].isalnum() or any(x.isprintable() and x != " " for x in text)

@@ -13,12 +13,12 @@ import numpy as np
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file, check_output
 from hf_cat.files.inputs import Inputs, check_inputs_survive, is_within
+from hf_cat.files.shards import JOURNAL
 from hf_cat.inference.predictions import Predictions
 from hf_cat.inference.predictor import Predictor
 from hf_cat.launch import is_main_process
 from hf_cat.progress import track
 
-JOURNAL = "_hf_cat_shards.jsonl"  # readers of data sets skip a name that starts so
 PROBE = "The parcel came two days late, but it was in good shape."
 TOLERANCE = 1e-3  # for one model's logits on two machines
 logger = logging.getLogger(__name__)
@@ -39,18 +39,16 @@ class ShardsWritten:
 def check_shards_output(
     shards: Mapping[str, Path], output: Path, others: Inputs, *, overwrite: bool
 ) -> dict[str, Path]:
-    """Gives the shards, less the answers of an earlier run that lie among them."""
-    is_ours = (output / JOURNAL).is_file()
-    check_output(output, overwrite=overwrite or is_ours, folder=True)
-    own = {name: file for name, file in shards.items() if not is_within(file, output)}
-    if not own or (len(own) < len(shards) and not is_ours):
+    """Gives the shards that are not empty."""
+    check_output(output, overwrite=overwrite or (output / JOURNAL).is_file(), folder=True)
+    if any(is_within(file, output) for file in shards.values()):
         raise CatError(f"{output} holds shards that are inputs. Give the output another folder.")
-    check_inputs_survive(output, [output / name for name in own], (*own.values(), *others))
-    if empty := [name for name, file in own.items() if not file.stat().st_size]:
+    check_inputs_survive(output, [output / name for name in shards], (*shards.values(), *others))
+    if empty := [name for name, file in shards.items() if not file.stat().st_size]:
         logger.warning("Skipped %s empty files, such as %s.", f"{len(empty):,}", empty[0])
-    if len(empty) == len(own):
+    if len(empty) == len(shards):
         raise CatError("Every shard is empty.")
-    return {name: file for name, file in own.items() if file.stat().st_size}
+    return {name: file for name, file in shards.items() if file.stat().st_size}
 
 
 def write_shards(
@@ -68,34 +66,51 @@ def write_shards(
     answers = {"labels": spec.labels, "thresholds": [spec.thresholds, spec.min_confidence]}
     run = json.loads(json.dumps({"options": options | answers, "logits": probe[0].tolist()}))
     done, resumed = _finished(output, run, overwrite=overwrite), 0
+    for name, file in shards.items():
+        entry = done.get(name, {})
+        is_own = entry.get("source") == str(file) or entry.get("stamp") == _stamp(file)
+        if (output / name).exists() and not (is_own or overwrite):
+            raise CatError(
+                f"{output / name} exists, and does not hold the answers for {file}. "
+                "Pass --overwrite, or choose another folder."
+            )
     for name, file in track(shards.items(), "Shards"):
-        stamp = [file.stat().st_size, file.stat().st_mtime_ns]
-        if name in done and done[name]["stamp"] == stamp and (output / name).exists():
+        stamp = _stamp(file)
+        if done.get(name, {}).get("stamp") == stamp and (output / name).exists():
             resumed += 1
             continue
+        started = _noted(output, {"name": name, "source": str(file)})  # so that it is ours to redo
         rows = predict(file)
-        count = rows.save(output / name, overwrite=True)
-        done[name] = {"name": name, "stamp": stamp, "rows": count, "undecided": rows.undecided}
-        if is_main_process():
-            with (output / JOURNAL).open("a") as journal:
-                journal.write("\n" + json.dumps(done[name]))  # a kill may have cut the last line
+        counts = {"rows": rows.save(output / name, overwrite=True), "undecided": rows.undecided}
+        done[name] = _noted(output, started | counts | {"stamp": stamp})
     if others := [name for name in done if name not in shards and (output / name).exists()]:
         logger.warning("%s also holds earlier shards, such as %s.", output, others[0])
     rows_of, undecided = (sum(done[name][key] for name in shards) for key in ("rows", "undecided"))
     return ShardsWritten(len(shards), resumed, rows_of, undecided)
 
 
+def _stamp(file: Path) -> list[int]:
+    return [file.stat().st_size, file.stat().st_mtime_ns]
+
+
+def _noted(output: Path, entry: Json) -> Json:
+    if is_main_process():
+        with (output / JOURNAL).open("a") as journal:
+            journal.write("\n" + json.dumps(entry))  # a kill may have cut the last line short
+    return entry
+
+
 def _finished(output: Path, run: Json, *, overwrite: bool) -> dict[str, Json]:
-    """The shards that the same model answered with the same options. It starts a new journal."""
+    """The journal's shards, if it is of the same model and options. Otherwise it starts anew."""
     entries = []
     with suppress(FileNotFoundError):
         for line in (output / JOURNAL).read_text().splitlines():
             with suppress(ValueError):
                 entries.append(json.loads(line))
     done = {entry["name"]: entry for entry in entries[1:]}
-    if entries and _is_same(entries[0], run):
+    if entries and not overwrite and _is_same(entries[0], run):
         return done
-    if done and not overwrite:
+    if not overwrite and any((output / name).exists() for name in done):
         raise CatError(
             f"{output} holds the answers of another model, or of other options. "
             "Pass --overwrite, or choose another name."

@@ -34,8 +34,7 @@ class TextCNN(nn.Module):
             self._add_filters(config)
 
     def reset_ngrams(self, config: BertWithDomainCNNConfig) -> None:
-        self.size = config.num_filters * len(config.filter_sizes) + config.ngram_size
-        self.size += config.word_size * config.reads_tokens
+        self.size = config.filtered_size + config.ngram_size
         self.ngrams = NGrams(config.ngram_buckets, config.ngram_size) if config.ngram_size else None
 
     def _add_filters(self, config: BertWithDomainCNNConfig) -> None:

@@ -175,6 +175,11 @@ class BertWithDomainCNNConfig(PreTrainedConfig):
         return bool(self.filter_sizes or self.ngram_buckets)
 
     @property
+    def filtered_size(self) -> int:
+        """How many features the CNN has, besides its n-gram path's."""
+        return self.num_filters * len(self.filter_sizes) + self.word_size * self.reads_tokens
+
+    @property
     def exposes_rare_words(self) -> bool:
         """Whether it has tables, or a small class's mean, from before `vocabulary` was a choice."""
         if self.cascade and type(self)(**self.cascade).exposes_rare_words:

@@ -1,6 +1,7 @@
 """What a server tells its operator: Prometheus metrics, and a log. Neither holds a text."""
 
 import json
+import logging
 from collections import Counter as Tally
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from hf_cat.inference.abstaining import UNFAMILIAR
 from hf_cat.inference.spec import ModelSpec
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -62,4 +64,8 @@ class Monitor:
         if self._log:
             now = datetime.now(UTC).isoformat(timespec="milliseconds")
             line = {"time": now, "route": route, "status": status, "seconds": round(seconds, 4)}
-            print(json.dumps(line | (vars(answered) if answered else {})), file=self._log)
+            try:
+                print(json.dumps(line | (vars(answered) if answered else {})), file=self._log)
+            except OSError as error:  # a full disk must not stop the answers
+                logger.warning("The request log stops here: %s.", error.strerror)
+                self._log = None

@@ -87,3 +87,22 @@ def test_the_command_takes_a_folder_a_pattern_or_what_a_shell_makes_of_one(train
     [row] = pd.read_csv("csv/answers/b.csv.gz", dtype=str).to_dict("records")
     assert (row["id"], row["text"], len(row)) == ("007", "two\nlines", 4)
     assert "a folder" in cli("predict", "model", "csv/*.csv", "-o", "all.csv", code=2).err
+
+
+def test_it_replaces_only_its_own_answers_for_the_same_shard(trained):
+    hf_cat.predict_shards(trained(), "logs/day=1/*0.parquet", "answers")
+    write("answers/part-1.parquet", ["the user's own"])
+    for data in ("logs/day=3", "logs/day=1"):
+        with pytest.raises(CatError, match="does not hold the answers"):
+            hf_cat.predict_shards(trained(), data, "answers")
+    assert len(pq.read_table("answers/part-0.parquet")) == 20
+    assert hf_cat.predict_shards(trained(), "logs/day=1", "answers", overwrite=True).resumed == 0
+
+
+def test_it_follows_links_names_what_it_skips_and_reads_no_earlier_answers(trained, caplog):
+    write("elsewhere/part-0.parquet", TEXTS[:3])
+    Path("logs/day=4").symlink_to("../elsewhere")
+    Path("logs/more.csv.zst").write_text("unread")
+    for output in ("logs/answers", "logs/again"):
+        assert hf_cat.predict_shards(trained(), "logs", output).rows == 35
+    assert "more.csv.zst" in caplog.text

@@ -55,7 +55,7 @@ def fit_head_out_of_fold(
     cnn_width = 0
     if cnn:
         candidates |= cnn.candidates
-        size = config.num_filters * len(config.filter_sizes) + config.ngram_size
+        size = config.filtered_size + config.ngram_size
         cnn_width = compared_size(size, config)
     for name, outputs in (held_out or {}).items():
         candidates[name] = replace(candidates[name], held_out=outputs)
