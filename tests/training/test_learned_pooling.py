@@ -40,7 +40,7 @@ def test_each_text_meets_the_encoder_once_however_many_epochs(encoder, monkeypat
     data, held = PAIRS.select(range(40)), HELD.select(range(12))
     for rows in (data, held):
         rows.inputs[:] = [(first, "pizza soup") for first, _ in rows.inputs]
-    fit(encoder, data, held, epochs=3)
+    held = fit(encoder, data, held, epochs=3).result.data.validation  # less any near-duplicates
     assert len(seen) == len(set(seen)) == len({*data.texts, *held.texts})
 
 
