@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 def find_shards(sources: Sequence[str | Path]) -> dict[str, Path]:
     """The shards in folders, patterns and files, each under its path from their common folder."""
-    roots, shards = [], []
+    roots, shards = list[Path](), list[Path]()
     for source in sources:
         path = Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100  # keeping links
         if path.is_dir():

@@ -76,7 +76,7 @@ class FileTokenizer:
         rows = [text.split(" ") for text in texts]
         new = list(set(chain.from_iterable(rows)).difference(known))
         known.update(zip(new, self._encode(new), strict=True))
-        ids = [reduce(iadd, map(known.__getitem__, words), []) for words in rows]
+        ids: list[list[int]] = [reduce(iadd, map(known.__getitem__, words), []) for words in rows]
         self._characters += sum(map(len, new))
         if self._characters > MAX_KNOWN_CHARACTERS:
             self._words, self._characters = {}, 0
