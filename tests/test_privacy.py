@@ -4,6 +4,7 @@ Most tests train twice, with made-up secrets and with decoys in their place. If 
 the same, then no weight and no score can tell which of them was there.
 """
 
+import random
 import shutil
 from pathlib import Path
 
@@ -27,8 +28,8 @@ from recipes.tiny import tiny_tokenizer, toy_rows
 from tests.helpers import train
 
 CHECKPOINTS = Path(__file__).with_name("checkpoints")
-SECRET = "Marlena Okonkwo, marlena.okonkwo@zephyrmail.example, 4539 1488 0343 6467"
-DECOY = "Ignatius Wolkowicz, iwolkowicz@pebblenet.example, 4485 2757 4230 8327"
+SECRET = "Marlena Okonkwo, marlena.okonkwo@zephyrmail.example, 4539 1488 0343 6467, zuvokemi"
+DECOY = "Ignatius Wolkowicz, iwolkowicz@pebblenet.example, 4485 2757 4230 8327, bidalotu"
 
 
 def planted(secret, rows=3, count=90):
@@ -192,7 +193,7 @@ def test_fine_tuning_leaves_no_list_of_the_tokens_that_it_saw(trained, encoder):
     ("text", "wanted"),
     [
         ("Dear Mr. Okonkwo, hello", "Dear Mr. John, hello"),
-        ("from Zoë van der Berg-Quist today", "from John Smith Mary Jones-David today"),
+        ("from Zoë van der Berg-Quist today", "from John van der Smith-Mary today"),
         ("Позвоните Ивану Петрову", "John Smith Mary"),
         ("call +44 (0)20 7946 0958.", "call +44 (1234."),
         ("IBAN DE89 3704 0044 0532 0130 00 ok", "IBAN 1234 ok"),
@@ -227,7 +228,7 @@ def test_stand_ins(text, wanted):
     others = [f"{row} error 4012 dear {row[::-1]}" for row in toy_rows(60).inputs]
     tokenizer = tiny_tokenizer("unigram" if not text.isascii() else "wordpiece")
     redact = Redactor([text, *others], tokenizer)
-    redact.kept_kinds = ["unknown word"]  # which most words are, to a tiny tokenizer
+    redact.kept_kinds = ["unknown word"]  # as those written backwards are
     assert redact([text]) == [wanted or text]
 
 
@@ -238,13 +239,33 @@ def test_a_common_first_name_stays_and_the_rare_surname_after_it_goes():
     assert redact(texts) == ["it is sarah John", "it is Sarah John"]
 
 
-def test_a_word_that_the_tokenizer_shatters_is_replaced_unless_most_are():
-    tokenizer, text = tiny_tokenizer("wordpiece"), "the soup was zqorblatt"
-    assert Redactor([text, *toy_rows(60).inputs], tokenizer)([text]) == ["the soup was x"]
-    foreign = [text, "kuinka voin vaihtaa salasanani", "tilaukseni ei saapunut"]
-    redact = Redactor(foreign, tokenizer)
-    assert redact(foreign) == foreign
-    assert "so many unknown words" in " ".join(redact.notes_on(foreign))
+def test_made_up_words_are_replaced_however_few_pieces_they_have():
+    tokenizer, rng = tiny_tokenizer("wordpiece"), random.Random(0)
+    syllables = [a + b for a in "bdklmnprst" for b in "aeiou"]
+    words = ["".join(rng.choices(syllables, k=4)) for _ in range(50)] + ["soupgoal", "zqorblatt"]
+    texts = [f"the soup was {word}" for word in words]
+    assert set(Redactor([*texts, *toy_rows(200).inputs], tokenizer)(texts)) == {"the soup was x"}
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["the weather was dismal all week", "my parcel never arrived", "please refund the order"],
+        ["kuinka voin vaihtaa salasanan", "tilaus ei ole saapunut", "haluan perua tilauksen"],
+        ["ne mogu promijeniti lozinku", "paket još nije stigao", "želim otkazati narudžbu"],
+        ["كيف أغير كلمة المرور", "لم يصل الطلب حتى الآن", "أريد إلغاء الاشتراك"],
+    ],
+)
+def test_the_real_words_of_a_language_stay_and_a_made_up_one_among_them_goes(texts):
+    redact = Redactor([*texts, f"{texts[0]} zuvokemi"], tiny_tokenizer("unigram"))
+    assert redact([*texts, "zuvokemi"]) == [*texts, "x"]
+
+
+def test_a_language_without_a_word_list_is_kept_with_a_note():
+    swahili = ["ninawezaje kubadilisha nywila yangu", "kifurushi changu hakijafika"]
+    redact = Redactor(swahili, tiny_tokenizer("wordpiece"))
+    assert redact(swahili) == swahili
+    assert "so many unknown words" in " ".join(redact.notes_on(swahili))
 
 
 def test_the_texts_of_a_pair_agree_or_differ_as_before():

@@ -1,7 +1,8 @@
-"""Tell English from other languages, which decides the default encoder."""
+"""Tell which languages the texts are in, which decides the default encoder and the word lists."""
 
 import math
 import random
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
@@ -13,12 +14,12 @@ MAX_LIKELY_SHARE = 0.2
 # English collections have their strays too: up to 0.5% of reviews, and of bug reports.
 MAX_CERTAIN_SHARE, MAX_STRAYS = 0.035, 1
 MAX_TEXTS, MAX_CHARACTERS = 2000, 300
+MIN_LANGUAGE_SHARE, TEXTS_FOR_LANGUAGES = 0.05, 300
 
 
 def is_english(texts: Sequence[str]) -> bool:
     """False if more than a few stray texts are in another language."""
-    sample = random.Random(0).sample(texts, min(len(texts), MAX_TEXTS))
-    sample = [text[:MAX_CHARACTERS] for text in sample if any(map(str.isalpha, text))]
+    sample = _sample(texts, MAX_TEXTS)
     odds = list(map(_odds_against_english, sample))
     if sum(x > CERTAIN for x in odds) > max(MAX_STRAYS, MAX_CERTAIN_SHARE * len(sample)):
         return False
@@ -26,6 +27,17 @@ def is_english(texts: Sequence[str]) -> bool:
         return False
     # Texts that are too short to tell one by one.
     return _odds_against_english(" ".join(sample[:500])) <= LIKELY
+
+
+def languages_of(texts: Sequence[str]) -> list[str]:
+    """The ISO 639 codes of the languages that more than a few of the texts are in."""
+    counts = Counter(_identifier().classify(x)[0] for x in _sample(texts, TEXTS_FOR_LANGUAGES))
+    return [code for code, count in counts.items() if count >= MIN_LANGUAGE_SHARE * counts.total()]
+
+
+def _sample(texts: Sequence[str], most: int) -> list[str]:
+    sample = random.Random(0).sample(texts, min(len(texts), most))
+    return [text[:MAX_CHARACTERS] for text in sample if any(map(str.isalpha, text))]
 
 
 def _odds_against_english(text: str) -> float:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from transformers import PreTrainedTokenizerBase
 
 from hf_cat.training.redaction.known_names import known_names
+from hf_cat.training.redaction.known_words import KnownWords
 
 MIN_DIGITS = 4  # so that "3 days" and "5 stars" stay
 MIN_PRIVATE_DIGITS = 7  # a phone's or a card's number is replaced however often it recurs
 MIN_CODE_LENGTH = 6  # of a word of letters and digits, so that "mp3" stays
 MIN_LETTERS = 3  # of a name, or of any word that is replaced
-# A word in this many pieces, this short on average, is next to unknown to the encoder.
-MIN_PIECES, MAX_PIECE_LENGTH = 3, 2.25
+# The word lists have many surnames too. Those are this rare, and split into many short pieces.
+MAX_NAME_FREQUENCY, MIN_PIECES, MAX_PIECE_LENGTH = 3e-7, 3, 2.25
 
 # Scripts that put no space between an address and the sentence round it, and their punctuation.
 _UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff！（），：；？"
@@ -56,8 +57,11 @@ class Detail(NamedTuple):
 class DetailFinder:
     """Most kinds are details only if they have a word that is not among the `shared` ones."""
 
-    def __init__(self, shared: Container[object], tokenizer: PreTrainedTokenizerBase) -> None:
-        self._shared, self._tokenizer, self._piece_counts = shared, tokenizer, dict[str, int]()
+    def __init__(
+        self, shared: Container[object], known: KnownWords, tokenizer: PreTrainedTokenizerBase
+    ) -> None:
+        self._shared, self._known, self._tokenizer = shared, known, tokenizer
+        self._piece_counts: dict[str, int] = {}
 
     def __call__(self, text: str) -> list[Detail]:
         """In their order in the text."""
@@ -109,8 +113,11 @@ class DetailFinder:
         return self._is_rare(word) and self._pieces(word) > 1
 
     def _is_unknown(self, word: str) -> bool:
-        needed = max(MIN_PIECES, len(word) / MAX_PIECE_LENGTH)
-        return self._is_rare(word) and self._pieces(word) >= needed
+        if not self._is_split(word):
+            return False
+        frequency = self._known.frequency(word)
+        is_shattered = self._pieces(word) >= max(MIN_PIECES, len(word) / MAX_PIECE_LENGTH)
+        return not frequency or (is_shattered and frequency < MAX_NAME_FREQUENCY)
 
     def _pieces(self, word: str) -> int:
         if word not in self._piece_counts:

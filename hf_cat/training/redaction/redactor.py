@@ -8,8 +8,10 @@ from typing import NamedTuple
 from transformers import PreTrainedTokenizerBase
 
 from hf_cat.data.labelled import Input, halves
+from hf_cat.data.language import languages_of
 from hf_cat.model.shared_words import shared_features
 from hf_cat.training.redaction.details import WORD, DetailFinder, replaced
+from hf_cat.training.redaction.known_words import KnownWords
 
 MAX_CHARACTERS = 8000  # of a text, that count towards which words are shared
 
@@ -28,8 +30,8 @@ KINDS = {
     "number": Kind(("1234", "5678", "9012"), 2 / 3),
     "name": Kind(("John", "Smith", "Mary", "Jones", "David", "Lee")),
     "honoured name": Kind(("田中", "山田", "王")),
-    # Where there are many, they are the language, which the tokenizer is not made for.
-    "unknown word": Kind(("x", "y", "z"), 0.05),
+    # Where there are many, they are the language, which no word list covers.
+    "unknown word": Kind(("x", "y", "z"), 1 / 6),
 }
 
 
@@ -39,9 +41,10 @@ class Redactor:
     def __init__(self, inputs: Sequence[Input], tokenizer: PreTrainedTokenizerBase) -> None:
         rows = [[text[:MAX_CHARACTERS] for text in halves(item)] for item in inputs]
         shared = shared_features([[WORD.findall(x.lower()) for x in row] for row in rows])
-        self._details = DetailFinder(shared, tokenizer)
+        texts = list(chain.from_iterable(rows))
+        self._details = DetailFinder(shared, KnownWords(languages_of(texts)), tokenizer)
         words, counts = 0, Counter[str]()
-        for text in chain.from_iterable(rows):
+        for text in texts:
             words += len(WORD.findall(text))
             for start, end, kind in self._details(text):
                 words -= len(WORD.findall(text, start, end)) - 1  # a detail counts as one word
