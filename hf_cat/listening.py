@@ -7,11 +7,13 @@ from contextlib import suppress
 from ipaddress import ip_address
 
 import uvicorn
+from starlette.requests import Request
 from starlette.types import ASGIApp
 
 from hf_cat.errors import CatError
 
 GRACE_SECONDS = 10  # for the requests under way, once it is told to stop
+MAX_REQUEST_BYTES = 2**20
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -40,9 +42,23 @@ def is_loopback(listener: socket.socket) -> bool:
 def names_this_machine(host: str, names: Collection[str], any_address: bool = False) -> bool:
     """Another site can point its own name at this machine, but it cannot be a bare address."""
     name = (host if host.endswith("]") else host.rsplit(":", 1)[0]).strip("[]").lower()
+    if name == "localhost" or name in names:
+        return True
     with suppress(ValueError):
-        return ip_address(name).is_loopback or any_address or name in names
-    return name == "localhost" or name in names
+        return ip_address(name).is_loopback or any_address
+    return False
+
+
+async def body_within_limit(request: Request) -> bytes | None:
+    """None if it is too large. A chunked body states no length, so its bytes are counted too."""
+    if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
+        return None
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_REQUEST_BYTES:
+            return None
+    return bytes(body)
 
 
 def server_for(app: ASGIApp) -> uvicorn.Server:
@@ -50,6 +66,7 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
         app,
         log_level="warning",
         access_log=False,  # which would hold tokens
+        proxy_headers=False,  # since nothing reads a client's address
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
     return uvicorn.Server(config)

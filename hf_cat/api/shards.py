@@ -11,7 +11,7 @@ from hf_cat.files.inputs import input_files
 from hf_cat.files.shards import find_shards
 from hf_cat.files.write import Origin
 from hf_cat.hub.loading import ModelSource, load_predictor, model_files
-from hf_cat.inference.predictions import Predictions
+from hf_cat.inference.predictions import Predictions, check_choices
 from hf_cat.inference.shards import ShardsWritten, check_shards_output, write_shards
 
 logger = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def predict_shards(
     # One shard decides, or a short one could have another column taken for its text.
     largest = open_inputs(max(shards.values(), key=lambda x: x.stat().st_size), reading, trained)
     reading = replace(reading, text_columns=largest.text_columns, pair_column=largest.pair_column)
-    Predictions(predictor, [], [], *choices)  # which checks them
+    check_choices(predictor.spec, *choices)
 
     def predict(file: Path) -> Predictions:
         rows = open_inputs(file, reading, trained)

@@ -46,6 +46,17 @@ class Fallback(Protocol):
         """Its answers. None is the answer that no class fits."""
 
 
+def check_choices(
+    spec: ModelSpec, top_k: int, min_confidence: float | None, min_familiarity: float | None
+) -> Abstention:
+    abstention = Abstention.of(spec, min_confidence, min_familiarity)
+    if top_k < 1:
+        raise CatError("top_k must be at least 1.")
+    if spec.task == "regression" and top_k > 1:
+        raise CatError("--top-k is for classes, and this model predicts a number.")
+    return abstention
+
+
 class Predictions:
     """Rows with their answers, which are computed a chunk at a time as they are iterated."""
 
@@ -62,12 +73,8 @@ class Predictions:
     ) -> None:
         self.fallback = fallback
         self._predictor, self._rows, spec = predictor, rows, predictor.spec
-        self._abstention = Abstention.of(spec, min_confidence, min_familiarity)
+        self._abstention = check_choices(spec, top_k, min_confidence, min_familiarity)
         self._top_k = min(top_k, len(spec.labels))
-        if top_k < 1:
-            raise CatError("top_k must be at least 1.")
-        if spec.task == "regression" and top_k > 1:
-            raise CatError("--top-k is for classes, and this model predicts a number.")
         if fallback and not (self._abstention.min_confidence or min_familiarity):
             raise CatError("--llm answers the undecided rows, so give --min-confidence too.")
         names = ["prediction", "score"]

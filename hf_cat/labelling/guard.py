@@ -1,15 +1,14 @@
 """Let in only the person who started the command, and only from the page itself."""
 
 import socket
-from collections import deque
 from secrets import compare_digest
 
 from starlette.datastructures import MutableHeaders
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hf_cat.listening import names_this_machine
+from hf_cat.listening import body_within_limit, names_this_machine
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -17,7 +16,6 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-MAX_REQUEST_BYTES = 2**20
 
 
 class Guard:
@@ -38,10 +36,14 @@ class Guard:
 
         refusal = scope["type"] != "lifespan" and self._refusal(HTTPConnection(scope))
         if scope["type"] == "http" and not refusal:
-            if messages := await _body_within_limit(receive):
-                receive = _replaying(messages, receive)
+            try:
+                body = await body_within_limit(Request(scope, receive))
+            except ClientDisconnect:
+                return
+            if body is None:
+                refusal = PlainTextResponse("That is over the limit of 1 MB.", 413)
             else:
-                refusal = _too_large()
+                receive = _replaying(body, receive)
         await (refusal or self.app)(scope, receive, send_with_headers)
 
     def _refusal(self, request: HTTPConnection) -> PlainTextResponse | None:
@@ -54,28 +56,13 @@ class Guard:
         is_asset = request.scope["path"].startswith("/static/")  # code, with nothing of the user's
         if not (is_asset or compare_digest(given.encode(errors="replace"), self.token.encode())):
             return PlainTextResponse("Open the whole address that hf-cat printed last.", 403)
-        if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-            return _too_large()
         return None
 
 
-async def _body_within_limit(receive: Receive) -> deque[Message] | None:
-    """A chunked body states no length, so its bytes are counted as they come."""
-    messages, size = deque[Message](), 0
-    while not messages or messages[-1].get("more_body"):
-        messages.append(await receive())
-        size += len(messages[-1].get("body", b""))
-        if size > MAX_REQUEST_BYTES:
-            return None
-    return messages
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
 
-
-def _replaying(messages: deque[Message], receive: Receive) -> Receive:
     async def replay() -> Message:
-        return messages.popleft() if messages else await receive()
+        return unread.pop() if unread else await receive()
 
     return replay
-
-
-def _too_large() -> PlainTextResponse:
-    return PlainTextResponse("That is over the limit of 1 MB.", 413)

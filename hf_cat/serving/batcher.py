@@ -34,8 +34,11 @@ class _Request(Generic[Answer]):
 class Batcher(Generic[Answer]):
     """Requests gather while the model is busy. A lone client never waits for others."""
 
-    def __init__(self, run: Callable[[Sequence[Input]], Sequence[Answer]]) -> None:
-        self._run, self.waiting = run, 0
+    def __init__(
+        self, run: Callable[[Sequence[Input]], Sequence[Answer]], *, is_quick: bool = False
+    ) -> None:
+        """:param is_quick: Whether a pass takes less time than handing it to a thread would."""
+        self._run, self._is_quick, self.waiting = run, is_quick, 0
         self._thread = ThreadPoolExecutor(1)  # each new thread would start threads of its own
         self._queue, self._has_work = deque[_Request[Answer]](), asyncio.Event()
 
@@ -86,7 +89,7 @@ class Batcher(Generic[Answer]):
     async def _answer(self, batch: list[tuple[_Request[Answer], Input]]) -> None:
         requests, inputs = zip(*batch, strict=True)
         try:
-            answers = await asyncio.wrap_future(self._thread.submit(self._run, inputs))
+            answers = await self._pass(inputs)
         except Exception as error:  # these requests fail, and the server goes on
             for request in requests:
                 if not request.done.done():
@@ -96,6 +99,12 @@ class Batcher(Generic[Answer]):
             request.answers.append(answer)
             if len(request.answers) == len(request.inputs) and not request.done.done():
                 request.done.set_result(request.answers)
+
+    async def _pass(self, inputs: Sequence[Input]) -> Sequence[Answer]:
+        if not self._is_quick:
+            return await asyncio.wrap_future(self._thread.submit(self._run, inputs))
+        await asyncio.sleep(0)  # or a long queue would keep every socket waiting
+        return self._run(inputs)
 
     async def _let_others_return(self) -> None:
         """Clients that were answered together come back together, and one slow pass is cheaper."""

@@ -36,7 +36,7 @@ class Scored(NamedTuple):
 class Classifier:
     def __init__(self, predictor: Predictor) -> None:
         self.predictor, self.spec = predictor, predictor.spec
-        self.batcher = Batcher(self._run)
+        self.batcher = Batcher(self._run, is_quick=not self.spec.has_encoder)
 
     async def __call__(self, request: Request, protocol: type[Query | TeiQuery]) -> JSONResponse:
         query, inputs, abstention = self._parse(await read_body(request), protocol)
@@ -57,7 +57,7 @@ class Classifier:
         return JSONResponse(query.reply(rankings))
 
     def _parse(
-        self, body: bytearray, protocol: type[Query | TeiQuery]
+        self, body: bytes, protocol: type[Query | TeiQuery]
     ) -> tuple[Query | TeiQuery, list[Input], Abstention]:
         """Every check comes now, or a request would fail the others in its pass."""
         try:

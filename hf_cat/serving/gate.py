@@ -11,11 +11,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hf_cat.listening import names_this_machine
+from hf_cat.listening import MAX_REQUEST_BYTES, body_within_limit, names_this_machine
 from hf_cat.serving.batcher import MAX_BATCH_TEXTS, MAX_WAITING_TEXTS
 from hf_cat.serving.monitor import Monitor
 
-MAX_REQUEST_BYTES, MAX_UPLOAD_SECONDS = 2**20, 30
+MAX_UPLOAD_SECONDS = 30
 LIMITS = (
     f"A request holds at most {MAX_REQUEST_BYTES:,} bytes and {MAX_BATCH_TEXTS} texts (413), and "
     f"has {MAX_UPLOAD_SECONDS} s to arrive (408). At most {MAX_WAITING_TEXTS:,} texts wait (503)."
@@ -70,19 +70,14 @@ class Gate:
         return error(401, "Send the server's bearer token.", {"WWW-Authenticate": "Bearer"})
 
 
-async def read_body(request: Request) -> bytearray:
-    """A chunked body states no length, so its bytes are counted as they come."""
-    if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-        raise HTTPException(413, LIMITS)
-    body = bytearray()
+async def read_body(request: Request) -> bytes:
     try:
         async with asyncio.timeout(MAX_UPLOAD_SECONDS):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > MAX_REQUEST_BYTES:
-                    raise HTTPException(413, LIMITS)
+            body = await body_within_limit(request)
     except TimeoutError as stalled:
         raise HTTPException(408, LIMITS, {"Connection": "close"}) from stalled
+    if body is None:
+        raise HTTPException(413, LIMITS)
     return body
 
 

@@ -6,6 +6,7 @@ from collections import Counter as Tally
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import TextIO
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -37,10 +38,12 @@ class Monitor:
         def counter(name: str, meaning: str, *labels: str, is_known: bool = True) -> Counter:
             return Counter(f"hf_cat_{name}", meaning, labels, registry=own if is_known else None)
 
-        self._requests = counter("requests", "Requests.", "route", "status")
-        self._seconds = Histogram(
+        seconds = Histogram(
             "hf_cat_request_seconds", "Time to answer.", ["route"], buckets=SECONDS, registry=own
         )
+        # Finding a series by its labels costs more than counting in it.
+        self._requests = cache(counter("requests", "Requests.", "route", "status").labels)
+        self._seconds = cache(seconds.labels)
         self._texts = counter("texts", "Texts that were scored.")
         self._abstentions = counter("abstentions", "Texts that were left undecided.")
         self._unfamiliar = counter(
@@ -53,8 +56,8 @@ class Monitor:
         self._answers = {name: answers.labels(name) for name in classes}
 
     def record(self, route: str, status: int, seconds: float, answered: Answered | None) -> None:
-        self._requests.labels(route, status).inc()
-        self._seconds.labels(route).observe(seconds)
+        self._requests(route, status).inc()
+        self._seconds(route).observe(seconds)
         if answered:
             self._texts.inc(answered.texts)
             self._abstentions.inc(answered.abstentions)
