@@ -3,12 +3,16 @@
 import json
 import os
 import platform
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 RESULTS = Path(__file__).parent / "results"
 PACKAGES = ("hf_cat", "torch", "transformers", "peft", "scikit-learn", "setfit", "model2vec")
@@ -19,7 +23,10 @@ class Cells:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        lines = path.read_text().splitlines(keepends=True) if path.exists() else []
+        self._read()
+
+    def _read(self) -> None:
+        lines = self.path.read_text().splitlines(keepends=True) if self.path.exists() else []
         # A kill can leave half a line; that cell simply runs again.
         self._lines = [line for line in lines if line.endswith("\n")]
 
@@ -35,13 +42,15 @@ class Cells:
 
     def add(self, settings: dict[str, Any], **measured: Any) -> None:
         cell = {"settings": settings, **measured}
-        cell.setdefault("versions", versions())
+        cell = {**cell, "commit": commit(), "versions": versions()}
         cell.setdefault("hardware", hardware())
-        self._lines.append(json.dumps(cell) + "\n")
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        draft = self.path.with_suffix(".tmp")
-        draft.write_text("".join(self._lines))
-        draft.replace(self.path)
+        with FileLock(self.path.with_suffix(".lock")):  # another run may be saving too
+            self._read()
+            self._lines.append(json.dumps(cell) + "\n")
+            draft = self.path.with_suffix(".tmp")
+            draft.write_text("".join(self._lines))
+            draft.replace(self.path)
 
 
 @contextmanager
@@ -52,6 +61,21 @@ def stopwatch() -> Iterator[dict[str, float]]:
     yield times
     times["seconds"] = round(time.perf_counter() - wall, 3)
     times["cpu_seconds"] = round(time.process_time() - cpu, 3)
+
+
+@cache
+def commit() -> str | None:
+    """The checkout's, with "-dirty" if its code has changed since. None outside a clone."""
+
+    def git(*arguments: str) -> str:
+        command = ["git", "-C", str(RESULTS.parent.parent), *arguments]
+        return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
+
+    try:
+        changes = git("status", "--porcelain", "hf_cat", "recipes/*.py")
+        return git("rev-parse", "--short=10", "HEAD") + ("-dirty" if changes else "")
+    except (OSError, subprocess.CalledProcessError):
+        return None
 
 
 def versions() -> dict[str, str]:

@@ -1,7 +1,9 @@
 """Tiny random encoders with real tokenizers, and made-up rows, for tests and toy runs."""
 
+import json
 import random
 import string
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,11 @@ from tokenizers import (
     trainers,
 )
 
-from hf_cat.data.labelled import Input, LabelledTexts
+from hf_cat.data.labelled import Input, LabelledTexts, as_record
+from hf_cat.data.public import PUBLIC
 from hf_cat.tasks import Task
 
+PAIRS = ("stsb", "sick", "quora", "mrpc")  # the public data sets that have them
 TOPICS = {
     "food": ["pizza", "soup", "bread", "salad", "cheese"],
     "sport": ["goal", "tennis", "match", "coach", "league"],
@@ -183,3 +187,17 @@ def _unigram(special: list[str]) -> Tokenizer:
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=3))
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
     return tokenizer
+
+
+def write_toy_data(folder: Path, names: Iterable[str]) -> None:
+    """Made-up rows under the names of public data sets, as HF_CAT_DATA has those."""
+    for name in names:
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for seed, (split, count) in enumerate({"train": 300, "test": 60, "oos": 20}.items()):
+            rows = toy_rows(count, PUBLIC[name].labels["label"], pairs=name in PAIRS, seed=seed)
+            records = (
+                as_record(item) | {"label": label, "llm_label": label}
+                for item, label in zip(rows.inputs, rows.labels, strict=True)
+            )
+            lines = "".join(json.dumps(record) + "\n" for record in records)
+            (folder / name / f"{split}.jsonl").write_text(lines)

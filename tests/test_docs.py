@@ -20,7 +20,7 @@ from hf_cat.data.public import PUBLIC
 from hf_cat.training.encoder_choice import LARGER_ENCODERS
 from hf_cat.training.settings import ENGLISH_ENCODER, PRESETS
 from recipes.commands import started
-from recipes.labelling import answer, chromium
+from recipes.labelling.browser import answer, chromium
 from recipes.recipe import TOY_SETTINGS
 from recipes.tables import REPOSITORY, all_pages
 from recipes.tiny import WORDS, toy_rows
@@ -38,9 +38,6 @@ SMALLER = {
     "recipes.run": "--toy --seeds 1 --results results",
     "recipes.tables": "--check",
     "recipes.publish": "--cards cards --outputs outputs",
-    "recipes.benchmark.fetch": "--data mr",
-    "recipes.benchmark.run": "--data mr --sizes few --results results",
-    "recipes.benchmark.constants": "--data mr --seeds 100 --results results",
 }
 MOODS = {"food": "positive", "sport": "negative", "weather": "neutral"}
 

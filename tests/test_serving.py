@@ -30,7 +30,7 @@ from hf_cat.serving.app import make_app
 from hf_cat.serving.batcher import MAX_WAITING_TEXTS, Batcher, Overloaded
 from hf_cat.training.summary import _fingerprint
 from recipes.commands import started
-from recipes.labelling import chromium
+from recipes.labelling.browser import chromium
 from recipes.tiny import toy_rows
 
 TEXTS = toy_rows(96, seed=2).inputs

@@ -34,7 +34,7 @@ from hf_cat.errors import CatError
 from hf_cat.files import names
 from hf_cat.files.formats import SUFFIXES
 from hf_cat.files.options import ReadOptions
-from hf_cat.files.python_objects import Source
+from hf_cat.files.python_objects import Source, is_table
 from hf_cat.files.table import Table, free_name, listing
 
 if TYPE_CHECKING:
@@ -94,14 +94,14 @@ class Collection:
 
 
 def as_sources(data: Source) -> Sources:
-    """A list is of sources if each item names a file, and else of texts or rows."""
+    """A list is of sources if each item is a table or names a file, and else of texts or rows."""
 
-    def is_path(item: object) -> bool:
+    def is_source(item: object) -> bool:
         if not isinstance(item, str):
-            return isinstance(item, os.PathLike)
+            return isinstance(item, os.PathLike) or is_table(item)
         return os.path.exists(os.path.expanduser(item)) or item.lower().endswith(tuple(SUFFIXES))  # noqa: PTH110, PTH111
 
-    if isinstance(data, list | tuple) and data and all(map(is_path, data)):
+    if isinstance(data, list | tuple) and data and all(map(is_source, data)):
         return Sources(data)
     return data if isinstance(data, Sources) else Sources([data])
 

@@ -35,6 +35,11 @@ def object_tables(
     return tables
 
 
+def is_table(source: Source) -> bool:
+    """Whether this is a data frame or a data set. A dict may be one row instead."""
+    return hasattr(type(source), "columns") or hasattr(type(source), "features")
+
+
 def records_table(name: str, values: Callable[[], Iterator[tuple[int, Cell]]]) -> Table:
     """A table of dicts, sequences or texts. A first pass finds the keys that appear late."""
 

@@ -3,7 +3,6 @@
 Each sample has few rows, where the constants matter most. No test row is read.
 """
 
-import argparse
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,13 +29,10 @@ from hf_cat.training.heads.out_of_fold import (
 from hf_cat.training.pipeline import resolve_settings
 from hf_cat.training.preparing import prepare_job
 from hf_cat.training.settings import Settings
-from recipes.benchmark.contenders import encoder_for
-from recipes.benchmark.samples import SIZES, draw
-from recipes.cells import RESULTS, Cells
+from recipes.cells import Cells
+from recipes.samples import draw, encoder_for
 from recipes.tables import markdown
 
-DATA_SETS = SIZES["few"]
-SEEDS = (100, 101)
 SCORED_ROWS = 300
 PENALTIES = (0.02, 0.06, 0.2, 0.6, 2.0, 6.0)
 
@@ -126,7 +122,7 @@ def derive(samples: list[Unseen]) -> dict[str, Any]:
 
 def table(results: Path) -> str:
     rows: list[list[Any]] = []
-    for cell in Cells(results / "constants.jsonl"):
+    for cell in Cells(results / "benchmark/constants.jsonl"):
         shares = cell["prior"]["shares"]
         total = sum(PRIOR[name] for name in shares)
         rows += [
@@ -144,24 +140,6 @@ def table(results: Path) -> str:
     return markdown(["Constant", "Derived", "In use"], rows)
 
 
-def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--encoder", help="By default, hf_cat's for the language.")
-    parser.add_argument("--data", nargs="+", choices=DATA_SETS, default=DATA_SETS)
-    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
-    parser.add_argument("--results", type=Path, default=RESULTS)
-    asked = parser.parse_args(arguments)
-    cells = Cells(asked.results / "constants.jsonl")
-    settings = {"data": asked.data, "seeds": asked.seeds, "encoder": asked.encoder}
-    if settings not in cells:
-        samples = [
-            unseen(data, seed, asked.encoder or encoder_for(data))
-            for data in asked.data
-            for seed in asked.seeds
-        ]
-        cells.add(settings, **derive(samples))
-    print(table(asked.results))
-
-
-if __name__ == "__main__":
-    main()
+def measure(sets: list[str], draws: int, seed: int, encoder: str | None) -> dict[str, Any]:
+    seeds = range(seed, seed + draws)
+    return derive([unseen(data, x, encoder_for(data, encoder)) for data in sets for x in seeds])

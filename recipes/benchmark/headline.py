@@ -4,8 +4,8 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
-from recipes.benchmark.samples import SIZES
 from recipes.benchmark.saved import NAMES, TITLES, fit_seconds, score, typical, whole
+from recipes.samples import SIZES
 from recipes.tables import Plot, markdown
 
 

@@ -18,24 +18,32 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_union
 from sklearn.preprocessing import StandardScaler
 
-from recipes.benchmark.samples import Training
+from recipes.samples import Training
 
 MAX_LENGTH = 256
 SETFIT_PAIRS_A_ROW = 40  # the paper's 20 iterations
 SETFIT_PAIR_LENGTH = 128
-SETFIT_MAX_TOKENS = 400_000  # about ten minutes on one core
+PROMPTS = {"intfloat/e5-small-v2": "query: "}  # which its card asks for before every text
 # Its defaults stop after very few steps on this little data.
 MODEL2VEC_FIT = {"batch_size": 64, "learning_rate": 3e-3, "min_epochs": 8, "max_epochs": 20}
 
 
 @dataclass
 class Fitted:
-    classes: list[str]
-    predict_proba: Callable[[list[str]], Any]
+    predict: Callable[[list[str]], list[Any]]  # a label, or a list of them, for each text
     details: dict[str, Any] = field(default_factory=dict)
-    thresholds: list[float] | None = None  # for multi-label; 0.5 otherwise
-    model: Any = None
-    without_cnn: "Callable[[], Fitted] | None" = None
+
+
+def _by_scores(
+    rows: Training, scores_of: Callable[[list[str]], np.ndarray], **details: Any
+) -> Fitted:
+    def predict(texts: list[str]) -> list[Any]:
+        classes, scores = np.array(rows.classes), scores_of(texts)
+        if rows.is_multi_label:
+            return [classes[row >= 0.5].tolist() for row in scores]
+        return classes[scores.argmax(1)].tolist()
+
+    return Fitted(predict, details)
 
 
 def setfit(rows: Training) -> Fitted:
@@ -49,19 +57,15 @@ def setfit(rows: Training) -> Fitted:
     model = SetFitModel.from_pretrained(rows.encoder)
     body = in_bf16(model.model_body)
     longest, body.max_seq_length = body.max_seq_length, SETFIT_PAIR_LENGTH
-    lengths = [min(len(ids), SETFIT_PAIR_LENGTH) for ids in body.tokenizer(texts)["input_ids"]]
     with tempfile.TemporaryDirectory() as scratch:
         args = TrainingArguments(scratch, seed=rows.seed, save_strategy="no", report_to="none")
         pairs = min(every_pair(labels), SETFIT_PAIRS_A_ROW * len(labels))
-        wanted = math.ceil(pairs / args.embedding_batch_size)
-        tokens_a_step = 2 * args.embedding_batch_size * np.quantile(lengths, 0.95)
-        args.max_steps = min(wanted, int(SETFIT_MAX_TOKENS / tokens_a_step))
+        args.max_steps = math.ceil(pairs / args.embedding_batch_size)
         Trainer(model=model, args=args, train_dataset=named).train_embeddings(texts, labels)
     body.max_seq_length = longest
     grid = [1.0, 10, 100, 1000]  # its default of 1 underfits many classes
     head = _tuned_logistic(model.encode(texts), np.array(labels), rows.seed, grid)
-    steps = {"steps": args.max_steps, "wanted_steps": wanted}
-    return Fitted(rows.classes, lambda new: head.predict_proba(model.encode(new)), steps)
+    return _by_scores(rows, lambda new: head.predict_proba(model.encode(new)), steps=args.max_steps)
 
 
 def every_pair(labels: list[int]) -> int:
@@ -80,7 +84,7 @@ def model2vec(rows: Training) -> Fitted:
     # So few rows spare none to stop on.
     options = MODEL2VEC_FIT | {"batch_size": 32, "min_epochs": epochs, "max_epochs": 2 * epochs}
     model.fit(texts, labels, X_val=texts, y_val=labels, random_seed=rows.seed, **options)
-    return Fitted(list(model.classes), model.predict_proba)
+    return Fitted(lambda new: model.predict(new).tolist())
 
 
 @cache
@@ -97,27 +101,29 @@ def tfidf(rows: Training) -> Fitted:
     vectorizer, (texts, labels) = make_union(words, characters), rows.with_names()
     features = vectorizer.fit_transform(texts)
     head = _tuned_logistic(features, rows.encoded(labels), rows.seed, [1, 10, 100, 1000])
-    return Fitted(rows.classes, lambda new: head.predict_proba(vectorizer.transform(new)))
+    return _by_scores(rows, lambda new: head.predict_proba(vectorizer.transform(new)))
 
 
 def probe(rows: Training) -> Fitted:
     """The last layer's mean, standardised, under a tuned logistic regression."""
+    embed, scaler, (texts, labels) = embedder(rows.encoder), StandardScaler(), rows.with_names()
+    vectors = scaler.fit_transform(embed(texts))
+    head = _tuned_logistic(vectors, rows.encoded(labels), rows.seed, [0.001, 0.01, 0.1, 1, 10])
+    return _by_scores(rows, lambda new: head.predict_proba(scaler.transform(embed(new))))
+
+
+def embedder(encoder: str) -> Callable[[list[str]], np.ndarray]:
+    """It gives the unit mean of each text's last layer."""
     from transformers import AutoModel, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(rows.encoder)
-    model = in_bf16(AutoModel.from_pretrained(rows.encoder))
+    tokenizer, prompt = AutoTokenizer.from_pretrained(encoder), PROMPTS.get(encoder, "")
+    model = in_bf16(AutoModel.from_pretrained(encoder))
 
     def mean_state(batch: Any) -> Any:
         mask = batch["attention_mask"][..., None]
         return torch.nn.functional.normalize((model(**batch)[0] * mask).sum(1))
 
-    scaler, (texts, labels) = StandardScaler(), rows.with_names()
-    vectors = scaler.fit_transform(_by_length(texts, tokenizer, mean_state))
-    head = _tuned_logistic(vectors, rows.encoded(labels), rows.seed, [0.001, 0.01, 0.1, 1, 10])
-    return Fitted(
-        rows.classes,
-        lambda new: head.predict_proba(scaler.transform(_by_length(new, tokenizer, mean_state))),
-    )
+    return lambda texts: _by_length([prompt + text for text in texts], tokenizer, mean_state)
 
 
 def finetune(rows: Training) -> Fitted:
@@ -166,7 +172,7 @@ def finetune(rows: Training) -> Fitted:
         return logits.sigmoid() if rows.is_multi_label else logits.softmax(1)
 
     details = {"epoch_seconds": round(seconds / epochs, 3), "training_losses": losses}
-    return Fitted(rows.classes, lambda new: _by_length(new, tokenizer, probabilities), details)
+    return _by_scores(rows, lambda new: _by_length(new, tokenizer, probabilities), **details)
 
 
 def in_bf16(model: Any) -> Any:

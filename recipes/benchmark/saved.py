@@ -1,14 +1,13 @@
 """The benchmark's saved cells, and the medians that its tables and its plot share."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from recipes.benchmark.contenders import encoder_for
-from recipes.benchmark.samples import SIZES
 from recipes.cells import Cells
+from recipes.samples import SIZES
 
 Cell = dict[str, Any]
 Measured = dict[tuple[str, int], Cell]  # by data set and seed
@@ -16,6 +15,7 @@ Measured = dict[tuple[str, int], Cell]  # by data set and seed
 NAMES = {
     "auto": "hf_cat",
     "auto-no-names": "hf_cat, no names",
+    "frozen": "hf_cat frozen",
     "best": "hf_cat best",
     "setfit": "SetFit",
     "finetune": "Fine-tuning",
@@ -30,9 +30,8 @@ def measured(results: Path, method: str, size: str) -> Measured:
     """The cells that ran with the default encoder."""
     return {
         (settings["data"], settings["seed"]): cell
-        for cell in Cells(results / "benchmark" / f"{method}.jsonl")
-        if (settings := cell["settings"])["size"] == size
-        and settings["encoder"] == encoder_for(settings["data"])
+        for cell in Cells(results / "benchmark" / f"{size}.jsonl")
+        if (settings := cell["settings"])["method"] == method and not settings["encoder"]
     }
 
 
@@ -62,11 +61,11 @@ def shared(*methods: Measured) -> list[Measured]:
 
 
 def whole(results: Path, size: str) -> dict[str, Measured]:
-    """The contenders that have run on every set, each on only the seeds that all have."""
-
-    def is_whole(cells: Measured) -> bool:
-        return {data for data, _ in cells} == set(SIZES[size])
-
-    every = {m: cells for m in NAMES if is_whole(cells := measured(results, m, size))}
-    alike = shared(*every.values()) if every else []
-    return {method: cells for method, cells in zip(every, alike, strict=True) if is_whole(cells)}
+    """The contenders that have run on every set, each with the seeds on which it has."""
+    found = {}
+    for method in NAMES:
+        cells = measured(results, method, size)
+        sets = Counter(seed for _, seed in cells)
+        if own := {key: x for key, x in cells.items() if sets[key[1]] == len(SIZES[size])}:
+            found[method] = own
+    return found

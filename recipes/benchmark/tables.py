@@ -3,7 +3,6 @@
 from pathlib import Path
 from statistics import median
 
-from recipes.benchmark.samples import DATA_SETS, SIZES
 from recipes.benchmark.saved import (
     NAMES,
     TITLES,
@@ -15,12 +14,13 @@ from recipes.benchmark.saved import (
     score,
     shared,
 )
+from recipes.samples import DATA_SETS, SIZES
 from recipes.tables import NOT_RUN, markdown, percent
 
 TIE = 1  # a gap under this many points
 PAIRS = [
     *((ours, "setfit") for ours in ("auto", "auto-no-names")),
-    *((ours, "finetune") for ours in ("auto", "best")),
+    *((ours, "finetune") for ours in ("auto", "frozen", "best")),
     *(("auto", peer) for peer in ("probe", "model2vec", "tfidf")),
 ]
 
@@ -62,21 +62,17 @@ def scores(results: Path) -> list[str]:
 
 
 def _cell(cells: Measured, data: str) -> str:
-    own, seconds = by_set(cells, score), by_set(cells, fit_seconds)
-    return f"{percent([own[data]])} ({seconds[data]:.0f})" if data in own else ""
+    own = [score(cell) for (name, _), cell in cells.items() if name == data]
+    return f"{percent(own)} ({by_set(cells, fit_seconds)[data]:.0f})" if own else ""
 
 
-def branch(results: Path) -> list[str]:
-    """What the CNN's branch adds at 800 rows, and what the last release scores."""
-    cells = {k: x for k, x in measured(results, "auto", "800").items() if "without_cnn" in x}
-    gains = by_set(cells, lambda cell: 100 * (cell["score"] - cell["without_cnn"]))
-    sets = [data for data in DATA_SETS if data in gains]
-    parts = [markdown(sets, [[f"{gains[data]:+z.1f}" for data in sets]] if sets else [])]
-    now, before = (by_set(x, score) for x in shared(cells, measured(results, "release", "800")))
-    return parts + [
-        f"On {data}, release 0.1.0 scores {before[data]:.1%}, against {now[data]:.1%}."
-        for data in now
-    ]
+def branch(results: Path) -> str:
+    """What the CNN's branch adds at 800 rows."""
+    both = shared(*(measured(results, x, "800") for x in ("frozen", "frozen-no-cnn")))
+    whole, bare = (by_set(cells, score) for cells in both)
+    sets = [data for data in DATA_SETS if data in whole]
+    gains = [f"{100 * (whole[data] - bare[data]):+z.1f}" for data in sets]
+    return markdown(sets, [gains] if sets else [])
 
 
 def encoders(results: Path) -> str:

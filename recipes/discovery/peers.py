@@ -1,24 +1,10 @@
-"""k-means, BERTopic, QuaPy and ppi-python, on the vectors and scores that hf_cat has."""
+"""k-means and BERTopic, on the vectors of the encoder that hf_cat has."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 
 import numpy as np
 from sklearn.cluster import KMeans
-
-from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import Label, LabelledTexts
-from hf_cat.estimation.shares import Sample
-from hf_cat.selection.active_learner import ActiveLearner
-from hf_cat.training.settings import Settings
-from recipes.benchmark.contenders import ENCODER
-from recipes.benchmark.samples import Row
-
-
-def vectors_of(texts: list[str]) -> np.ndarray:
-    corpus = Corpus(LabelledTexts([], [], "classification", []), unlabelled=texts)
-    return ActiveLearner(Settings(encoder=ENCODER), corpus).features(texts)[:, -1].numpy()
 
 
 def groupers(
@@ -50,18 +36,3 @@ def _compile_umap() -> None:
     """So that no timing includes that."""
     vectors = np.random.default_rng(0).normal(size=(60, 8)).astype(np.float32)
     _by_bertopic([f"text {i}" for i in range(60)], vectors, 0, hdbscan_model=KMeans(2))
-
-
-def by_quapy(scores: np.ndarray, training: list[Row], classes: Sequence[Label]) -> np.ndarray:
-    from quapy.method.aggregative import EMQ
-
-    counts = Counter(label for _, label in training)
-    return EMQ.EM(np.array([counts[str(x)] / len(training) for x in classes]), scores)[0]
-
-
-def by_ppi(scores: np.ndarray, sample: Sample) -> np.ndarray:
-    from ppi_py import ppi_mean_pointestimate
-
-    return ppi_mean_pointestimate(
-        sample.truth, scores[sample.rows], np.delete(scores, sample.rows, 0)
-    )

@@ -30,7 +30,7 @@ def groups(results: Path) -> str:
 def new_class(results: Path) -> str:
     rows = [
         [data, *(f"{sum(x[key] for x in own)} of {len(own)}" for key in ("found", "false_alarm"))]
-        for data, own in _by_data(results, "new-class").items()
+        for data, own in _by_data(results, "new_class").items()
     ]
     return markdown(["Data set", "The new class is most of the first group", "False alarms"], rows)
 
@@ -52,14 +52,3 @@ def shares(results: Path) -> str:
 
     rows = [[data, *(shown(own, key) for key in names)] for data, own in cells.items()]
     return markdown(["Error", *names.values()], rows)
-
-
-def scale(results: Path) -> str:
-    rows = [
-        [name, f"{int(count):,}", f"{run['seconds']:.0f}", f"{run['megabytes']:,.0f}"]
-        for cell in Cells(results / "discovery/scale.jsonl")
-        for (name, count), run in sorted(
-            ((k.split(), x) for k, x in cell["runs"].items()), key=lambda x: x[0][0]
-        )
-    ]
-    return markdown(["Command", "Rows", "CPU seconds", "Peak MB"], rows)

@@ -1,10 +1,11 @@
-"""The pool and the test rows of each data set. The peers' environment imports this too."""
+"""The pool and the test rows of each data set."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from statistics import mean
 
-from recipes.benchmark.samples import Row, columns, per_class, pool_and_test
+from recipes.samples import Row, columns, per_class, pool_and_test
 
 DATA_SETS = (
     *("ag_news", "mr", "cr", "trec", "tweet_emotion"),
@@ -36,6 +37,10 @@ class Pool:
         """Labels a round: 100 in all, or about four a class where classes are many."""
         return max(100, 4 * len(self.classes)) // ROUNDS
 
+    def accuracy(self, answers: Sequence[str]) -> float:
+        """Of the answers to the first test rows."""
+        return mean(x == y for x, y in zip(answers, self.test_labels, strict=False))
+
     def shuffled(self, seed: int) -> list[Row]:
         return random.Random(seed).sample(self.rows, len(self.rows))
 
@@ -56,7 +61,6 @@ def nli_rows(pool: Pool) -> int:
     return 200 if sum(map(len, pool.test_texts)) < 500 * len(pool.test_texts) else 50
 
 
-@cache
 def pool_of(name: str) -> Pool:
     train, test = pool_and_test(name)
     seen = dict(train)

@@ -1,36 +1,34 @@
-"""The tables and the plot of docs/few-labels-results.md, and the README's lines."""
+"""The tables of docs/few-labels-results.md, and the README's lines."""
 
-import io
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
 from recipes.cells import Cells
-from recipes.few_labels.rows import DATA_SETS, ROUNDS
-from recipes.tables import Plot, markdown
+from recipes.few_labels.peers import STRATEGIES
+from recipes.few_labels.rows import DATA_SETS
+from recipes.tables import markdown
 
-Cell = dict[str, Any]
 Column = dict[str, float]  # by data set
 
 
-def column(results: Path, name: str, value: Callable[[Cell], float | None]) -> Column:
-    """The mean over seeds, for each data set that has a value."""
-    found: dict[str, list[float]] = {}
+def column(results: Path, name: str, *keys: str, method: str | None = None) -> Column:
+    """The mean over seeds of the value under these keys."""
+    found = defaultdict(list)
     for cell in Cells(results / "few_labels" / f"{name}.jsonl"):
-        if (one := value(cell)) is not None:
-            found.setdefault(cell["settings"]["data"], []).append(one)
+        if cell["settings"].get("method") == method:
+            value: Any = reduce(getitem, keys, cell)
+            found[cell["settings"]["data"]].append(value)
     return {data: mean(found[data]) for data in DATA_SETS if data in found}
 
 
-def accuracy(results: Path, name: str, *keys: str) -> Column:
-    def value(cell: Any) -> float | None:
-        for key in keys:
-            cell = cell.get(key, {})
-        return 100 * cell["accuracy"] if cell else None
-
-    return column(results, name, value)
+def accuracy(results: Path, name: str, *keys: str, method: str | None = None) -> Column:
+    found = column(results, name, *keys or ["accuracy"], method=method)
+    return {data: 100 * value for data, value in found.items()}
 
 
 def by_set(columns: Mapping[str, Column]) -> str:
@@ -53,119 +51,46 @@ def gain(new: Column, old: Column) -> Column:
 
 
 def no_labels(results: Path) -> list[str]:
-    def seconds(cell: Cell) -> float | None:
-        return cell.get("beside_nli", cell).get("predict", {}).get("cpu_seconds")
-
-    ours, theirs = (column(results, name, seconds) for name in ("names", "nli"))
     every = {
         "hf_cat": accuracy(results, "names"),
-        "Nearest name": column(results, "names", lambda cell: 100 * cell["cosine"]),
-        "SetFit zero-shot": accuracy(results, "setfit"),
+        "Nearest name": accuracy(results, "zero_shot", method="nearest-name"),
+        "SetFit zero-shot": accuracy(results, "zero_shot", method="setfit"),
     }
+    ours = column(results, "names", "beside_nli", "predict", "cpu_seconds")
+    theirs = column(results, "zero_shot", "predict", "cpu_seconds", method="nli")
+    on_same_rows = accuracy(results, "names", "beside_nli", "accuracy")
+    sets = [data for data in theirs if data in ours]
     beside_nli = {
-        "hf_cat": accuracy(results, "names", "beside_nli"),
-        "bart-large-mnli": accuracy(results, "nli"),
-        "Times as fast": {data: theirs[data] / ours[data] for data in theirs if data in ours},
+        "hf_cat": {data: on_same_rows[data] for data in sets},
+        "bart-large-mnli": accuracy(results, "zero_shot", method="nli"),
+        "Times as fast": {data: theirs[data] / ours[data] for data in sets},
     }
     return [by_set(every), by_set(beside_nli)]
 
 
-def few(results: Path) -> str:
-    columns: dict[str, dict[str, float]] = {}
-    for name, count in {"four": 4, "sixteen": 16}.items():
-        alone, with_pool = (accuracy(results, name, key) for key in ("alone", "with_pool"))
-        columns |= {f"{count} a class": alone, f"{count} and the pool": with_pool}
-        columns[f"Gain at {count}"] = gain(with_pool, alone)
-    return by_set(columns)
-
-
-def awkward(results: Path) -> str:
-    def gain_on(case: str) -> Column:
-        return column(results, "awkward", lambda cell: 100 * (cell[case][1] - cell[case][0]))
-
-    return by_set({"Gain, skewed": gain_on("skewed"), "Gain, with strangers": gain_on("strangers")})
+def pool(results: Path) -> str:
+    alone, with_pool = (accuracy(results, "pool", key) for key in ("alone", "with_pool"))
+    return by_set({"Alone": alone, "With the pool": with_pool, "Gain": gain(with_pool, alone)})
 
 
 def chosen(results: Path) -> list[str]:
-    def best(kind: str) -> Column:
-        cells = list(Cells(results / "few_labels" / "curve.jsonl"))
-        name = (
-            max(cells[0][kind], key=lambda x: sum(cell[kind][x] for cell in cells)) if cells else ""
-        )
-        return column(results, "curve", lambda cell: 100 * cell[kind][name])
-
-    ours, twice = (accuracy(results, "chosen", key) for key in ("chosen", "twice_random"))
-    frozen = {
-        "suggest": column(results, "curve", lambda cell: 100 * cell["suggest"][-1]),
-        "small-text": best("small_text"),
-        "small-text's rows, hf_cat's head": best("small_text_rows"),
-    }
+    ours, twice, frozen = (
+        accuracy(results, "chosen", key) for key in ("suggest", "twice_random", "suggest_frozen")
+    )
+    strategies = (accuracy(results, "small_text", "strategies", name) for name in STRATEGIES)
+    peer = max(strategies, key=lambda one: sum(one.values()))
     whole = {"suggest, with the pool": ours, "Twice as many at random": twice}
-    return [by_set(whole | {"Gain": gain(ours, twice)}), by_set(frozen)]
-
-
-@dataclass(frozen=True)
-class Curves(Plot):
-    def draw(self) -> bytes:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(7, 3.8), layout="constrained")
-        axes = figure.subplots()
-        for (label, points), colour in zip(
-            self.lines.items(), ["#d1495b", "#44607a", "#8a8f98"], strict=True
-        ):
-            axes.plot(
-                list(points), list(map(mean, points.values())), "o-", label=label, color=colour
-            )
-        axes.set(title=self.title, xlabel=self.x_label, ylabel=self.y_label)
-        axes.grid(alpha=0.3)
-        axes.legend(loc="lower right", frameon=False)
-        image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=110, metadata={"Comment": self.stamp})
-        return image.getvalue()
-
-
-def curves(results: Path) -> list[Plot]:
-    if not (cells := list(Cells(results / "few_labels" / "curve.jsonl"))):
-        return []
-    peer = max(cells[0]["small_text"], key=lambda x: sum(cell["small_text"][x] for cell in cells))
-    lines = {
-        "Names, the pool and suggest": {
-            20 * n: [x["suggest"][n] for x in cells] for n in range(ROUNDS + 1)
-        },
-        "Random labels alone": {
-            20 * int(n): [x["random"][n] for x in cells] for n in cells[0]["random"]
-        },
-        "small-text": {20 * ROUNDS: [x["small_text"][peer] for x in cells]},
-    }
-    points = {
-        k: {x: [round(100 * mean(y), 2)] for x, y in line.items()} for k, line in lines.items()
-    }
-    x_label = "Labels (about 3 times as many for banking77, and 6 for clinc150)"
     return [
-        Curves(
-            "accuracy-against-labels",
-            "Accuracy against labels spent",
-            x_label,
-            "Mean accuracy (%)",
-            points,
-        )
-    ]
-
-
-def scale(results: Path) -> list[str]:
-    return [
-        f"From names and {cell['rows']:,} short texts, training takes "
-        f"{cell['fit']['cpu_seconds']:.0f} s of one core and {cell['peak_bytes'] / 1e9:.1f} GB."
-        for cell in Cells(results / "few_labels" / "scale.jsonl")
+        by_set(whole | {"Gain": gain(ours, twice)}),
+        by_set({"suggest, frozen": frozen, "small-text": peer, "Gain": gain(frozen, peer)}),
     ]
 
 
 def headline(results: Path) -> str:
     steps = {
-        "None: the nearest name, for scale": column(results, "names", lambda x: 100 * x["cosine"]),
+        "None: the nearest name, for scale": accuracy(results, "zero_shot", method="nearest-name"),
         "None: train --labels": accuracy(results, "names"),
-        "100, picked by suggest": accuracy(results, "chosen", "chosen"),
+        "100, picked by suggest": accuracy(results, "chosen", "suggest"),
         "200 at random, and no unlabelled text": accuracy(results, "chosen", "twice_random"),
     }
     rows = [[name, f"{mean(x.values()):.1f}%"] for name, x in steps.items() if x]

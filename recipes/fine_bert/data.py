@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from hf_cat.data.labelled import Input, LabelledTexts, Splits, halves
 from hf_cat.data.public import PUBLIC, load_public
-from hf_cat.data.public.sources import SST_GRADES
 from hf_cat.errors import CatError
 from recipes.recipe import Recipe
 from recipes.tiny import toy_rows
@@ -15,6 +14,7 @@ from recipes.tiny import toy_rows
 TASKS = ("sst5", "quora", "stsb")
 EXTRA = {"sst5": "mosei", "stsb": "sick"}
 MIN_ROWS = 50  # enough for a sample to hold every class
+SST_GRADES = ("very negative", "negative", "neutral", "positive", "very positive")
 GRADE_EDGES = (-1.8, -0.6, 0.6, 1.8)  # equal fifths of MOSEI's scale, as SST-5 cuts its own
 
 

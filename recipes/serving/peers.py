@@ -1,10 +1,7 @@
-"""`fit` the peers on the files that `run build` wrote, and time their `rates` on an idle machine.
-
-This needs the environment in recipes/benchmark/requirements.txt.
-"""
+"""The peers, on the files that the accuracy recipe wrote."""
 
 import pickle
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,22 +9,21 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-from recipes.benchmark.contenders import ENCODER
 from recipes.benchmark.peers import MAX_LENGTH, MODEL2VEC_FIT, distilled
-from recipes.benchmark.samples import columns
-from recipes.cells import Cells, stopwatch
+from recipes.cells import stopwatch
+from recipes.samples import columns, encoder_for
 from recipes.serving import files
 
 
-def model2vec(texts: list[str], labels: list[str]) -> Any:
+def model2vec(texts: list[str], labels: list[str], encoder: str, seed: int) -> Any:
     """Its own trainer, on vectors distilled from the same encoder, exported as its docs advise."""
     from model2vec.train import StaticModelForClassification
 
     cut = len(texts) // 10  # its own split is stratified, which a class of one row would break
     held = [row for row in zip(texts[:cut], labels, strict=False) if row[1] in labels[cut:]]
     validation = dict(zip(("X_val", "y_val"), columns(held), strict=True))
-    model = StaticModelForClassification.from_static_model(model=distilled(ENCODER))
-    model.fit(texts[cut:], labels[cut:], random_seed=files.SEED, **validation, **MODEL2VEC_FIT)
+    model = StaticModelForClassification.from_static_model(model=distilled(encoder))
+    model.fit(texts[cut:], labels[cut:], random_seed=seed, **validation, **MODEL2VEC_FIT)
     return model.to_pipeline()
 
 
@@ -37,22 +33,25 @@ def tfidf(texts: list[str], labels: list[str]) -> Any:
     return make_pipeline(make_union(words, characters), LinearSVC(C=0.5)).fit(texts, labels)
 
 
-def fit(folder: Path) -> dict[str, Any]:
+def accuracy(data: str, seed: int, encoder: str | None) -> dict[str, Any]:
+    folder, found = files.folder_of(data, seed), {}
     texts, labels = columns(files.read(folder / "test.csv"))
-    accuracy = {}
-    for peer in (model2vec, tfidf):
+    static = partial(model2vec, encoder=encoder_for(data, encoder), seed=seed)
+    peers: dict[str, Any] = {"model2vec": static, "tfidf": tfidf}
+    for name, peer in peers.items():
         for rows in ("labels", "taught"):
             model = peer(*columns(files.read(folder / f"{rows}.csv")))
-            accuracy[f"{peer.__name__} {rows}"] = np.mean(model.predict(texts) == np.array(labels))
-        (folder / f"{peer.__name__}.pickle").write_bytes(pickle.dumps(model))
-    return {"accuracy": accuracy}
+            found[f"{name} {rows}"] = np.mean(model.predict(texts) == np.array(labels))
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(model))
+    return {"accuracy": found}
 
 
-def rates(folder: Path) -> dict[str, Any]:
+def rates(data: str, seed: int, encoder: str | None) -> dict[str, Any]:
     from setfit import SetFitModel
 
+    folder = files.folder_of(data, seed)
     # Tuning its encoder would not change its speed.
-    setfit = SetFitModel.from_pretrained(ENCODER)
+    setfit = SetFitModel.from_pretrained(encoder_for(data, encoder))
     setfit.model_body.max_seq_length = MAX_LENGTH
     texts, labels = columns(files.read(folder / "labels.csv")[:32])
     setfit.fit(texts, labels, num_epochs=1)
@@ -67,19 +66,3 @@ def rates(folder: Path) -> dict[str, Any]:
             files.write(folder / "answers.csv", zip(rows, model.predict(rows), strict=True))
         timed[name] = len(rows) / times["seconds"]
     return {"rows_a_second": timed}
-
-
-def main() -> None:
-    steps = {"fit": fit, "rates": rates}
-    asked = files.arguments(__doc__, steps)
-    for step in asked.steps:
-        for data in asked.data:
-            path = asked.results / "serving" / f"peers-{step}.jsonl"
-            if {"data": data} not in Cells(path):
-                measured = steps[step](asked.work / data)
-                Cells(path).add({"data": data}, **measured)
-                print("peers", step, data, measured, flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -35,19 +35,17 @@ def _figures(results: Path, key: str, *steps: str) -> Figures:
     found: Figures = {form: {} for form in FORMS}
     for step in steps:
         for data, cell in _cells(results, step).items():
-            for form, value in (
-                cell[key] if isinstance(cell[key], dict) else {step: cell[key]}
-            ).items():
+            for form, value in cell[key].items():
                 found[form][data] = value
     return {form: values for form, values in found.items() if len(values) == len(DATA_SETS)}
 
 
 def _accuracies(results: Path) -> Figures:
-    return _figures(results, "accuracy", "build", "int8", "peers-fit")
+    return _figures(results, "accuracy", "accuracy", "peers_accuracy")
 
 
 def _rates(results: Path) -> Figures:
-    return _figures(results, "rows_a_second", "rates", "peers-rates")
+    return _figures(results, "rows_a_second", "rates", "peers_rates")
 
 
 def accuracy(results: Path) -> str:
@@ -120,14 +118,16 @@ def scope(results: Path) -> str:
         for data, cell in _cells(results, "scope").items()
         for name, x in cell["cases"].items()
     ]
-    return markdown(["Strangers", "AUROC", "AUROC of the score", "Caught", "False alarms"], rows)
+    return markdown(
+        ["Texts to turn away", "AUROC", "AUROC of the score", "Caught", "False alarms"], rows
+    )
 
 
 def details(results: Path) -> str:
-    built, rounded = _cells(results, "build"), _cells(results, "int8")
+    built = _cells(results, "accuracy")
     lines = {
         "Rows that the cascade's encoder reads": {k: x["encoder_share"] for k, x in built.items()},
-        "Answers that int8 leaves unchanged": {k: x["unchanged"] for k, x in rounded.items()},
+        "Answers that int8 leaves unchanged": {k: x["unchanged"] for k, x in built.items()},
         "False alarms at 0.05: teacher": {
             k: x["false_alarms"]["teacher"] for k, x in built.items()
         },
@@ -142,26 +142,25 @@ def details(results: Path) -> str:
     return markdown(["", *DATA_SETS], rows)
 
 
-def latency(results: Path) -> list[str]:
-    return [
-        f"`predict --text` takes {x['teacher']:.1f} s from a checkpoint, "
-        f"{x['int8']:.1f} s from its int8 export, "
-        f"and {x['student-onnx']:.1f} s from a distilled export, start-up included."
-        for x in (cell["seconds"] for cell in _cells(results, "start").values())
+def latency(results: Path) -> str:
+    rows = [
+        [FORMS[name], f"{seconds:.1f}"]
+        for cell in _cells(results, "start").values()
+        for name, seconds in cell["seconds"].items()
     ]
+    return markdown(["Model", "Seconds"], rows)
 
 
 def served(results: Path) -> str:
     rows = [
         [
-            f"{FORMS[name]}, {data}",
+            f"{FORMS[x['settings']['method']]}, {x['settings']['data']}",
             f"{x['requests_a_second']:,.0f}",
             f"{x['requests_a_second'] / x['file_rows_a_second']:.2f}",
             " / ".join(f"{wait:,.0f}" for wait in x["milliseconds"]),
             f"{x['own_answers']:,} of {x['requests']:,}",
         ]
-        for data, cell in _cells(results, "serve").items()
-        for name, x in cell["models"].items()
+        for x in Cells(results / "serving/server.jsonl")
     ]
     columns = ["Requests a second", "Times its file rate", "Median / 99%, ms", "Right answers"]
     return markdown(["Served", *columns], rows)

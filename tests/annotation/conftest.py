@@ -1,7 +1,7 @@
 import pytest
 
 import hf_cat
-from recipes.chat_server import completion, serving
+from recipes.annotating.chat_server import completion, serving
 from recipes.tiny import TOPICS, toy_rows
 
 

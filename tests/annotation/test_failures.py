@@ -7,7 +7,7 @@ from email.utils import formatdate
 import pytest
 
 from hf_cat import CatError
-from recipes.chat_server import Response, completion
+from recipes.annotating.chat_server import Response, completion
 
 TEXTS = ["soup today", "tennis today", "rain today"]
 

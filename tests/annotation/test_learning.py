@@ -9,7 +9,7 @@ import hf_cat
 from hf_cat.data.collection import read_collection
 from hf_cat.data.provenance import MIN_FAIR_ROWS
 from hf_cat.files.options import ReadOptions
-from recipes.chat_server import completion
+from recipes.annotating.chat_server import completion
 from recipes.tiny import TOPICS, toy_rows
 
 

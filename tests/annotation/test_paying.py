@@ -11,7 +11,7 @@ import pytest
 
 from hf_cat import CatError
 from hf_cat.annotation.endpoint import Endpoint
-from recipes.chat_server import Response, completion
+from recipes.annotating.chat_server import Response, completion
 
 KEY = "sk-made-up-0123456789abcdef"
 

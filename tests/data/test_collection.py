@@ -1,6 +1,8 @@
 """Several files, labelled or not, read as one."""
 
+import pandas as pd
 import pytest
+from datasets import Dataset
 
 from hf_cat import CatError
 from hf_cat.data.collection import read_collection
@@ -115,3 +117,10 @@ def test_two_files_that_each_have_a_likely_column_are_not_guessed_at(collect):
 def test_test_rows_are_spelt_as_a_class_with_no_training_row(collect, save):
     test = save("text,label\nsomething else,FLAT\nyet another,up\n", "test.csv")
     assert collect(SHEET, labels="up,down,flat", test=test).splits.test.labels == ["flat", "up"]
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, Dataset.from_dict])
+def test_a_list_may_hold_tables_beside_files(save, table):
+    sheet = table({"text": TEXTS[:2], "label": ["up", "down"]})
+    data = read_collection([save(POOL, "pool.csv"), sheet], ReadOptions()).corpus
+    assert (list(data.labelled.labels), data.unlabelled) == (["up", "down"], TEXTS[2:])

@@ -56,7 +56,7 @@ def test_the_sample_is_not_fooled_by_rows_that_alternate():
     assert not is_english([ENGLISH[0], FOREIGN["German"][0]] * 2000)
 
 
-@pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.parametrize("name", [x for x in PUBLIC if not x.endswith(("_ja", "_ar"))])
 def test_the_public_data_sets_are_english(public_data, name):
     texts = load_public(name).train.texts
     assert is_english(texts)

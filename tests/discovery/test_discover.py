@@ -9,7 +9,7 @@ import hf_cat
 from hf_cat import CatError
 from hf_cat.data.named_classes import read_classes
 from hf_cat.discovery.keywords import keywords_of
-from recipes.chat_server import completion, serving
+from recipes.annotating.chat_server import completion, serving
 from recipes.tiny import TOPICS
 
 

@@ -7,7 +7,7 @@ from hf_cat.data.labelled import LabelledTexts
 from hf_cat.evaluation.audit import audit_labels, repeats
 from hf_cat.training.settings import Settings
 from recipes.tiny import TOPICS, toy_rows
-from recipes.trust import check_audit
+from recipes.trust.measure import check_audit
 
 SPOIL = {
     "classification": lambda label: "food" if label != "food" else "sport",
@@ -68,5 +68,6 @@ def test_the_command_names_rows_of_the_users_file(cli, encoder, tmp_path):
 
 
 def test_the_recipe_finds_the_rows_that_it_flips(encoder):
-    found = check_audit(toy_rows(100), Settings(encoder=encoder, word_size=16))
+    rows = toy_rows(100)
+    found = check_audit(list(zip(rows.inputs, rows.labels, strict=True)), encoder, seed=0)
     assert found["flipped"] == 5 and found["flipped_in_top"] >= 4

@@ -7,9 +7,8 @@ from scipy.special import logit
 from hf_cat import CatClassifier, CatError
 from hf_cat.inference.explanation import delete, explain
 from hf_cat.inference.torch_backend import torch_predictor
-from hf_cat.training.settings import Settings
 from recipes.tiny import toy_rows
-from recipes.trust import check_explanations
+from recipes.trust.measure import check_explanations
 
 
 def strongest(explanation):
@@ -128,7 +127,9 @@ def test_the_estimator_and_the_command_agree(cli, trained, tmp_path, monkeypatch
 
 
 def test_the_top_words_matter_more_than_random_ones(encoder):
-    found = check_explanations(toy_rows(100), Settings("frozen", encoder, word_size=16))
+    rows = toy_rows(100)
+    model = CatClassifier(encoder, method="frozen").fit(rows.inputs[:80], rows.labels[:80])
+    found = check_explanations(model, rows.inputs[80:], seed=0)
     assert found["top_fall"] > 2 * found["random_fall"] > 0
 
 

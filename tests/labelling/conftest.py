@@ -12,7 +12,7 @@ from hf_cat import listening
 from hf_cat.files.options import ReadOptions
 from hf_cat.labelling.app import labelling
 from hf_cat.training.settings import Settings
-from recipes.labelling import chromium
+from recipes.labelling.browser import chromium
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from recipes.labelling import MILLISECONDS_TO_SEE
+from recipes.labelling.browser import MILLISECONDS_TO_SEE
 from recipes.tiny import TOPICS, toy_rows
 
 expect.set_options(timeout=30_000)

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from hf_cat.labelling.advice import Advice
 from hf_cat.labelling.wording import for_page
-from recipes.labelling import answer
+from recipes.labelling.browser import answer
 from recipes.tiny import toy_rows
 from tests.discovery.test_discover import texts_about
 from tests.labelling.pages import (

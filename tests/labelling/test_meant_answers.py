@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from recipes.labelling import answer
+from recipes.labelling.browser import answer
 from tests.labelling.pages import (
     NAMES,
     TRUTH,

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from recipes.commands import started
-from recipes.labelling import answer
+from recipes.labelling.browser import answer
 from recipes.tiny import TOPICS
 from tests.labelling.pages import (
     NAMES,

@@ -3,10 +3,10 @@ import json
 import pytest
 import torch
 
-from recipes.benchmark import constants, fetch, headline, run, saved, tables
-from recipes.benchmark.contenders import CONTENDERS, encoder_for, ours
-from recipes.benchmark.samples import SIZES, Training, draw
+from recipes.benchmark import constants, headline, saved, tables
+from recipes.benchmark.measure import score_and_time, score_of
 from recipes.cells import Cells
+from recipes.samples import SIZES, draw
 from recipes.tiny import toy_rows
 
 
@@ -29,50 +29,29 @@ def test_neither_training_nor_tuning_sees_a_test_text():
         assert not tested & {*sample.texts, *tuning.texts, *tuning.test_texts}
 
 
-def test_fetched_files_give_the_rows_of_their_source(public_data, tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_CAT_DATA", str(public_data))
-    fetch.main([str(tmp_path / "fetched")])
-    expected = [draw(name, "800", 1) for name in fetch.DOWNLOADED]
-    monkeypatch.setenv("HF_CAT_DATA", str(tmp_path / "fetched"))
-    assert [draw(name, "800", 1) for name in ("mr", "trec", "banking77")] == expected
-
-
 def test_few_rows_are_sixteen_a_class_and_differ_by_seed():
     first, second = draw("mr", "few", 1), draw("mr", "few", 2)
     assert sorted(first.labels) == ["food"] * 16 + ["sport"] * 16 + ["weather"] * 16
     assert first.texts != second.texts
 
 
-def test_cells_are_saved_once(tmp_path, encoder, capsys):
-    methods = ["auto-no-names", "probe", "finetune", "tfidf"]
-    arguments = [*methods, "--encoder", encoder, "--data", "mr", "--sizes", "few"]
-    run.main([*arguments, "--results", str(tmp_path)])
-    capsys.readouterr()
-    run.main([*arguments, "--results", str(tmp_path)])
-    assert capsys.readouterr().out == ""
-
-    cells = {m: next(iter(Cells(tmp_path / f"benchmark/{m}.jsonl"))) for m in methods}
-    assert {cell["train_rows"] for cell in cells.values()} == {48}
-    assert cells["tfidf"]["score"] > 0.9
-    assert cells["auto-no-names"]["score"] > 0.6
+@pytest.mark.parametrize(
+    ("method", "data", "least"),
+    [("tfidf", "mr", 0.9), ("auto-no-names", "mr", 0.6), ("probe", "nlupp_banking", 0.5)],
+)
+def test_a_contender_answers_in_the_data_sets_own_labels(encoder, method, data, least):
+    assert score_and_time(method, data, 150, 1, encoder)["score"] > least
 
 
-@pytest.mark.parametrize("data", ["mr", "nlupp_banking"])
-def test_the_score_without_the_cnn_is_that_of_a_model_without_it(encoder, data):
-    sample = draw(data, "800", 1)
-    rows = Training(sample.texts, sample.labels, encoder, 1)
-    derived = CONTENDERS["frozen"](rows).without_cnn()
-    bare = ours(rows, method="frozen", use_cnn=False)
-    scores = [fitted.predict_proba(sample.test_texts) for fitted in (derived, bare)]
-    assert scores[0] == pytest.approx(scores[1], abs=1e-3)
-    assert derived.thresholds == bare.thresholds
+def test_several_labels_are_scored_by_micro_f1():
+    assert score_of([["a"], [], ["a", "c"]], [["a", "b"], [], ["a"]]) == pytest.approx(2 / 3)
 
 
 def save(results, method, seed, scores):
-    for data, score in zip(SIZES["few"], scores, strict=True):
-        cell = {"encoder": encoder_for(data), "data": data, "size": "few", "seed": seed}
+    for data, score in zip(SIZES["few"], scores, strict=False):
+        cell = {"method": method, "encoder": None, "data": data, "seed": seed}
         seconds = {"cpu_seconds": 10 if method == "auto" else 100}
-        Cells(results / f"benchmark/{method}.jsonl").add(cell, score=score, fit=seconds)
+        Cells(results / "benchmark/few.jsonl").add(cell, score=score, fit=seconds)
 
 
 def test_contenders_are_compared_by_medians_on_the_seeds_that_both_ran(tmp_path):
@@ -80,15 +59,16 @@ def test_contenders_are_compared_by_medians_on_the_seeds_that_both_ran(tmp_path)
     save(tmp_path, "auto", 2, [0.6] * 7)
     save(tmp_path, "setfit", 1, [0.81, 0.805, 0.795, 0.1, *[0.78] * 3])
     assert "| +2.0 | 4, 2, 1 | -1.0 (mr) | 0.10 × |" in tables.head_to_head(tmp_path)
-    assert "| hf_cat | 80.0% in 10 s |" in headline.table(tmp_path)
-    assert "| mr | 70.0 (10) | 81.0 (100) |" in tables.scores(tmp_path)[0]
+    assert "| hf_cat | 70.0% in 10 s |" in headline.table(tmp_path)
+    assert "| mr | 70.0 ± 14.1 (10) | 81.0 (100) |" in tables.scores(tmp_path)[0]
     assert list(saved.whole(tmp_path, "few")) == ["auto", "setfit"]
 
 
-def test_contenders_with_no_seed_in_common_have_no_headline(tmp_path):
-    save(tmp_path, "auto", 2, [0.8] * 7)
-    save(tmp_path, "setfit", 1, [0.75] * 7)
+def test_a_seed_that_has_not_run_on_every_set_stays_out_of_the_headline(tmp_path):
+    save(tmp_path, "auto", 2, [0.1] * 6)
     assert (headline.table(tmp_path), headline.tradeoff(tmp_path)) == ("Not run yet.", [])
+    save(tmp_path, "auto", 1, [0.8] * 7)
+    assert "| hf_cat | 80.0% in 10 s |" in headline.table(tmp_path)
 
 
 def test_the_constants_recipe_finds_the_useful_candidate():

@@ -8,7 +8,7 @@ import torch
 
 from hf_cat import CatError, CatRegressor
 from hf_cat.data.labelled import LabelledTexts, Splits
-from hf_cat.data.public.sources import SST_GRADES
+from hf_cat.data.public import PUBLIC
 from hf_cat.features.branches import encode
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.training.settings import Settings
@@ -91,7 +91,8 @@ def test_a_final_system_saves_an_ordinary_checkpoint_with_the_recorded_score(enc
 def test_scales_are_mapped():
     assert data.on_task_scale("sick", rows("abc", [1, 3, 5])).labels == [0, 2.5, 5]
     grades = data.on_task_scale("mosei", rows("abcde", [-2, -0.67, 0.33, 1.67, 3]))
-    assert (grades.task, tuple(grades.labels)) == ("classification", SST_GRADES)
+    assert grades.task == "classification"
+    assert grades.labels == list(PUBLIC["sst5"].source.classes.values())
 
 
 def test_extra_rows_share_no_text_with_a_scored_row():

@@ -57,6 +57,27 @@ def test_an_interrupted_run_keeps_its_cells_and_resumes(monkeypatch, tmp_path):
     assert measured[3:] == [(0, "finetune"), (1, "finetune")]
 
 
+def test_a_recipe_that_names_a_function_measures_every_combination(tmp_path):
+    recipe = tmp_path / "topic" / "echo.yaml"
+    recipe.parent.mkdir()
+    recipe.write_text(
+        "{measure: builtins:dict, data: [mr], seeds: 2, grid: {rows: [5]}, options: {size: few}}"
+    )
+    launch(recipe, "--set", "rows=[10, 20]", "--results", tmp_path)
+    cells = list(Cells(tmp_path / "topic/echo.jsonl"))
+    assert [(x["seed"], x["rows"]) for x in cells] == [(1, 10), (1, 20), (2, 10), (2, 20)]
+    assert cells[0]["settings"] == {"seed": 1, "data": "mr", "rows": 10, "size": "few"}
+    with pytest.raises(CatError, match="no setting called 'epochs'"):
+        launch(recipe, "--epochs", 3, "--results", tmp_path)
+
+
+def test_two_runs_that_share_a_file_lose_no_cell(tmp_path):
+    one, other = Cells(tmp_path / "cells.jsonl"), Cells(tmp_path / "cells.jsonl")
+    one.add({"seed": 1})
+    other.add({"seed": 2})
+    assert [cell["settings"]["seed"] for cell in Cells(one.path)] == [1, 2]
+
+
 def test_flags_reach_training_and_the_saved_cell(monkeypatch, tmp_path):
     monkeypatch.setattr(experiments, "_accuracy", lambda trial, *_: {"ran": vars(trial.settings)})
     flags = ["--encoder", "small", "--epochs", 3, "--patience", 2, "--set", "learning_rate=5e-4"]

@@ -1,9 +1,13 @@
 """The public data sets by name, from the folder in HF_CAT_DATA, the cache or their source."""
 
+import csv
 import gzip
+import hashlib
 import json
 import os
+import tarfile
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -13,7 +17,9 @@ import yaml
 from huggingface_hub import cached_assets_path, constants
 
 from hf_cat.data.labelled import Input, LabelledTexts, Reading, Splits
-from hf_cat.data.public.sources import Source, download
+from hf_cat.data.public.layouts import LAYOUTS
+from hf_cat.data.public.sampling import RowsBySplit, Sampling
+from hf_cat.data.public.sources import Source
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file
 from hf_cat.files.table import Record
@@ -27,15 +33,19 @@ class PublicData:
     terms: str
     rows: dict[str, int]  # by split; "all" where there are no standard splits
     source: Source
+    sha256: str  # of the prepared rows
+    sample: Sampling | None = None  # or else every row, as it is
     labels: dict[str, Task] = field(default_factory=lambda: {"label": "classification"})
     notes: Sequence[str] = ()
 
 
+def _described(entry: dict) -> PublicData:
+    sample = Sampling(**entry["sample"]) if "sample" in entry else None
+    return PublicData(**dict(entry, source=Source(**entry["source"]), sample=sample))
+
+
 _CATALOGUE = yaml.safe_load((files(__name__) / "catalogue.yaml").read_text(encoding="utf-8"))
-PUBLIC: dict[str, PublicData] = {
-    name: PublicData(**entry | {"source": Source(**entry["source"])})
-    for name, entry in _CATALOGUE.items()
-}
+PUBLIC = {name: _described(entry) for name, entry in _CATALOGUE.items()}
 
 
 def load_public(name: str, *, label: str = "label") -> Splits:
@@ -43,15 +53,13 @@ def load_public(name: str, *, label: str = "label") -> Splits:
 
     `label` is the field to learn, among the data set's `labels`.
     """
-    if name not in PUBLIC:
-        raise CatError(f"No public data set '{name}'. Choose from: {', '.join(PUBLIC)}.")
-    data = PUBLIC[name]
+    data = _named(name)
     if label not in data.labels:
         raise CatError(f"{name} has no label '{label}'. Choose from: {', '.join(data.labels)}.")
     folder = _folder(name)
     try:
         splits = {split: _read_rows(folder, split) for split in data.rows}
-        labelled = {split: _labelled(rows, data, label) for split, rows in splits.items()}
+        labelled = {x: _labelled(rows, data, label) for x, rows in splits.items() if x != "oos"}
     except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError) as error:
         raise CatError(
             f"Cannot read {name} from {folder} ({type(error).__name__}: {error}). "
@@ -62,21 +70,51 @@ def load_public(name: str, *, label: str = "label") -> Splits:
     return Splits(train, labelled.get("validation"), labelled.get("test"))
 
 
+def _named(name: str) -> PublicData:
+    if name not in PUBLIC:
+        raise CatError(f"No public data set '{name}'. Choose from: {', '.join(PUBLIC)}.")
+    return PUBLIC[name]
+
+
 def _folder(name: str) -> Path:
     root = os.environ.get("HF_CAT_DATA")
     if root and (local := Path(root, name).expanduser()).is_dir():
         return local
     data = PUBLIC[name]
-    folder = cached_assets_path(
-        "hf_cat", name, data.source.commit, assets_dir=constants.HF_ASSETS_CACHE
-    )
+    folder = cached_assets_path("hf_cat", name, data.sha256, assets_dir=constants.HF_ASSETS_CACHE)
     if not all((folder / f"{split}.jsonl").is_file() for split in data.rows):
-        splits = download(data.source)
-        _check_counts(name, splits, data.source.repository)
-        for split, rows in splits.items():
-            with atomic_file(folder / f"{split}.jsonl") as draft:
-                draft.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+        prepare(name, folder)
     return folder
+
+
+def prepare(name: str, folder: Path) -> None:
+    """Download a data set, check it against its checksum, and write a file for each split."""
+    data = _named(name)
+    try:
+        splits = _download(data)
+    except (ValueError, LookupError, csv.Error, tarfile.TarError) as error:
+        raise CatError(
+            f"{data.source.repository} does not hold the expected data ({error}). "
+            "Set HF_CAT_DATA to a folder with a copy."
+        ) from error
+    _check_counts(name, splits, data.source.repository)
+    if (found := checksum(splits)) != data.sha256:
+        raise CatError(f"The download of {name} has the checksum {found}, not {data.sha256}.")
+    for split, rows in splits.items():
+        with atomic_file(folder / f"{split}.jsonl") as draft:
+            draft.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+
+
+def checksum(splits: RowsBySplit) -> str:
+    return hashlib.sha256(json.dumps(splits, sort_keys=True).encode()).hexdigest()
+
+
+def _download(data: PublicData) -> RowsBySplit:
+    source, splits = data.source, defaultdict(list)
+    for file, part in source.files.items():
+        for split, row in LAYOUTS[source.layout](source, file, part):
+            splits[split].append(row)
+    return data.sample(splits, data.rows) if data.sample else dict(splits)
 
 
 def _read_rows(folder: Path, split: str) -> list[Record]:
@@ -85,7 +123,7 @@ def _read_rows(folder: Path, split: str) -> list[Record]:
         return [json.loads(line) for line in lines if line.strip()]
 
 
-def _check_counts(name: str, splits: dict[str, list[Record]], origin: str) -> None:
+def _check_counts(name: str, splits: RowsBySplit, origin: str) -> None:
     found = {split: len(rows) for split, rows in splits.items()}
     if found != PUBLIC[name].rows:
         raise CatError(

@@ -1,0 +1,1 @@
+"""What a language model's answers are worth, beside people's labels."""

@@ -1,0 +1,1 @@
+"""Whether the figures that `train` prints come true."""

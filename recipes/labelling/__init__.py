@@ -1,0 +1,1 @@
+"""How quickly the labelling page answers."""
