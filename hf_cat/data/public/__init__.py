@@ -41,7 +41,8 @@ class PublicData:
 
 def _described(entry: dict) -> PublicData:
     sample = Sampling(**entry["sample"]) if "sample" in entry else None
-    return PublicData(**dict(entry, source=Source(**entry["source"]), sample=sample))
+    fields: dict = entry | {"source": Source(**entry["source"]), "sample": sample}
+    return PublicData(**fields)
 
 
 _CATALOGUE = yaml.safe_load((files(__name__) / "catalogue.yaml").read_text(encoding="utf-8"))
