@@ -17,6 +17,7 @@ from hf_cat.data.random_rows import (
 )
 from hf_cat.discovery.groups import Group
 from hf_cat.errors import CatError
+from hf_cat.labelling.background import giving_way, loading_for_good
 from hf_cat.labelling.project import FAIR, SKIPPED, Project
 from hf_cat.labelling.store import Estimate, NotSaved
 from hf_cat.labelling.wording import for_page
@@ -90,7 +91,10 @@ class QuestionPicker:
 
     def run(self, stop: Event) -> None:
         try:
-            self._work(stop)
+            with loading_for_good():
+                learner, texts = self._load()
+            with giving_way():
+                self._work(learner, texts, stop)
         except Exception as error:  # labelling goes on without the model
             self._tell("The encoder failed, so texts come at random and without guesses.", error)
         self.activity = ""
@@ -99,13 +103,18 @@ class QuestionPicker:
         logger.warning("%s %s", problem, error, exc_info=not isinstance(error, CatError))
         self.problem = f"{problem} {for_page(error)}"
 
-    def _work(self, stop: Event) -> None:
-        from hf_cat.labelling.proposals import MAX_TEXTS, Proposer
+    def _load(self) -> tuple["ActiveLearner", list[str]]:
+        """The learner, and the texts in the order in which it reads them."""
         from hf_cat.selection.active_learner import ActiveLearner
 
-        project, fitted_on, examined = self.project, 0, None
+        project = self.project
         texts = list(map(str, in_stable_order(project.texts, len(project.texts))))
-        learner = ActiveLearner(self.settings, project.corpus(texts[:MAX_POOL]))
+        return ActiveLearner(self.settings, project.corpus(texts[:MAX_POOL])), texts
+
+    def _work(self, learner: "ActiveLearner", texts: list[str], stop: Event) -> None:
+        from hf_cat.labelling.proposals import MAX_TEXTS, Proposer
+
+        project, fitted_on, examined = self.project, 0, None
         self.proposer = proposer = Proposer(project, learner)
         while not stop.is_set():
             if len(self.read) < len(texts):
