@@ -10,7 +10,6 @@ import numpy as np
 import torch
 
 from hf_cat.errors import CatError
-from hf_cat.features.batching import pad
 from hf_cat.files.atomic import atomic_folder, check_output
 from hf_cat.hub.card import CARD, has_own_card, write_card
 from hf_cat.inference.onnx_backend import (
@@ -23,6 +22,7 @@ from hf_cat.inference.onnx_backend import (
 from hf_cat.inference.predictor import Outputs
 from hf_cat.inference.scores import to_scores
 from hf_cat.inference.spec import ModelSpec
+from hf_cat.inference.token_rows import TokenRows
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.encoders import first_line
@@ -98,8 +98,8 @@ def _compare(model: BertWithDomainCNN, graph: Path, *, rounded: bool) -> float:
     too_long = " ".join(SAMPLES * config.max_tokens)
     for texts in (SAMPLES, SAMPLES[1:2], [too_long, SAMPLES[0]]):
         inputs = list(zip(texts, reversed(texts), strict=True)) if config.pair_encoding else texts
-        batch = tokenize(inputs, model.tokenizer, config)
-        ids, mask = map(torch.from_numpy, pad(batch, config.pad_token_id))
+        batch = TokenRows.of(tokenize(inputs, model.tokenizer, config))
+        ids, mask = map(torch.from_numpy, batch.padded(config.pad_token_id))
         wanted = [output.numpy() for output in model(ids, mask, return_dict=False)[:2]]
         found = backend.run(batch)
         if rounded:

@@ -2,10 +2,8 @@
 
 import json
 import os
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,9 +11,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hf_cat.errors import CatError
-from hf_cat.features.batching import Ids, pad, tight_batches
-from hf_cat.inference.predictor import Backend, Outputs, Predictor, cascaded
+from hf_cat.features.batching import Ids, tight_batches
+from hf_cat.inference.predictor import Outputs, Predictor, cascaded
 from hf_cat.inference.spec import ModelSpec
+from hf_cat.inference.token_rows import TokenRows
 from hf_cat.inference.tokenization import Tokenizer, encoded_length
 from hf_cat.progress import track
 
@@ -39,20 +38,11 @@ def onnx_predictor(folder: Path, tokenizer: Tokenizer) -> Predictor:
     if (version := config["format_version"]) > FORMAT_VERSION:
         raise CatError(f"This export has the newer format version {version}. Upgrade hf_cat.")
     spec = ModelSpec.of(config)
-    backend: Backend = OnnxBackend(folder / GRAPH, spec)
-    if config.get("cascade"):
-        student = OnnxBackend(folder / CASCADE_GRAPH, replace(spec, has_encoder=False))
-        backend = cascaded(student, backend, spec)
-    if spec.has_familiarity:
-        backend = partial(_with_familiarity, backend, _session(folder / FAMILIARITY_GRAPH))
-    return Predictor(spec, tokenizer, backend)
-
-
-def _with_familiarity(
-    backend: Backend, session: "InferenceSession", token_ids: Sequence[Ids]
-) -> Outputs:
-    outputs = backend(token_ids)
-    return outputs._replace(familiarity=session.run(None, {OUTPUTS[1]: outputs.embeddings})[0])
+    familiarity = folder / FAMILIARITY_GRAPH if spec.has_familiarity else None
+    if not config.get("cascade"):
+        return Predictor(spec, tokenizer, OnnxBackend(folder / GRAPH, spec, familiarity))
+    student = OnnxBackend(folder / CASCADE_GRAPH, replace(spec, has_encoder=False), familiarity)
+    return Predictor(spec, tokenizer, cascaded(student, OnnxBackend(folder / GRAPH, spec), spec))
 
 
 def _threads() -> int:
@@ -77,38 +67,39 @@ def _session(graph: Path, threads: int = 1) -> "InferenceSession":
 
 
 class OnnxBackend:
-    def __init__(self, graph: Path, spec: ModelSpec) -> None:
-        # A CNN's steps are too small to divide among threads, so each takes batches of its own.
-        threads = _threads()
-        self.workers = 1 if spec.has_encoder else threads
-        self.session, self.spec = _session(graph, threads // self.workers), spec
+    """Each core runs whole batches, which is faster than dividing each step among the cores."""
 
-    def __call__(self, token_ids: Sequence[Ids]) -> Outputs:
+    def __init__(self, graph: Path, spec: ModelSpec, familiarity: Path | None = None) -> None:
+        self.session, self.spec = _session(graph), spec
+        self._familiarity = _session(familiarity) if familiarity else None
+        self._workers = ThreadPoolExecutor(_threads())
+
+    def __call__(self, rows: TokenRows) -> Outputs:
         if not self.spec.has_encoder:  # then finding repeats costs more than running them
-            return self._in_batches(token_ids, MAX_CNN_BATCH_TOKENS)
-        place = {ids: index for index, ids in enumerate(dict.fromkeys(token_ids))}
-        logits, embeddings, _ = self._in_batches(list(place), MAX_BATCH_TOKENS)
-        rows = [place[ids] for ids in token_ids]
-        return Outputs(logits[rows], embeddings[rows])
+            return self._in_batches(rows, MAX_CNN_BATCH_TOKENS)
+        first: dict[Ids, int] = {}
+        copies = [first.setdefault(ids, index) for index, ids in enumerate(rows)]
+        distinct, of_row = np.unique(copies, return_inverse=True)
+        return self._in_batches(rows.select(distinct), MAX_BATCH_TOKENS).select(of_row)
 
-    def _in_batches(self, rows: Sequence[Ids], max_tokens: int) -> Outputs:
-        lengths, spec = list(map(len, rows)), self.spec
+    def _in_batches(self, rows: TokenRows, max_tokens: int) -> Outputs:
+        lengths, spec = rows.lengths, self.spec
         if spec.pair_encoding == "separate":
-            lengths, max_tokens = [encoded_length(ids, spec) for ids in rows], max_tokens // 2
+            lengths = np.array([encoded_length(ids, spec) for ids in rows])
+            max_tokens //= 2
         batches = tight_batches(np.minimum(lengths, spec.max_tokens), max_tokens)
-        inputs = ([rows[i] for i in batch] for batch in batches)
-        with ThreadPoolExecutor(self.workers) as workers:  # which starts none until it is used
-            is_shared = self.workers > 1 and sum(lengths) > max_tokens
-            results = (workers.map if is_shared else map)(self.run, inputs)
-            logits, embeddings, _ = zip(*track(results, "Predicting", len(batches)), strict=True)
-        order = np.argsort(np.concatenate(batches))
-        return Outputs(np.concatenate(logits)[order], np.concatenate(embeddings)[order])
+        each = self._workers.map if lengths.sum() > max_tokens else map
+        results = each(self.run, map(rows.select, batches))
+        outputs = Outputs.joined(track(results, "Predicting", len(batches)))
+        return outputs.select(np.argsort(np.concatenate(batches)))
 
-    def run(self, batch: Sequence[Ids]) -> Outputs:
-        inputs = (
-            array.astype(np.int64, copy=False) for array in pad(batch, self.spec.pad_token_id)
-        )
-        return Outputs(*self.session.run(OUTPUTS, dict(zip(INPUTS, inputs, strict=True))))
+    def run(self, batch: TokenRows) -> Outputs:
+        ids, mask = batch.padded(self.spec.pad_token_id)
+        inputs = dict(zip(INPUTS, (ids, mask.astype(np.int64)), strict=True))
+        logits, embeddings = self.session.run(OUTPUTS, inputs)
+        if self._familiarity is None:
+            return Outputs(logits, embeddings)
+        return Outputs(logits, embeddings, *self._familiarity.run(None, {OUTPUTS[1]: embeddings}))
 
 
 def require(*packages: str) -> None:

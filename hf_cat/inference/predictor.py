@@ -1,6 +1,6 @@
 """Scores and embeddings for texts, whichever back end computes them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from hf_cat.data.labelled import Input
 from hf_cat.errors import CatError
-from hf_cat.features.batching import Ids
 from hf_cat.inference.scores import confidence_of, to_scores
 from hf_cat.inference.spec import ModelSpec
-from hf_cat.inference.tokenization import Cut, Tokenizer, encoded_length, tokenize
+from hf_cat.inference.token_rows import TokenRows
+from hf_cat.inference.tokenization import Cut, Tokenizer, encoded_length, token_rows
 
 CHUNK = 2048  # inputs whose features are in memory at once
 
@@ -21,8 +21,15 @@ class Outputs(NamedTuple):
     embeddings: np.ndarray
     familiarity: np.ndarray | None = None  # which older models lack
 
+    @classmethod
+    def joined(cls, parts: Iterable["Outputs"]) -> "Outputs":
+        return cls(*(np.concatenate(x) for x in zip(*parts, strict=True) if x[0] is not None))
 
-Backend = Callable[[Sequence[Ids]], Outputs]
+    def select(self, rows: np.ndarray) -> "Outputs":
+        return Outputs(*(values[rows] for values in self if values is not None))
+
+
+Backend = Callable[[TokenRows], Outputs]
 
 
 @dataclass(frozen=True)
@@ -67,22 +74,22 @@ class Predictor:
             [sample] = self.outputs([("", "") if self.spec.pair_encoding else ""])
             yield Outputs(sample.logits[:0], sample.embeddings[:0]), 0
         for start in range(0, len(inputs), CHUNK):
-            rows = tokenize(inputs[start : start + CHUNK], self.tokenizer, self.spec)
+            rows = token_rows(inputs[start : start + CHUNK], self.tokenizer, self.spec)
             chunk = self.backend(rows)
             if not np.isfinite(chunk.logits).all():
                 raise CatError("The model answers NaN, so its weights are damaged. Train it again.")
-            long = (ids for ids in rows if len(ids) > self.spec.max_tokens)
+            long = rows.select(rows.lengths > self.spec.max_tokens)
             yield chunk, sum(encoded_length(ids, self.spec) > self.spec.max_tokens for ids in long)
 
 
 def cascaded(student: Backend, teacher: Backend, spec: ModelSpec) -> Backend:
     """As the model's `forward` does, but with the unsure rows of a whole chunk batched together."""
 
-    def backend(token_ids: Sequence[Ids]) -> Outputs:
-        outputs = student(token_ids)
+    def backend(rows: TokenRows) -> Outputs:
+        outputs = student(rows)
         sure = confidence_of(to_scores(outputs.logits, spec.task), spec.task, spec.thresholds)
         if len(unsure := np.flatnonzero(sure < spec.cascade_threshold)):
-            outputs.logits[unsure] = teacher([token_ids[i] for i in unsure.tolist()]).logits
+            outputs.logits[unsure] = teacher(rows.select(unsure)).logits
         return outputs
 
     return backend

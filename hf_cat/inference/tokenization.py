@@ -2,12 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import reduce
-from itertools import chain
-from operator import iadd
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
+import numpy as np
 import tokenizers
 from tokenizers.normalizers import BertNormalizer
 from tokenizers.pre_tokenizers import BertPreTokenizer
@@ -15,12 +13,14 @@ from tokenizers.pre_tokenizers import BertPreTokenizer
 from hf_cat.data.labelled import Input, halves
 from hf_cat.features.batching import Ids
 from hf_cat.inference.spec import ModelSpec
+from hf_cat.inference.token_rows import ID, TokenRows, packed
 
 if TYPE_CHECKING:
     from hf_cat.model import BertWithDomainCNNConfig
 
 CHUNK = 512
 MAX_KNOWN_CHARACTERS = 2_000_000  # which with their ids take about 60 MB
+DELETED_SPACES = "\v\f\x1c\x1d\x1e\x1f\x85"  # Python splits at these, but BERT does not
 SPARE_TOKENS = 128  # the word that a cut goes through is split differently
 
 
@@ -60,38 +60,46 @@ class FileTokenizer:
         self.tokenizer.no_padding()
         saved = json.loads((folder / "tokenizer_config.json").read_bytes())
         self.tokenizer.encode_special_tokens = saved.get("split_special_tokens", False)
-        self._words: dict[str, list[int]] | None = {} if _splits_at_spaces(self.tokenizer) else None
-        self._characters = 0  # of those words
+        self._words = _Words(self.tokenizer) if _splits_at_spaces(self.tokenizer) else None
 
     def __call__(self, texts: list[str], **options: bool) -> Mapping[str, list]:
         if not options.get("return_offsets_mapping"):
-            return {"input_ids": self._ids(texts)}
+            return {"input_ids": [np.frombuffer(ids, ID).tolist() for ids in self.packed_ids(texts)]}
         rows = self.tokenizer.encode_batch(texts, add_special_tokens=False)
         return {"input_ids": [x.ids for x in rows], "offset_mapping": [x.offsets for x in rows]}
 
-    def _ids(self, texts: list[str]) -> list[list[int]]:
+    def packed_ids(self, texts: list[str]) -> list[bytes]:
         """Looking a word up is several times as fast as splitting it again."""
-        if (known := self._words) is None:
-            return self._encode(texts)
-        rows = [text.split(" ") for text in texts]
-        new = list(set(chain.from_iterable(rows)).difference(known))
-        known.update(zip(new, self._encode(new), strict=True))
-        ids: list[list[int]] = [reduce(iadd, map(known.__getitem__, words), []) for words in rows]
-        self._characters += sum(map(len, new))
-        if self._characters > MAX_KNOWN_CHARACTERS:
-            self._words, self._characters = {}, 0
-        return ids
+        if self._words is None:
+            rows = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+            return [packed(row.ids) for row in rows]
+        whole, ids_of = "".join(texts), self._words.__getitem__
+        space = " " if any(x in whole for x in DELETED_SPACES) else None
+        return [b"".join(map(ids_of, text.split(space))) for text in texts]
 
-    def _encode(self, texts: list[str]) -> list[list[int]]:
-        return [x.ids for x in self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+
+class _Words(dict[str, bytes]):
+    """The packed ids of the words seen lately."""
+
+    def __init__(self, tokenizer: tokenizers.Tokenizer) -> None:
+        self._tokenizer, self._characters = tokenizer, 0
+
+    def __missing__(self, word: str) -> bytes:
+        self._characters += len(word)
+        if self._characters > MAX_KNOWN_CHARACTERS:
+            self.clear()
+            self._characters = len(word)
+        self[word] = ids = packed(self._tokenizer.encode(word, add_special_tokens=False).ids)
+        return ids
 
 
 def _splits_at_spaces(tokenizer: tokenizers.Tokenizer) -> bool:
     """Whether a text's tokens are those of its words, each taken alone."""
+    added = tokenizer.get_added_tokens_decoder().values()
     return (
         isinstance(tokenizer.normalizer, BertNormalizer | None)
         and isinstance(tokenizer.pre_tokenizer, BertPreTokenizer)
-        and not any(" " in x.content for x in tokenizer.get_added_tokens_decoder().values())
+        and all(x.content.split() == [x.content] for x in added)
     )
 
 
@@ -126,6 +134,19 @@ def tokenize(
             for x in chunk
         ]
     return rows
+
+
+def token_rows(inputs: Sequence[Input], tokenizer: Tokenizer, spec: ModelSpec) -> TokenRows:
+    """The same ids. An export's tokenizer gives those of single texts with no list between."""
+    if spec.pair_encoding or not isinstance(tokenizer, FileTokenizer):
+        return TokenRows.of(tokenize(inputs, tokenizer, spec))
+    prefix, suffix, limit = packed(spec.prefix_ids), packed(spec.suffix_ids), spec.max_tokens
+    rows, size = [], (limit + 1) * ID.itemsize
+    for start in range(0, len(inputs), CHUNK):
+        texts = cast(Sequence[str], inputs[start : start + CHUNK])
+        cut = [x if len(x) < limit else opening(x, tokenizer, limit) for x in texts]
+        rows += [prefix + ids[:size] + suffix for ids in tokenizer.packed_ids(cut)]
+    return TokenRows.of_packed(rows)
 
 
 def encoded_length(ids: Ids, spec: ModelSpec) -> int:

@@ -1,5 +1,6 @@
 """The domain model: a text-CNN (Kim, 2014)."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import cast
 
@@ -9,6 +10,7 @@ from torch.nn import functional
 
 from .configuration import BertWithDomainCNNConfig
 from .ngrams import NGrams
+from .tokens import Tokens
 from .words import Words, WordSplitter, find
 
 PIECE_STEP = 0.01  # piece vectors are int8 multiples of this, a quarter the size of floats
@@ -39,6 +41,7 @@ class TextCNN(nn.Module):
 
     def _add_filters(self, config: BertWithDomainCNNConfig) -> None:
         if config.reads_tokens:
+            self.pad_token_id = config.pad_token_id
             self.register_buffer("piece_step", torch.tensor(PIECE_STEP))
         else:
             self.splitter = WordSplitter(config.num_pieces)
@@ -57,10 +60,9 @@ class TextCNN(nn.Module):
         return torch.cat(parts if self.ngrams is None else [*parts, self.ngrams(ids, mask)], dim=1)
 
     def filtered(self, ids: Tensor, mask: Tensor) -> Tensor:
-        if self.reads_tokens and self.piece_vectors is not None:
-            return self.over_tokens(
-                self.piece_vectors[ids].to(self.piece_step) * self.piece_step, mask
-            )
+        if self.reads_tokens and (table := self.piece_vectors) is not None:
+            step = self.piece_step
+            return self.over_tokens(lambda x: table[x].to(step), Tokens(ids, mask), step)
         words = self.splitter(ids, mask)
         vectors = self.words(find(self.word_keys, words.keys))
         if self.piece_vectors is not None:
@@ -71,17 +73,25 @@ class TextCNN(nn.Module):
         maps = [convolve(vectors)[..., : ids.shape[1]] for convolve in self.filters]
         return (torch.cat(maps, dim=1) * real).max(dim=2).values.relu()
 
-    def over_tokens(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        """Each filter is one matrix product, which is the fastest form for so few tokens."""
-        real, tokens = mask[..., None].to(vectors.dtype), vectors.shape[1]
-        vectors, parts = vectors * real, []
+    def over_tokens(
+        self, vectors_of: Callable[[Tensor], Tensor], tokens: Tokens, unit: Tensor | float = 1.0
+    ) -> Tensor:
+        """`vectors_of` looks ids up, in multiples of `unit`, and gives zeros for padding.
+
+        The runs of tokens are put together as ids, so each filter is one lookup and one product.
+        """
+        ids, mask, parts = tokens.ids, tokens.mask, []
         for one in map(partial(cast, nn.Conv1d), self.filters):
             width = one.kernel_size[0]
-            padded = functional.pad(vectors, (0, 0, width // 2, width // 2))
-            runs = torch.cat([padded[:, i : i + tokens] for i in range(width)], dim=2)
-            maps = functional.linear(runs, one.weight.transpose(1, 2).flatten(1), one.bias)
-            parts.append((maps * real).amax(1).relu())
-        return torch.cat([*parts, vectors.sum(1) / real.sum(1).clamp(min=1).sqrt()], dim=1)
+            padded = functional.pad(ids, (width // 2, width // 2), value=self.pad_token_id)
+            shifted = (padded[:, i : i + ids.shape[1]] for i in range(width))
+            # Padding repeats the first run, which changes no maximum.
+            runs = torch.stack([x.where(mask, x[:, :1]) for x in shifted], dim=2)
+            maps = vectors_of(runs).flatten(2) @ (one.weight.permute(2, 1, 0).flatten(0, 1) * unit)
+            parts.append((maps.amax(1) + cast(Tensor, one.bias)).relu())
+        total = vectors_of(ids).sum(1) * unit
+        lengths = mask.sum(1, keepdim=True).clamp(min=1).to(total)
+        return torch.cat([*parts, total / lengths.sqrt()], dim=1)
 
 
 def _mean_of_pieces(pieces: Tensor, words: Words) -> Tensor:

@@ -40,9 +40,10 @@ class TokenVectors(nn.Module):
         known = known - known.mean(0)
         directions = torch.linalg.eigh((known.T @ known).double()).eigenvectors.flip(1).float()
         known = known @ directions
+        known[pad_id := teacher.config.pad_token_id] = 0
         self.register_buffer("known", known * VECTOR_STD / known[:, :size].std())
         self.map = nn.Parameter(torch.eye(known.shape[1], size))
-        shared = sorted(_tokens_of_shared_words(teacher, texts))
+        shared = sorted(_tokens_of_shared_words(teacher, texts) - {pad_id})
         self.register_buffer("places", torch.zeros(len(known), dtype=torch.long))
         self.places[shared] = torch.arange(1, len(shared) + 1)
         self.offsets = nn.Embedding(len(shared) + 1, size, padding_idx=0)
@@ -94,8 +95,9 @@ def train_student(
 
     def loss_of(batch: Tensor) -> Tensor:
         tokens = to_tokens(examples.sequences_of(batch), student)
-        is_kept = torch.rand(tokens.ids.shape, device=device) >= TOKEN_DROPOUT
-        vectors = cnn.over_tokens(table(tokens.ids) * is_kept[..., None], tokens.mask)
+        is_dropped = torch.rand(tokens.ids.shape, device=device) < TOKEN_DROPOUT
+        ids = tokens.ids.masked_fill(is_dropped, config.pad_token_id)
+        vectors = cnn.over_tokens(table, tokens._replace(ids=ids))
         vectors = vectors.unflatten(0, (-1, config.sides))
         features = student.classifier.dropout(compare(vectors, config))
         logits, targets = student.classifier.linear(features), examples.targets[batch].to(device)
