@@ -7,6 +7,7 @@ import numpy as np
 
 Ids = tuple[int, ...]
 Lengths = Sequence[int] | np.ndarray
+PASS_COST = 0.2  # the overhead of a pass, as a share of a full batch's time
 
 
 def batches_by_length(lengths: Lengths, max_tokens: int) -> list[list[int]]:
@@ -30,7 +31,7 @@ def tight_batches(lengths: Lengths, max_tokens: int) -> list[list[int]]:
     for batch in batches_by_length(lengths, max_tokens):
         while batch:
             own = lengths[batch]
-            is_wasteful = (own[0] - own) * np.arange(len(own), 0, -1) > max_tokens / 12
+            is_wasteful = (own[0] - own) * np.arange(len(own), 0, -1) > PASS_COST * max_tokens
             end = int(is_wasteful.argmax()) or len(batch)
             batches.append(batch[:end])
             batch = batch[end:]

@@ -64,7 +64,9 @@ class FileTokenizer:
 
     def __call__(self, texts: list[str], **options: bool) -> Mapping[str, list]:
         if not options.get("return_offsets_mapping"):
-            return {"input_ids": [np.frombuffer(ids, ID).tolist() for ids in self.packed_ids(texts)]}
+            return {
+                "input_ids": [np.frombuffer(ids, ID).tolist() for ids in self.packed_ids(texts)]
+            }
         rows = self.tokenizer.encode_batch(texts, add_special_tokens=False)
         return {"input_ids": [x.ids for x in rows], "offset_mapping": [x.offsets for x in rows]}
 

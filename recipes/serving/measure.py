@@ -34,6 +34,7 @@ def accuracy(data: str, labels: int, seed: int, encoder: str | None) -> Measured
     hf_cat.distill(teacher, texts, folder / "student", seed=seed, **saving)
     cascade = hf_cat.distill(teacher, texts, folder / "cascade", cascade=True, seed=seed, **saving)
     hf_cat.export(folder / "student", folder / "student-onnx", **saving)
+    hf_cat.export(teacher, folder / "onnx", **saving)
     hf_cat.export(teacher, folder / "int8", int8=True, **saving)
 
     taught = zip(others, _predicted(teacher, others)["prediction"], strict=True)

@@ -1,6 +1,7 @@
 """The peers, on the files that the accuracy recipe wrote."""
 
 import pickle
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,9 +11,10 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from recipes.benchmark.peers import MAX_LENGTH, MODEL2VEC_FIT, distilled
-from recipes.cells import stopwatch
 from recipes.samples import columns, encoder_for
 from recipes.serving import files
+
+TIMED_ON = {"model2vec": "many", "tfidf": "some", "setfit": "few"}
 
 
 def model2vec(texts: list[str], labels: list[str], encoder: str, seed: int) -> Any:
@@ -55,14 +57,21 @@ def rates(data: str, seed: int, encoder: str | None) -> dict[str, Any]:
     setfit.model_body.max_seq_length = MAX_LENGTH
     texts, labels = columns(files.read(folder / "labels.csv")[:32])
     setfit.fit(texts, labels, num_epochs=1)
-    saved = {x: pickle.loads((folder / f"{x}.pickle").read_bytes()) for x in ("model2vec", "tfidf")}
-    timed = {}
-    for (name, model), size in zip(
-        (saved | {"setfit": setfit}).items(), ("many", "some", "few"), strict=True
-    ):
+
+    def ready(name: str, size: str) -> Callable[[], int]:
+        model = (
+            setfit if name == "setfit" else pickle.loads((folder / f"{name}.pickle").read_bytes())
+        )
         model.predict(texts[:4])
-        with stopwatch() as times:
+
+        def work() -> int:
             rows, _ = columns(files.read(folder / f"{size}.csv"))
             files.write(folder / "answers.csv", zip(rows, model.predict(rows), strict=True))
-        timed[name] = len(rows) / times["seconds"]
+            return len(rows)
+
+        return work
+
+    timed = {
+        name: files.rows_a_second(partial(ready, name, size)) for name, size in TIMED_ON.items()
+    }
     return {"rows_a_second": timed}

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -17,9 +18,10 @@ from recipes.serving import files
 
 Measured = dict[str, Any]
 CLIENTS, MAX_REQUESTS = 32, 20_000
-SERVED_ON = {"teacher": "few", "student-onnx": "many"}
+SERVED_ON = {"teacher": "few", "onnx": "few", "student-onnx": "many"}
 TIMED_ON = {
     "teacher": "few",
+    "onnx": "few",
     "cascade": "few",
     "int8": "few",
     "student": "some",
@@ -35,11 +37,14 @@ def _built(data: str, seed: int) -> Path:
 
 def _rows_a_second(model: Path, file: Path) -> float:
     """From file to file, once the model is loaded."""
-    loaded = hf_cat.CatClassifier.from_pretrained(model)
-    loaded.predict(["The first pass is slower."])
-    with stopwatch() as times:
-        rows = hf_cat.predict(loaded, file).save(file.with_name("answers.csv"), overwrite=True)
-    return rows / times["seconds"]
+
+    def ready() -> Callable[[], int]:
+        loaded = hf_cat.CatClassifier.from_pretrained(model)
+        loaded.predict(["The first pass is slower."])
+        answers = file.with_name("answers.csv")
+        return lambda: hf_cat.predict(loaded, file).save(answers, overwrite=True)
+
+    return files.rows_a_second(ready)
 
 
 def rates(data: str, seed: int) -> Measured:

@@ -13,6 +13,7 @@ from recipes.tables import Plot, markdown
 Figures = dict[str, dict[str, float]]  # by form, then by data set
 FORMS = {
     "teacher": "hf_cat teacher",
+    "onnx": "hf_cat teacher, ONNX",
     "int8": "hf_cat int8",
     "cascade": "hf_cat cascade",
     "student": "hf_cat distilled",
@@ -25,6 +26,7 @@ FORMS = {
     "tfidf taught": "TF-IDF, the teacher's answers too",
     "setfit": "SetFit",
 }
+EXPORTED = {"onnx": "teacher", "student-onnx": "student"}  # these give the same answers
 
 
 def _cells(results: Path, step: str) -> dict[str, dict[str, Any]]:
@@ -81,7 +83,7 @@ class Speeds(Plot):
 
         figure = Figure(figsize=(8, 3.8), layout="constrained")
         axes = figure.subplots()
-        for (name, (speed, score)), marker in zip(self.points.items(), "osD^vPX*", strict=False):
+        for (name, (speed, score)), marker in zip(self.points.items(), "osD^vPX*<", strict=False):
             colour = "#d1495b" if name.startswith("hf_cat") else "#44607a"
             if score is None:
                 axes.axvline(speed, color=colour, linestyle=":", label=f"{name} (speed alone)")
@@ -99,7 +101,7 @@ class Speeds(Plot):
 def tradeoff(results: Path) -> list[Plot]:
     accuracies, points = _accuracies(results), {}
     for form, speeds in _rates(results).items():
-        one = accuracies.get(form.removesuffix("-onnx")) or accuracies.get(f"{form} taught")
+        one = accuracies.get(EXPORTED.get(form, form)) or accuracies.get(f"{form} taught")
         score = round(100 * mean(one.values()), 2) if one else None
         points[FORMS[form]] = round(geometric_mean(speeds.values()), 1), score
     labels = "Accuracy against speed", "Rows a second", "Mean accuracy (%)"
