@@ -110,7 +110,7 @@ def outdated(page: Path, results: Path) -> dict[Path, bytes]:
 
 
 def all_pages() -> list[Path]:
-    patterns = ("README.md", "docs/*.md", "recipes/*/README.md")
+    patterns = ("README.md", "docs/*.md", "recipes/README.md", "recipes/*/README.md")
     return [page for pattern in patterns for page in sorted(REPOSITORY.glob(pattern))]
 
 

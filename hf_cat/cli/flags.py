@@ -9,6 +9,7 @@ import typer
 from typer.models import OptionInfo
 
 from hf_cat.annotation import endpoint
+from hf_cat.cli.help import ASKING, READING, RESEARCH, TRAINING
 from hf_cat.data.arrays import as_inputs
 from hf_cat.data.labelled import Input
 from hf_cat.errors import CatError
@@ -40,7 +41,10 @@ Browser = Annotated[bool, typer.Option(help="Open the page.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
 Redact = Annotated[
-    bool, typer.Option(help="Train on stand-ins for names, addresses and long numbers.")
+    bool,
+    typer.Option(
+        help="Train on stand-ins for personal details and unknown words.", rich_help_panel=TRAINING
+    ),
 ]
 TrustRemoteCode = Annotated[
     bool, typer.Option("--trust-remote-code", help="Run the code that the encoder comes with.")
@@ -48,11 +52,15 @@ TrustRemoteCode = Annotated[
 
 
 def _reading(text: str, *names: str) -> OptionInfo:
-    return typer.Option(*names, help=text, rich_help_panel="Reading the data", show_default=False)
+    return typer.Option(*names, help=text, rich_help_panel=READING, show_default=False)
 
 
-def _training(text: str, *names: str) -> OptionInfo:
-    return typer.Option(*names, help=text, rich_help_panel="Training")
+def training(text: str, *names: str) -> OptionInfo:
+    return typer.Option(*names, help=text, rich_help_panel=TRAINING)
+
+
+def research(text: str, *names: str) -> OptionInfo:
+    return typer.Option(*names, help=text, rich_help_panel=RESEARCH)
 
 
 def reading(
@@ -82,16 +90,16 @@ def reading(
 
 def encoder(
     encoder: Annotated[
-        str | None, _training("A Hub id or folder. By default it suits the language.")
+        str | None, typer.Option(help="A Hub id or folder. By default it suits the language.")
     ] = None,
-    seed: Annotated[int, _training("The same seed gives the same result.")] = 0,
+    seed: Annotated[int, training("The same seed gives the same result.")] = 0,
     max_length: Annotated[
-        int | None, _training("Tokens kept of each text; 1,024 by default, and 256 in a pair.")
+        int | None, training("Tokens kept of each text; 1,024 by default, and 256 in a pair.")
     ] = None,
-    cache: Annotated[bool, _training("Keep the encoder's vectors on disk for later runs.")] = True,
-    revision: Annotated[str | None, _training("The encoder's branch, tag or commit.")] = None,
+    cache: Annotated[bool, training("Keep the encoder's vectors on disk for later runs.")] = True,
+    revision: Annotated[str | None, training("The encoder's branch, tag or commit.")] = None,
     prompt: Annotated[
-        str | None, _training("What the encoder reads before each text; by default, its own.")
+        str | None, training("What the encoder reads before each text; by default, its own.")
     ] = None,
     trust_remote_code: TrustRemoteCode = False,
 ) -> None:
@@ -100,34 +108,39 @@ def encoder(
 
 def model(
     preset: Annotated[
-        str | None, _training("best: try larger encoders. paper: as in 'Beyond Fine-tuning'.")
+        str | None,
+        typer.Option(help="best: try larger encoders. paper: as in 'Beyond Fine-tuning'."),
     ] = None,
-    class_weight: Annotated[str | None, _training("balanced: every class weighs the same.")] = None,
-    pooling: Annotated[str | None, _training(f"{_LISTED['pooling']}.")] = None,
-    pair_encoding: Annotated[str, _training(f"{_LISTED['pair_encoding']}.")] = "separate",
-    pair_features: Annotated[str, _training(f"Any of {_LISTED['pair_features']}.")] = ",".join(
-        Settings.pair_features
-    ),
+    class_weight: Annotated[str | None, training("balanced: every class weighs the same.")] = None,
+    pooling: Annotated[
+        str | None, research(f"How token states become one vector: {_LISTED['pooling']}.")
+    ] = None,
+    pair_encoding: Annotated[
+        str, research(f"How a pair's texts are read: {_LISTED['pair_encoding']}.")
+    ] = "separate",
+    pair_features: Annotated[
+        str, research(f"How they are compared: any of {_LISTED['pair_features']}.")
+    ] = ",".join(Settings.pair_features),
     use_cnn: Annotated[
-        bool, _training("Add the CNN branch to the encoder, or leave it out.", "--cnn/--no-cnn")
+        bool, research("Add the CNN branch to the encoder, or leave it out.", "--cnn/--no-cnn")
     ] = True,
     redact: Redact = True,
     word_vectors: Annotated[
         str | None,
-        _training("Give the CNN filters over these: encoder, random, or a GloVe file or name."),
+        research("Give the CNN filters over these: encoder, random, or a GloVe file or name."),
     ] = None,
     static_word_vectors: Annotated[
-        bool, _training("Do not train them.", "--static-word-vectors")
+        bool, research("Do not train those word vectors.", "--static-word-vectors")
     ] = False,
-    epochs: Annotated[int | None, _training("The most epochs that the encoder trains.")] = None,
-    batch_size: Annotated[int | None, _training("Rows a step when the encoder trains.")] = None,
-    learning_rate: Annotated[float | None, _training("The encoder's.")] = None,
+    epochs: Annotated[int | None, research("The most epochs that the encoder trains.")] = None,
+    batch_size: Annotated[int | None, research("Rows a step when the encoder trains.")] = None,
+    learning_rate: Annotated[float | None, research("The encoder's learning rate.")] = None,
 ) -> None:
     """The flags that shape and train a model."""
 
 
 def _asking(text: str) -> OptionInfo:
-    return typer.Option(help=text, rich_help_panel="Asking a language model")
+    return typer.Option(help=text, rich_help_panel=ASKING)
 
 
 def server(

@@ -32,7 +32,7 @@ from hf_cat.cli import (
     suggest,
     train,
 )
-from hf_cat.cli.help import Command, Program
+from hf_cat.cli.help import Command
 from hf_cat.cli.printing import note, say
 from hf_cat.errors import CatError
 
@@ -40,9 +40,9 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 FULL_INSTALL = "Install it, or everything with `pip install .` in a clone."
 
 app = typer.Typer(
-    cls=Program,
     help="Learn from a few labelled texts, and get an ordinary Hugging Face checkpoint.",
     no_args_is_help=True,
+    rich_markup_mode=None,  # its tables cut long flags off
     add_completion=False,
     pretty_exceptions_enable=False,
 )
@@ -65,7 +65,7 @@ for command in (
     serve.serve,
     push.push,
 ):
-    app.command(cls=Command)(command)
+    app.command(cls=Command, short_help=command.__doc__)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -18,21 +18,24 @@ MAX_CLASSES_SHOWN = 30
 
 
 def method_flags(
-    method: Annotated[str, typer.Option(help=", ".join(CHOICES["method"]) + ".")] = "auto",
+    method: Annotated[
+        str, typer.Option(help=f"What to train: {', '.join(CHOICES['method'])}.")
+    ] = "auto",
     cross_validate: Annotated[
-        bool, typer.Option("--cross-validate", help="Estimate by refitting every stage five times.")
+        bool, flags.training("Estimate by refitting every stage five times.", "--cross-validate")
     ] = False,
-    lora_rank: Annotated[int | None, typer.Option(help="Tune the encoder through LoRA.")] = None,
+    lora_rank: Annotated[int | None, flags.research("Tune the encoder through LoRA.")] = None,
     gradual_unfreezing: Annotated[
-        bool, typer.Option("--gradual-unfreezing", help="Tune more of the encoder each epoch.")
+        bool, flags.research("Tune more of the encoder each epoch.", "--gradual-unfreezing")
     ] = False,
     checkpoints: Annotated[
-        str | None, typer.Option(help="A folder to save epochs in and resume from.")
+        str | None, flags.research("A folder to save epochs in and resume from.")
     ] = None,
     target_precision: Annotated[
-        float | None, typer.Option(help="Save a score from which this share of answers is right.")
+        float | None,
+        typer.Option(help="Abstain where needed so that this share of the answers is right."),
     ] = None,
-    self_training: Annotated[bool, typer.Option(help="Learn from the unlabelled rows too.")] = True,
+    self_training: Annotated[bool, flags.training("Learn from the unlabelled rows too.")] = True,
 ) -> None:
     """The flags that only `train` has."""
 
