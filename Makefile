@@ -5,7 +5,7 @@ SLIM_VENV ?= .venv-slim
 BIN := $(VENV)/bin
 PYTEST_FLAGS ?= --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-oldest test-slim test-ray lint-page
+.PHONY: demo test test-oldest test-slim test-ray test-gpu lint-page
 
 demo: $(VENV)/installed
 	$(BIN)/hf-cat demo
@@ -34,6 +34,12 @@ test-slim: $(VENV)/installed-dev
 test-ray: $(VENV)/installed-dev
 	$(BIN)/pip install --quiet --constraint constraints.txt "ray[data]"
 	$(BIN)/pytest tests/test_ray.py
+
+# The tests would skip without a GPU, so that is checked first.
+test-gpu: $(VENV)/installed-dev
+	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch sees no GPU.')"
+	$(BIN)/pytest tests/test_gpu.py
+	$(BIN)/python -m recipes.run recipes/growth/device.yaml --results "$$(mktemp -d)"
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from textwrap import shorten
 from typing import Annotated, Any
 from unittest.mock import patch
 
@@ -19,6 +20,8 @@ from hf_cat.cli.printing import note
 from hf_cat.errors import CatError
 from recipes.cells import RESULTS, Cells, commit
 from recipes.recipe import Recipe
+
+MAX_SHOWN_CHARACTERS = 200  # of a result
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -78,6 +81,7 @@ def run(recipe: Recipe, results: Path) -> None:
             note(f"Measuring {json.dumps(cell.settings)}")
             result = cell.measure()
             if state().is_main_process:
+                note(shorten(json.dumps(result), MAX_SHOWN_CHARACTERS))
                 Cells(path).add(cell.settings, **result, processes=state().num_processes)
             measured += 1
     note(f"Measured {measured} cells, and {skipped} were already in {path}.")

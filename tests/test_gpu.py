@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+import hf_cat
 from hf_cat.data.labelled import Splits
 from hf_cat.evaluation.comparison import compare_methods
 from hf_cat.features.processes import has_bf16
@@ -46,6 +47,16 @@ def test_the_encoder_computes_in_bf16(encoder, method):
     with torch.nn.modules.module.register_module_forward_hook(record):
         train(toy_rows(60), settings)
     assert (method != "frozen", torch.bfloat16) in kinds
+
+
+def test_distills_on_the_gpu_and_exports(encoder, tmp_path):
+    teacher = train(toy_rows(90), Settings("frozen", encoder)).model
+    texts = toy_rows(400, seed=1).inputs
+    student = hf_cat.distill(teacher, {"text": texts}).model
+    assert student.device.type == "cuda"
+    hf_cat.export(student, tmp_path / "export")
+    exported = [row["score"] for row in hf_cat.predict(tmp_path / "export", texts)]
+    np.testing.assert_allclose(torch_predictor(student).scores(texts).max(1), exported, atol=0.01)
 
 
 def test_compares_on_the_gpu(encoder):
