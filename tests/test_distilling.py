@@ -1,5 +1,6 @@
 """Distilled models and cascades, through every way of running them."""
 
+import multiprocessing
 import pickle
 from itertools import pairwise
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ from types import SimpleNamespace
 import datasets
 import numpy as np
 import pytest
+import torch
 from scipy.special import expit
 from transformers import pipeline
 
@@ -138,3 +140,29 @@ def test_a_student_trains_for_other_classes(mode, trained, tmp_path):
     hf_cat.CatTrainer(model, arguments, train_dataset=datasets.Dataset.from_list(data[:60])).train()
     answers = [row["prediction"] for row in hf_cat.predict(model, rows.inputs[60:])]
     assert np.mean(np.array(answers) == labels[60:]) > 0.85
+
+
+def test_a_student_ignores_padding_whatever_its_checkpoint_has_there(trained, tmp_path):
+    student = hf_cat.distill(trained(), pool()).model
+    texts = [*toy_rows(8, seed=2).inputs, "soup"]
+    wanted = load_predictor(student).scores(texts)
+    student.cnn.piece_vectors[student.config.pad_token_id] = 100
+    student.save_pretrained(tmp_path)
+    for batch_size in (1, len(texts)):
+        found = stock_scores(tmp_path, texts, batch_size=batch_size)
+        np.testing.assert_allclose(np.sort(found), np.sort(wanted), atol=1e-5)
+
+    student.cnn.piece_vectors.fill_(127)
+    assert student.half()(torch.full((1, 1000), 9)).logits.isfinite().all()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_an_export_answers_in_a_process_that_was_forked_after_use(trained, tmp_path):
+    hf_cat.export(hf_cat.distill(trained(), pool()).model, tmp_path / "served")
+    predictor, texts = load_predictor(tmp_path / "served"), toy_rows(2000).inputs
+    predictor.scores(texts)
+    child = multiprocessing.get_context("fork").Process(target=predictor.scores, args=[texts])
+    child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0

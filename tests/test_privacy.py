@@ -7,6 +7,7 @@ the same, then no weight and no score can tell which of them was there.
 import random
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,6 +23,8 @@ from hf_cat.data.arrays import from_python
 from hf_cat.hub.checkpoint import load_checkpoint
 from hf_cat.hub.loading import load_predictor
 from hf_cat.model.vocabulary import WordReader
+from hf_cat.training.redaction.details import DetailFinder
+from hf_cat.training.redaction.known_words import KnownWords
 from hf_cat.training.redaction.redactor import Redactor
 from hf_cat.training.settings import Settings
 from recipes.tiny import tiny_tokenizer, toy_rows
@@ -324,3 +327,12 @@ def test_an_old_models_adapter_and_cascade_are_refused_but_not_its_student(hub, 
     cascade = hf_cat.distill(old, toy_rows(80).inputs, cascade=True).model
     assert cascade.config.exposes_rare_words
     assert not cascade.cascade.config.exposes_rare_words
+
+
+@pytest.mark.parametrize(
+    ("language", "text"), [("hi", "उसके सरकारी अधिकारियों"), ("ta", "அவர்கள்"), ("en", "mustn't")]
+)
+def test_a_common_word_with_vowel_signs_or_an_apostrophe_is_no_detail(language, text):
+    splits_all = SimpleNamespace(tokenize=lambda word: [word[:2], word[2:]])
+    find = DetailFinder((), KnownWords([language]), splits_all)
+    assert [x.kind for x in find(f"{text} zuvokemi")] == ["unknown word"]

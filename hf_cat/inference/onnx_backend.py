@@ -53,12 +53,12 @@ def _threads() -> int:
     return cpu_count(only_physical_cores=True)
 
 
-def _session(graph: Path, threads: int = 1) -> "InferenceSession":
+def _session(graph: Path) -> "InferenceSession":
     require("onnxruntime")
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = 1
     options.log_severity_level = 3
     slower = ["SkipLayerNormFusion"]  # on a CPU, than the two steps that it fuses
     return onnxruntime.InferenceSession(
@@ -72,7 +72,7 @@ class OnnxBackend:
     def __init__(self, graph: Path, spec: ModelSpec, familiarity: Path | None = None) -> None:
         self.session, self.spec = _session(graph), spec
         self._familiarity = _session(familiarity) if familiarity else None
-        self._workers = ThreadPoolExecutor(_threads())
+        self._threads = _threads()
 
     def __call__(self, rows: TokenRows) -> Outputs:
         if not self.spec.has_encoder:  # then finding repeats costs more than running them
@@ -88,9 +88,11 @@ class OnnxBackend:
             lengths = np.array([encoded_length(ids, spec) for ids in rows])
             max_tokens //= 2
         batches = tight_batches(np.minimum(lengths, spec.max_tokens), max_tokens)
-        each = self._workers.map if lengths.sum() > max_tokens else map
-        results = each(self.run, map(rows.select, batches))
-        outputs = Outputs.joined(track(results, "Predicting", len(batches)))
+        # A pool for each call, since one that was kept would hang in a forked process.
+        with ThreadPoolExecutor(self._threads) as workers:
+            each = workers.map if lengths.sum() > max_tokens else map
+            results = each(self.run, map(rows.select, batches))
+            outputs = Outputs.joined(track(results, "Predicting", len(batches)))
         return outputs.select(np.argsort(np.concatenate(batches)))
 
     def run(self, batch: TokenRows) -> Outputs:

@@ -11,7 +11,7 @@ SWITCH_SECONDS = 0.0005  # a request waits this long for the interpreter, dozens
 
 
 @contextmanager
-def loading_for_good() -> Iterator[None]:
+def loading_uncollected() -> Iterator[None]:
     """Collecting garbage among all of transformers' objects stops every thread for 0.4 s."""
     gc.disable()
     try:

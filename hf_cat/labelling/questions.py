@@ -17,7 +17,7 @@ from hf_cat.data.random_rows import (
 )
 from hf_cat.discovery.groups import Group
 from hf_cat.errors import CatError
-from hf_cat.labelling.background import giving_way, loading_for_good
+from hf_cat.labelling.background import giving_way, loading_uncollected
 from hf_cat.labelling.project import FAIR, SKIPPED, Project
 from hf_cat.labelling.store import Estimate, NotSaved
 from hf_cat.labelling.wording import for_page
@@ -91,7 +91,7 @@ class QuestionPicker:
 
     def run(self, stop: Event) -> None:
         try:
-            with loading_for_good():
+            with loading_uncollected():
                 learner, texts = self._load()
             with giving_way():
                 self._work(learner, texts, stop)

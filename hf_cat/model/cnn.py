@@ -89,9 +89,14 @@ class TextCNN(nn.Module):
             runs = torch.stack([x.where(mask, x[:, :1]) for x in shifted], dim=2)
             maps = vectors_of(runs).flatten(2) @ (one.weight.permute(2, 1, 0).flatten(0, 1) * unit)
             parts.append((maps.amax(1) + cast(Tensor, one.bias)).relu())
-        total = vectors_of(ids).sum(1) * unit
-        lengths = mask.sum(1, keepdim=True).clamp(min=1).to(total)
-        return torch.cat([*parts, total / lengths.sqrt()], dim=1)
+        lengths = mask.sum(1, keepdim=True).clamp(min=1).float()
+        total = vectors_of(ids).float().sum(1) * unit / lengths.sqrt()  # which fp16 could overflow
+        return torch.cat([*parts, total.to(maps)], dim=1)
+
+    def zero_padding(self) -> None:
+        """So that padding changes no answer, whatever a checkpoint has in that row."""
+        if self.reads_tokens and self.piece_vectors is not None:
+            self.piece_vectors[self.pad_token_id] = 0
 
 
 def _mean_of_pieces(pieces: Tensor, words: Words) -> Tensor:

@@ -205,6 +205,8 @@ class BertWithDomainCNN(ForwardPass):
             raise CatError(f"Only the number of labels can change, and this changes {others[0]}.")
         if resized:
             model._reset_head()
+        if student := (model.cascade or model).cnn:
+            student.zero_padding()
         model._differs_from_source = bool(resized) or is_adapters_base(model.config)
         return (model, report) if output_loading_info else model
 

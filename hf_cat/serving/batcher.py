@@ -37,7 +37,7 @@ class Batcher(Generic[Answer]):
     def __init__(
         self, run: Callable[[Sequence[Input]], Sequence[Answer]], *, is_quick: bool = False
     ) -> None:
-        """:param is_quick: Whether a pass takes less time than handing it to a thread would."""
+        """:param is_quick: Whether an ordinary pass takes less time than handing it to a thread."""
         self._run, self._is_quick, self.waiting = run, is_quick, 0
         self._thread = ThreadPoolExecutor(1)  # each new thread would start threads of its own
         self._queue, self._has_work = deque[_Request[Answer]](), asyncio.Event()
@@ -101,7 +101,8 @@ class Batcher(Generic[Answer]):
                 request.done.set_result(request.answers)
 
     async def _pass(self, inputs: Sequence[Input]) -> Sequence[Answer]:
-        if not self._is_quick:
+        characters = sum(len(text) for item in inputs for text in halves(item))
+        if not self._is_quick or characters > MAX_BATCH_CHARACTERS:
             return await asyncio.wrap_future(self._thread.submit(self._run, inputs))
         await asyncio.sleep(0)  # or a long queue would keep every socket waiting
         return self._run(inputs)

@@ -100,7 +100,7 @@ function describe(progress) {
     html("p", {}, figureOf(estimate)),
     history.length > 1 && chart(history, estimate.metric),
     muted(
-      `Measured ${estimate.how} (${count(estimate.rows, "row")}). `,
+      `Measured ${estimate.how}. It rests on ${count(estimate.rows, "row")}. `,
       "It is of the quick model that guesses here. Finish trains the full one, which has its own estimate. ",
       skipped > 0 &&
         `It says nothing of texts like the ${count(skipped, "text")} that you skipped. `,

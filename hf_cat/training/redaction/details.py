@@ -1,6 +1,7 @@
 """Find the personal details in a text."""
 
 import re
+import unicodedata
 from collections.abc import Container, Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -19,8 +20,12 @@ MAX_NAME_FREQUENCY, MIN_PIECES, MAX_PIECE_LENGTH = 3e-7, 3, 2.25
 
 # Scripts that put no space between an address and the sentence round it, and their punctuation.
 _UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff！（），：；？"
-WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
-_LETTERS = re.compile(r"(?<![^\W_])[^\W\d_]++(?!\d)")
+# Vowel signs and accents, which `\w` leaves out.
+_SIGNS = "".join(x for x in map(chr, range(0xE00)) if unicodedata.category(x)[0] == "M")
+WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]++[{_SIGNS}]*+)++")
+_LETTERS = re.compile(  # but not the start of "mustn't"
+    rf"(?<![^\W_])(?<![{_SIGNS}])(?:[^\W\d_]++[{_SIGNS}]*+)++(?!\d|(?<=n)['’]t\b)"
+)
 _PLAIN_MARKS = str.maketrans("\xa0\u2009\u202f\u3000‐‑‒–−－＠", "    ------@")
 _CAPITAL = f"[{''.join(filter(str.isupper, map(chr, range(0x2000))))}]"
 _NAME = rf"{_CAPITAL}(?:['’]{_CAPITAL})?+[^\W\d_]++(?:-[^\W\d_]++){{,3}}+(?!\d)"
