@@ -18,7 +18,9 @@ _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER_WITH_UNIT = re.compile(r"[-+$€£ ]*\d[\d.,' \xa0\u202f]*[%$€£]?")
 
 
-def task_of_numbers(cells: list[Cell], column: str, notes: list[str]) -> Task | None:
+def task_of_numbers(
+    cells: list[Cell], column: str, notes: list[str], *, is_sheet: bool = False
+) -> Task | None:
     """The task, if every label is a number."""
     texts = [str(cell).strip() for cell in cells if not is_blank(cell)]
     if not texts or not all(map(is_number, texts)):
@@ -27,7 +29,7 @@ def task_of_numbers(cells: list[Cell], column: str, notes: list[str]) -> Task | 
         return "classification"  # codes, such as 007
     recur = len(set(texts)) <= len(texts) / 2
     is_quantity = names.plain(column) in names.QUANTITIES
-    if not is_quantity and (version := _version(texts, column, recur=recur)):
+    if not (is_quantity or is_sheet) and (version := _version(texts, column, recur=recur)):
         if recur:
             notes.append(f"Labels such as {version} are read as classes; see --task regression.")
             return "classification"
@@ -39,6 +41,8 @@ def task_of_numbers(cells: list[Cell], column: str, notes: list[str]) -> Task | 
             f"In column {column!r}, {example} could be a decimal number or two labels. "
             "Pass --task regression or --task multi_label."
         )
+    if is_sheet:  # from `suggest` or the labelling page, which ask only for classes
+        return "classification"
     numbers = list(map(as_number, texts))
     task = numeric_task(numbers, quantity=is_quantity)
     is_few = len(set(numbers)) <= MAX_FEW_CLASSES

@@ -44,7 +44,8 @@ class LabelReader:
             return self._as_classes(named)
         cells = label_cells.without_placeholders(cells, [*self._classes, *self._codes])
         if not (self.task or self._codes):
-            self.task = label_cells.task_of_numbers(cells, columns[0], self._table.notes)
+            notes, is_sheet = self._table.notes, PICKED in self._table.columns
+            self.task = label_cells.task_of_numbers(cells, columns[0], notes, is_sheet=is_sheet)
         if self.task == "regression":
             return label_cells.as_numbers(cells, rows, self._table.name)
         return self._from_cells(cells, columns[0])

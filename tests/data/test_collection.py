@@ -124,3 +124,10 @@ def test_a_list_may_hold_tables_beside_files(save, table):
     sheet = table({"text": TEXTS[:2], "label": ["up", "down"]})
     data = read_collection([save(POOL, "pool.csv"), sheet], ReadOptions()).corpus
     assert (list(data.labelled.labels), data.unlabelled) == (["up", "down"], TEXTS[2:])
+
+
+@pytest.mark.parametrize("names", [("0.5", "1.5"), ("1.1", "1.10")])
+def test_numbers_on_a_labelling_sheet_are_classes(collect, names):
+    rows = (f"{text},by the model,{name}\n" for text, name in zip(TEXTS, names, strict=False))
+    data = collect("text,how_picked,label\n" + "".join(rows)).corpus.labelled
+    assert (data.task, list(map(str, data.labels))) == ("classification", list(names))
