@@ -58,6 +58,8 @@ def main(
     from hf_cat.features.processes import state
     from recipes.tiny import tiny_encoder, write_toy_data
 
+    if encoder and Path(encoder).is_dir():  # a toy run works in another folder
+        changes["encoder"] = str(Path(encoder).resolve())
     with tempfile.TemporaryDirectory() as scratch:
         folder = (results or Path(scratch)).resolve()
         with state().main_process_first():
