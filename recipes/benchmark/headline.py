@@ -41,14 +41,13 @@ class Tradeoff(Plot):
             for name, point in points.items():
                 colour = "#d1495b" if name.startswith("hf_cat") else "#44607a"
                 axes.scatter(*point, color=colour)
-                axes.annotate(
-                    name, point, (6, -3), textcoords="offset points", color=colour, size=9
-                )
+                style = {"textcoords": "offset points", "color": colour, "size": 9, "va": "top"}
+                axes.annotate(name.replace(", ", ",\n"), point, (6, 4), **style)
             axes.set(title=title, xlabel=self.x_label, ylabel=self.y_label, xscale="log")
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            axes.xaxis.set_major_locator(LogLocator())
             axes.minorticks_off()
             axes.xaxis.set_major_formatter("{x:g}")
-            axes.margins(0.32, 0.1)
+            axes.margins(0.36, 0.1)
             axes.grid(alpha=0.3)
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=110, metadata={"Comment": self.stamp})
