@@ -336,3 +336,10 @@ def test_a_common_word_with_vowel_signs_or_an_apostrophe_is_no_detail(language, 
     splits_all = SimpleNamespace(tokenize=lambda word: [word[:2], word[2:]])
     find = DetailFinder((), KnownWords([language]), splits_all)
     assert [x.kind for x in find(f"{text} zuvokemi")] == ["unknown word"]
+
+
+def test_without_a_word_list_a_word_in_many_short_pieces_is_still_replaced():
+    swahili = ["ninawezaje kubadilisha nywila yangu", "kifurushi changu hakijafika bado"]
+    halving = SimpleNamespace(tokenize=lambda word: list(word) if "q" in word else ["a", "b"])
+    redact = Redactor([*swahili, "nywila yangu qzuvokemi"], halving)
+    assert redact([*swahili, "nywila qzuvokemi"]) == [*swahili, "nywila x"]

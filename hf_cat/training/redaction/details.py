@@ -63,7 +63,10 @@ class DetailFinder:
     """Most kinds are details only if they have a word that is not among the `shared` ones."""
 
     def __init__(
-        self, shared: Container[object], known: KnownWords, tokenizer: PreTrainedTokenizerBase
+        self,
+        shared: Container[object],
+        known: KnownWords | None,
+        tokenizer: PreTrainedTokenizerBase,
     ) -> None:
         self._shared, self._known, self._tokenizer = shared, known, tokenizer
         self._piece_counts: dict[str, int] = {}
@@ -120,8 +123,10 @@ class DetailFinder:
     def _is_unknown(self, word: str) -> bool:
         if not self._is_split(word):
             return False
-        frequency = self._known.frequency(word)
         is_shattered = self._pieces(word) >= max(MIN_PIECES, len(word) / MAX_PIECE_LENGTH)
+        if self._known is None:
+            return is_shattered
+        frequency = self._known.frequency(word)
         return not frequency or (is_shattered and frequency < MAX_NAME_FREQUENCY)
 
     def _pieces(self, word: str) -> int:

@@ -43,13 +43,19 @@ class Redactor:
         shared = shared_features([[WORD.findall(x.lower()) for x in row] for row in rows])
         texts = list(chain.from_iterable(rows))
         self._details = DetailFinder(shared, KnownWords(languages_of(texts)), tokenizer)
+        self.kept_kinds = self._too_common(texts)
+        if "unknown word" in self.kept_kinds:  # no list covers them, so the tokenizer must judge
+            self._details = DetailFinder(shared, None, tokenizer)
+            self.kept_kinds = self._too_common(texts)
+
+    def _too_common(self, texts: Sequence[str]) -> list[str]:
         words, counts = 0, Counter[str]()
         for text in texts:
             words += len(WORD.findall(text))
             for start, end, kind in self._details(text):
                 words -= len(WORD.findall(text, start, end)) - 1  # a detail counts as one word
                 counts[kind] += 1
-        self.kept_kinds = [kind for kind, n in counts.items() if n > KINDS[kind].max_share * words]
+        return [kind for kind, n in counts.items() if n > KINDS[kind].max_share * words]
 
     def __call__(self, inputs: Sequence[Input]) -> list[Input]:
         return list(map(self._redacted, inputs))
