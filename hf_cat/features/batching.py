@@ -41,7 +41,14 @@ def tight_batches(lengths: Lengths, max_tokens: int) -> list[list[int]]:
 def pad(rows: Sequence[Sequence[int]], pad_id: int) -> tuple[np.ndarray, np.ndarray]:
     """The ids, padded on the right, and their mask."""
     lengths = np.fromiter(map(len, rows), np.int64)
+    return pad_flat(
+        np.fromiter(chain.from_iterable(rows), np.int64, lengths.sum()), lengths, pad_id
+    )
+
+
+def pad_flat(flat: np.ndarray, lengths: np.ndarray, pad_id: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same, for rows that lie end to end in one array."""
     mask = np.arange(max(1, lengths.max())) < lengths[:, None]
     ids = np.full(mask.shape, pad_id, np.int64)
-    ids[mask] = np.fromiter(chain.from_iterable(rows), np.int64, lengths.sum())
+    ids[mask] = flat
     return ids, mask

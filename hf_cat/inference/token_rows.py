@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from hf_cat.features.batching import Ids
+from hf_cat.features.batching import Ids, pad_flat
 
 ID = np.dtype(np.int32)
 
@@ -41,11 +41,9 @@ class TokenRows:
         return TokenRows(self.ids, self.starts[rows], self.lengths[rows])
 
     def padded(self, pad_id: int) -> tuple[np.ndarray, np.ndarray]:
-        """The ids, padded on the right, and their mask."""
-        mask = np.arange(max(1, self.lengths.max())) < self.lengths[:, None]
-        ids = np.full(mask.shape, pad_id, np.int64)
-        ids[mask] = self.ids[(self.starts[:, None] + np.arange(mask.shape[1]))[mask]]
-        return ids, mask
+        ends = self.lengths.cumsum()
+        places = np.arange(ends[-1]) + np.repeat(self.starts + self.lengths - ends, self.lengths)
+        return pad_flat(self.ids[places], self.lengths, pad_id)
 
 
 def packed(ids: Sequence[int]) -> bytes:
