@@ -1,8 +1,8 @@
 name: hf-cat-quora
 data: quora
+methods: [frozen]
 settings:
   encoder: intfloat/e5-small-v2
-  method: frozen
   seed: 0
 license: other
 license_name: quora-terms-non-commercial

@@ -1,8 +1,8 @@
 name: hf-cat-stsb
 data: stsb
+methods: [frozen]
 settings:
   encoder: intfloat/e5-small-v2
-  method: frozen
   seed: 0
 license: cc-by-sa-4.0
 tags: [semantic-similarity]

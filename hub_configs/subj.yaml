@@ -1,8 +1,8 @@
 name: hf-cat-subj
 data: subj
+methods: [frozen]
 settings:
   encoder: intfloat/e5-small-v2
-  method: frozen
   seed: 0
 license: unknown  # this copy of the data states no terms
 tags: [subjectivity]

@@ -1,8 +1,8 @@
 name: hf-cat-yelp
 data: yelp
+methods: [frozen]
 settings:
   encoder: intfloat/e5-small-v2
-  method: frozen
   seed: 0
 license: cc-by-4.0
 tags: [sentiment-analysis]

@@ -1,16 +1,17 @@
-"""Train the checkpoint that a hub config describes, score it, and write its card."""
+"""Train each method that a hub config lists, test the best one, and write its card."""
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import numpy as np
 import typer
 import yaml
 
 from hf_cat.cli.printing import note, say, say_scores
 from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import Splits, without_overlap
+from hf_cat.data.labelled import LabelledTexts, Splits, without_overlap
 from hf_cat.data.public import PUBLIC, load_public
 from hf_cat.data.splitting import hold_out
 from hf_cat.errors import CatError
@@ -26,7 +27,7 @@ from hf_cat.training.settings import Settings
 from hf_cat.training.summary import summarise_scores
 
 ROOT = Path(__file__).parent.parent
-TEST_SHARE = 1 / 5  # of a data set that has no test split
+TEST_SHARE, VALIDATION_SHARE = 1 / 5, 1 / 10  # of a data set that lacks that split
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -35,11 +36,20 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 class HubConfig:
     name: str
     data: str
+    methods: list[str]  # of which the validation rows choose one
     settings: Settings
     license: str
     license_name: str | None = None  # which the Hub asks for when the licence is "other"
     tags: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not self.candidates:
+            raise CatError("It lists no method.")
+
+    @property
+    def candidates(self) -> list[Settings]:
+        return [replace(self.settings, method=method) for method in self.methods]
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -50,7 +60,10 @@ class HubConfig:
             raise CatError(f"Cannot read the hub config {path}: {error}") from error
 
     def card_facts(self) -> dict[str, Any]:
-        data = PUBLIC[self.data]
+        data, notes = PUBLIC[self.data], self.notes
+        if len(self.methods) > 1:
+            tried = " and ".join(self.methods)
+            notes = [*notes, f"Validation rows chose between the methods {tried}."]
         return {
             "name": self.name,
             "license": {"license": self.license, "license_name": self.license_name},
@@ -60,7 +73,7 @@ class HubConfig:
                 "title": data.title,
                 "credit": data.credit,
                 "terms": data.terms,
-                "notes": [*data.notes, *self.notes],
+                "notes": [*data.notes, *notes],
             },
         }
 
@@ -93,15 +106,29 @@ def main(
 
 
 def train_and_test(config: HubConfig, splits: Splits) -> BertWithDomainCNN:
-    rows, test, how = splits.train, splits.test, "on the test split"
+    rows, validation, test = splits.train, splits.validation, splits.test
+    how, seed = "on the test split", config.settings.seed
     if test is None:
-        rows, test = hold_out(rows, TEST_SHARE, config.settings.seed)
+        rows, test = hold_out(rows, TEST_SHARE, seed)
         how = f"on a held-out {TEST_SHARE:.0%} of the rows"
-    model = train(Corpus(without_overlap(rows, test), splits.validation), config.settings).model
+    rows = without_overlap(rows, test)
+    if validation is None:
+        rows, validation = hold_out(rows, VALIDATION_SHARE, seed)
+    models = (train(Corpus(rows, validation), one).model for one in config.candidates)
+    model = min(models, key=lambda model: squared_error(model, validation))
     scored = score(torch_predictor(model), test, how)
     say_scores("Test", scored)
     model.config.training_summary |= summarise_scores(scored) | config.card_facts()
     return model
+
+
+def squared_error(model: BertWithDomainCNN, validation: LabelledTexts) -> float:
+    """Which varies less than accuracy does on few rows, and serves for regression too."""
+    scored = score(torch_predictor(model), validation)
+    error = float(np.square(scored.scores - scored.truth).sum(1).mean())
+    method = model.config.training_summary["method"]
+    say(f"The squared error of {method} on {len(validation):,} validation rows is {error:.4f}.")
+    return error
 
 
 if __name__ == "__main__":

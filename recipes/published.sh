@@ -18,6 +18,8 @@ paper table5 --methods probe,bow,cca+bow,kcca+bow,frozen+bow,cnn,cca,kcca,frozen
 paper table2 --methods finetune,joint --seeds 3 --patience 2 "${best_cnn[@]}"
 paper table2 "${adapter[@]}" --seeds 1 --patience 2
 paper table2 "${lora[@]}" --seeds 1 --patience 2
+run beyond_fine_tuning/defaults --data amazon,yelp,imdb
+run beyond_fine_tuning/defaults --data mr,mpqa,subj,trec --seeds 1
 paper table6 --methods probe,cnn,cca,frozen --seeds 3
 paper table3 --methods probe,finetune,frozen,joint --seeds 1 --epochs 3 "${minilm[@]}"
 paper table3 "${adapter[@]}" --seeds 1 --epochs 3 "${minilm[@]}"
@@ -37,3 +39,7 @@ run fine_bert/sst5 --set rows=2000 --patience 2 "${minilm[@]}"
 for ablation in heads pair_features sharing clusters extra_data extra_layers stripping gradual_unfreezing; do
     run "fine_bert/ablations/$ablation" --set rows=2000 --patience 2 "${minilm[@]}"
 done
+
+# This needs the sample of GloVe that beyond_fine_tuning/README.md describes.
+paper table2 --methods cnn,cca,kcca,frozen --set 'domains=[cnn-s, cnn-ns]' \
+    --set word_vectors=glove.6B.50d.subset.txt.gz

@@ -85,8 +85,8 @@ def _trials(recipe: Recipe) -> Iterator[tuple[dict[str, Any], Trial]]:
         splits = recipe.load(name)
         with tempfile.TemporaryDirectory() as scratch:
             settings = Settings(**recipe.settings, group_near_duplicates=False, redact=False)
-            if any(domain not in (None, "cnn-r") for _, domain in cells):
-                vectors = excerpt(str(settings.word_vectors), splits, Path(scratch))
+            if settings.word_vectors and any(domain not in (None, "cnn-r") for _, domain in cells):
+                vectors = excerpt(settings.word_vectors, splits, Path(scratch))
                 settings = replace(settings, word_vectors=vectors)
             for seed in range(recipe.seeds):
                 for size in recipe.options.get("sizes", [None]):

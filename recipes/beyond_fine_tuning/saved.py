@@ -12,6 +12,7 @@ from recipes.recipe import Recipe
 
 HERE = Path(__file__).parent
 LEGACY_ENCODERS = ("infersent", "gensen")
+GLOVE_SAMPLE = "glove.6B.50d.subset.txt.gz"
 
 Saved = dict[str, Any]
 Row = tuple[str, str, str]  # method, domain model, and departures from the recipe
@@ -64,6 +65,8 @@ def printed_figures() -> dict[tuple[str | None, ...], dict[str, str]]:
 def _departure(name: str, value: Any) -> str:
     if (name, value) == ("word_vectors", "encoder"):
         return "no GloVe"
+    if (name, value) == ("word_vectors", GLOVE_SAMPLE):
+        return "a sample of GloVe"
     if name == "encoder":
         return Path(value).name
     return f"{name.replace('_', ' ')} {value}"
