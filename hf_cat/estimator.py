@@ -270,7 +270,10 @@ class CatClassifier(ClassifierMixin, _CatEstimator):
         return self._widened(self._scores(X))
 
     def predict(self, X: Texts) -> np.ndarray | list[Target]:
-        """A label for each text. Multi-label answers take the form that `fit` was given."""
+        """A label for each text. Multi-label answers take the form that `fit` was given.
+
+        scikit-learn expects every row to be answered. To abstain, call `hf_cat.predict(self, X)`.
+        """
         scores, config = self._scores(X), self._config
         if config.task == "classification":
             return self.classes_[scores.argmax(1)]

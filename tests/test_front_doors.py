@@ -168,3 +168,11 @@ def test_each_call_returns_what_its_command_prints(cli, encoder, write_rows, tmp
 def test_a_mistaken_call_gets_a_clear_error(call, message):
     with pytest.raises(CatError, match=message):
         call()
+
+
+@pytest.mark.parametrize("name", ["predict", "evaluate", "distill", "audit", "compare"])
+def test_a_list_of_files_is_never_read_as_texts(name, save):
+    files = [str(save("text,label\ngood soup,food\n", name)) for name in ("a.csv", "b.csv")]
+    model = [] if name in ("audit", "compare") else ["a-model"]
+    with pytest.raises(CatError, match="one file or table"):
+        getattr(hf_cat, name)(*model, files)

@@ -1,4 +1,4 @@
-"""One call for each command, which returns what the command prints.
+"""The calls behind the commands. Each returns what its command prints.
 
 Each checks its output and reads its data before it imports torch, so a mistake is told at once.
 """

@@ -22,7 +22,6 @@ from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
 from hf_cat.files.table import listing
 from hf_cat.hub.loading import ModelSource, load_predictor, model_files
-from hf_cat.inference.spec import ModelSpec
 
 if TYPE_CHECKING:
     from hf_cat.discovery.discovering import Namer
@@ -57,8 +56,10 @@ def discover(
         raise CatError("Give --model to find a new class, or --split to divide one, but not both.")
     if labels is not None and model is None and split is None:
         raise CatError("--labels is for --model or --split, which add to the classes so far.")
-    if model is not None and settings.encoder:
-        raise CatError("With --model, the vectors are that model's, so leave out --encoder.")
+    given = [x for x in ("encoder", "revision", "prompt", "max_length") if x in settings.changed()]
+    if model is not None and given:
+        flag = given[0].replace("_", "-")
+        raise CatError(f"With --model, the vectors are that model's, so leave out --{flag}.")
     inputs = input_files(*as_sources(data), labels) + option_files(options) + model_files(model)
     if output:
         check_name(output)
@@ -72,11 +73,11 @@ def discover(
         rows, known, split = _texts_of_class(data, reading, known, split)
     from hf_cat.discovery import discovering, new_classes
 
-    discovering.check_count(len(rows), count)
+    discovering.check_group_count(len(rows), count)
     if predictor:
         new_classes.check_can_seek(predictor)
         found = new_classes.find_new_classes(rows, predictor, count, settings.seed, namer)
-        known = known or _classes_of(predictor.spec)
+        known = known or new_classes.known_classes(predictor.spec)
     else:
         most = discovering.MAX_CHOSEN_GROUPS if split is None else discovering.MAX_CHOSEN_PARTS
         count = count or discovering.readable_count(len(rows), most)
@@ -93,17 +94,6 @@ def discover(
     if report:
         reports.report(found, report, overwrite=overwrite)
     return found
-
-
-def _classes_of(spec: ModelSpec) -> tuple[NamedClass, ...]:
-    return tuple(
-        NamedClass(
-            label,
-            replaces=tuple(old for old, new in spec.label_codes.items() if label == new != old),
-            split_from=tuple(old for old, parts in spec.split_classes.items() if label in parts),
-        )
-        for label in spec.labels
-    )
 
 
 def _namer(llm: str | None, base_url: str | None, api_key_env: str | None) -> "Namer | None":

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from hf_cat.annotation.endpoint import CONCURRENCY, COUNT, Endpoint, check_count
 from hf_cat.api import reports
 from hf_cat.api.options import ENCODING, MODEL, TRAINING, Option, parse_options
-from hf_cat.data.collection import as_sources, read_collection, read_for_labelling
+from hf_cat.data.collection import as_sources, check_one_source, read_collection, read_for_labelling
 from hf_cat.data.labelled import LabelledTexts, Reading, Splits
 from hf_cat.data.named_classes import ClassNames, read_classes
 from hf_cat.data.read import read_labelled, read_splits
@@ -177,24 +177,33 @@ def compare(
     seeds: int = 5,
     validation: Source = None,
     test: Source = None,
+    report: str | Path | None = None,
+    overwrite: bool = False,
     **options: Option,
 ) -> "Comparison":
     """Train several methods on the same splits and seeds, and find which gaps are real."""
+    check_one_source(data)
     reading, settings = parse_options(options, MODEL)
+    inputs = input_files(data, validation, test) + option_files(options)
+    reports.check_outputs(None, report, overwrite=overwrite, inputs=inputs)
     given = methods.split(",") if isinstance(methods, str) else methods
     names = [name.strip() for name in given if name.strip()]
     splits = read_splits(data, reading, validation, test)
     _announce(f"Comparing {', '.join(names)} on", splits)
     from hf_cat.evaluation.comparison import compare_methods
 
-    inputs = input_files(data, validation, test) + option_files(options)
-    return replace(compare_methods(splits, names, settings, seeds), input_files=inputs)
+    found = replace(compare_methods(splits, names, settings, seeds), input_files=inputs)
+    if report:
+        title = f"Methods compared on {name}" if (name := reports.name_of(data)) else None
+        reports.report(found, report, title=title, overwrite=overwrite)
+    return found
 
 
 def audit(
     data: Source, output: str | Path | None = None, *, overwrite: bool = False, **options: Option
 ) -> "Audit":
     """Find likely wrong labels, duplicates and conflicts. `output` gets a line for each."""
+    check_one_source(data)
     reading, settings = parse_options(options, ENCODING)
     if output:
         check_format(Path(output))

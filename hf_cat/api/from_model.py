@@ -10,7 +10,7 @@ from hf_cat.annotation.endpoint import CONCURRENCY, COUNT, Endpoint, check_count
 from hf_cat.api import reports
 from hf_cat.api.options import Option, parse_options, reading_for_model
 from hf_cat.data.arrays import as_inputs
-from hf_cat.data.collection import as_sources
+from hf_cat.data.collection import as_sources, check_one_source
 from hf_cat.data.filled_sheets import with_sheets_read
 from hf_cat.data.labelled import as_record
 from hf_cat.data.named_classes import ClassNames, read_classes
@@ -19,6 +19,7 @@ from hf_cat.data.unlabelled import open_inputs, open_table
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import check_output
 from hf_cat.files.inputs import input_files
+from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
 from hf_cat.files.write import Origin, check_format
 from hf_cat.hub.loading import ModelSource, load_model, load_predictor, model_files
@@ -40,18 +41,38 @@ def evaluate(
     data: Source,
     *,
     against: "ModelSource | None" = None,
+    report: str | Path | None = None,
+    overwrite: bool = False,
     trust_remote_code: bool = False,
     **options: Option,
 ) -> "Scored":
     """Score a model on labelled texts. Given an older one, the result has an `against`."""
-    reading, predictor = reading_for_model(options), load_predictor(model, trust_remote_code)
+    check_one_source(data)
+    reading, inputs = reading_for_model(options), input_files(data)
+    inputs += model_files(model) + model_files(against)
+    reports.check_outputs(None, report, overwrite=overwrite, inputs=inputs)
+    scored = replace(_scored(model, data, against, reading, trust_remote_code), input_files=inputs)
+    if report:
+        names = reports.name_of(model), reports.name_of(data)
+        title = " on ".join(names) if all(names) else None
+        reports.report(scored, report, title=title, overwrite=overwrite)
+    return scored
+
+
+def _scored(
+    model: ModelSource,
+    data: Source,
+    against: "ModelSource | None",
+    reading: ReadOptions,
+    trust_remote_code: bool,
+) -> "Scored":
+    predictor = load_predictor(model, trust_remote_code)
     rows = read_for_model(data, reading, predictor.spec.columns)
     rows = rows.without_split_classes(split := predictor.spec.split_classes)
     from hf_cat.estimation.scored import score
 
-    inputs = input_files(data) + model_files(model) + model_files(against)
     if against is None:
-        return replace(score(predictor, rows, "on the given rows"), input_files=inputs)
+        return score(predictor, rows, "on the given rows")
     from hf_cat.evaluation.against import Against, Compared, check_comparable
 
     older = load_predictor(against, trust_remote_code)
@@ -70,7 +91,6 @@ def evaluate(
         new.thresholds,
         new.how,
         cut=new.cut,
-        input_files=inputs,
         against=Against.of(new, score(older, own_rows), predictor.spec.label_codes),
     )
 
@@ -97,6 +117,7 @@ def predict(
     :param llm: A language model for up to `count` undecided texts, asked as `annotate` does.
     :param labels: The classes with their descriptions, for that model.
     """
+    check_one_source(data)
     endpoint, fallback = None, None
     if llm or base_url or api_key_env or labels or instructions:
         endpoint = Endpoint(llm or "", base_url or "", api_key_env, concurrency)
@@ -152,7 +173,7 @@ def count(
     reports.check_outputs(output, report, overwrite=overwrite, inputs=inputs)
     reading, predictor = reading_for_model(options), load_predictor(model, trust_remote_code)
     sources = with_sheets_read(as_sources(data), reading)
-    tables = [open_table(source, reading, predictor.spec.columns) for source in sources]
+    tables = [open_table(source, reading, predictor.spec.columns, "train") for source in sources]
     found = replace(count_classes(predictor, tables, reading, parts), input_files=inputs)
     if output:
         found.save(output, overwrite=overwrite)
@@ -173,6 +194,7 @@ def distill(
     **options: Option,
 ) -> "Distilled":
     """Train a lone CNN on a model's answers for a source's texts. Their labels are not read."""
+    check_one_source(data)
     reading, settings = parse_options(options, {"seed", "cache", "redact"})
     if max_loss is not None and not (cascade and 0 <= max_loss < 1):
         raise CatError("--max-loss is for --cascade, and is a share of the rows such as 0.005.")

@@ -50,6 +50,11 @@ def _render(
     return render_report(found, title)
 
 
+def name_of(source: object) -> str:
+    """For a title. Only a path or a Hub id has one."""
+    return Path(source).name or str(source) if isinstance(source, str | Path) else ""
+
+
 def check_full_report(
     path: str | Path, model: str | Path | None, *, overwrite: bool, inputs: Inputs
 ) -> None:

@@ -7,8 +7,6 @@ import typer
 from hf_cat import api
 from hf_cat.api.options import Option
 from hf_cat.cli import flags, printing
-from hf_cat.files.atomic import check_output
-from hf_cat.files.inputs import input_files, option_files
 from hf_cat.training.settings import CHOICES
 
 METHODS_HELP = (
@@ -30,10 +28,8 @@ def compare(
     **options: Option,
 ) -> None:
     """Train several methods on the same splits and seeds, and show which gaps are real."""
-    if report:
-        inputs = input_files(data, validation, test) + option_files(options)
-        check_output(report, overwrite=overwrite, folder=False, inputs=inputs)
-    found = api.compare(data, methods, seeds=seeds, validation=validation, test=test, **options)
+    options |= {"validation": validation, "test": test, "report": report, "overwrite": overwrite}
+    found = api.compare(data, methods, seeds=seeds, **options)
     if as_json:
         printing.say_json({key: x for key, x in asdict(found).items() if key != "input_files"})
     else:
@@ -41,6 +37,4 @@ def compare(
         for line in ["", *found.notes]:
             printing.say(line)
     if report:
-        title = f"Methods compared on {Path(data).name or data}"
-        api.report(found, report, title=title, overwrite=overwrite)
         printing.note(f"Wrote {report}.")

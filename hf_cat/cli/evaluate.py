@@ -6,9 +6,6 @@ import typer
 from hf_cat import api
 from hf_cat.api.options import Option
 from hf_cat.cli import flags, printing
-from hf_cat.files.atomic import check_output
-from hf_cat.files.inputs import input_files
-from hf_cat.hub.loading import model_files
 
 if TYPE_CHECKING:
     from hf_cat.estimation.scored import Scored
@@ -26,15 +23,9 @@ def evaluate(
     **options: Option,
 ) -> None:
     """Score a model on labelled texts: a file, or a data set's test split."""
+    options |= {"against": against, "report": report, "overwrite": overwrite}
+    scored = api.evaluate(model, data, trust_remote_code=trust_remote_code, **options)
     if report:
-        inputs = input_files(data) + model_files(model) + model_files(against)
-        check_output(report, overwrite=overwrite, folder=False, inputs=inputs)
-    scored = api.evaluate(
-        model, data, against=against, trust_remote_code=trust_remote_code, **options
-    )
-    if report:
-        title = f"{Path(model).name} on {Path(data).name}"
-        api.report(scored, report, title=title, overwrite=overwrite)
         printing.note(f"Wrote the report to {report}.")
     if as_json:
         printing.say_json(_as_json(scored))

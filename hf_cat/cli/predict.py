@@ -54,6 +54,8 @@ def predict(
     """Add a prediction and its score to every row. Without --output, print JSON Lines."""
     if bool(data) == bool(text):
         raise CatError("Give either a file or --text.")
+    if data and text_pair:
+        raise CatError("--text-pair goes with --text. For a file, see --pair-column.")
     options |= {"top_k": top_k, "min_confidence": min_confidence, "labels": labels}
     options |= {"min_familiarity": min_familiarity, "trust_remote_code": trust_remote_code}
     if data and _are_shards(data, output):

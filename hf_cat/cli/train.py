@@ -40,9 +40,6 @@ def method_flags(
     """The flags that only `train` has."""
 
 
-USUAL_PRECISIONS = (0.7, 0.8, 0.9, 0.95, 0.99)
-
-
 @flags.including(method_flags, flags.reading, flags.encoder, flags.model)
 def train(
     data: flags.SeveralData,
@@ -97,22 +94,11 @@ def _as_json(result: "TrainingResult") -> dict[str, object]:
         "self_training": _self_training_as_json(result),
         "model_labelled": [one.facts for one in result.labellers],
         "abstention": result.abstention and result.abstention._asdict(),
-        "thresholds": _thresholds(result),
+        "thresholds": {str(target): x and x._asdict() for target, x in result.thresholds.items()},
         "estimate": result.estimate and printing.scores_as_json(result.estimate),
         "test_overlap": result.test_overlap,
         "notes": result.notes,
     }
-
-
-def _thresholds(result: "TrainingResult") -> dict[str, object]:
-    """What `--target-precision` would have saved, for some usual targets."""
-    from hf_cat.estimation.thresholds import abstention_for
-
-    # With a choice of encoders, some of the estimate's scores are another model's.
-    if not (own := result.estimate) or own.task == "regression" or result.choice:
-        return {}
-    found = {str(target): abstention_for(own, target) for target in USUAL_PRECISIONS}
-    return {target: one and one._asdict() for target, one in found.items()}
 
 
 def _self_training_as_json(result: "TrainingResult") -> dict[str, object] | None:

@@ -11,25 +11,23 @@ from numpy.random import Generator
 from hf_cat.counting.counts import Counts, Method, Part, Share
 from hf_cat.counting.parts import By, Parts, split
 from hf_cat.counting.sample import FoundSample, find_sample, random_labels
-from hf_cat.data.labelled import Input, Label, halves
+from hf_cat.data.labelled import Input, Label
 from hf_cat.data.provenance import MIN_FAIR_ROWS, Selection
 from hf_cat.data.unlabelled import InputRows
 from hf_cat.errors import CatError
 from hf_cat.estimation.changes import changes_between
-from hf_cat.estimation.intervals import wilson_interval
 from hf_cat.estimation.label_shift import Correction, corrected_shares, fit_corrections
 from hf_cat.estimation.shares import Shares, prediction_powered
 from hf_cat.files import names
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.table import Cell, Table, listing
-from hf_cat.inference.abstaining import UNFAMILIAR
+from hf_cat.inference.abstaining import UNFAMILIAR, are_unfamiliar, is_text
 from hf_cat.inference.predictor import CHUNK, Predictor
 from hf_cat.inference.scores import decide, to_scores
 from hf_cat.inference.spec import ModelSpec
 from hf_cat.inference.tokenization import Cut
 from hf_cat.progress import bar
 
-MAX_UNFAMILIAR_SHARE = 0.12
 ASK_FOR_SAMPLE = (
     "label the rows of `hf-cat suggest DATA TRAINING_FILES --random --count 100`, and pass that "
     "sheet too"
@@ -52,7 +50,7 @@ def count_classes(
     sources = [InputRows(table, options, spec.columns) for table in counted]
 
     def inputs() -> Iterator[Input]:
-        return (item for rows in sources for _, item in rows if all(halves(item)))
+        return (item for rows in sources for _, item in rows if is_text(item))
 
     if not (total := sum(1 for _ in inputs())):
         raise CatError(f"{listing(table.name for table in counted)} has no text to count.")
@@ -84,7 +82,7 @@ def _cells(sources: Sequence[InputRows], name: str) -> Iterator[Cell]:
             raise CatError(
                 f"There is no column {name!r} for --by, only {listing(rows.columns, 30)}."
             )
-        yield from (record[column] for record, item in rows if all(halves(item)))
+        yield from (record[column] for record, item in rows if is_text(item))
 
 
 def _scores(
@@ -104,7 +102,7 @@ def _scores(
     return scores, unfamiliar, Cut(rows_cut, total, spec.max_tokens)
 
 
-class Estimator(NamedTuple):
+class Quantifier(NamedTuple):
     method: Method
     # The shares of some rows, given those of the whole file if the rows are a part of it.
     shares: Callable[[np.ndarray, np.ndarray | None], Shares]
@@ -115,21 +113,27 @@ def _counts(
     scores: np.ndarray, spec: ModelSpec, sample: FoundSample | None, parts: Parts | None
 ) -> Counts:
     classes, rng = sample.classes if sample else spec.labels, np.random.default_rng(0)
-    estimator = _powered(scores, spec, sample, rng) if sample else _by_model(scores, spec, rng)
-    whole = estimator.shares(np.ones(len(scores), bool), None)
+    quantifier = (
+        _prediction_powered(scores, spec, sample, rng)
+        if sample
+        else _corrected_by_held_out_rows(scores, spec, rng)
+    )
+    whole = quantifier.shares(np.ones(len(scores), bool), None)
     order = [classes[i] for i in np.argsort(-whole.best, kind="stable")]
-    counts = Counts(len(scores), _named(whole, classes, order), estimator.method, [estimator.note])
+    counts = Counts(
+        len(scores), _named(whole, classes, order), quantifier.method, [quantifier.note]
+    )
     if not parts:
         return counts
     masks = [parts.of_row == i for i in range(len(parts.names))]
     # A class that the model lacks would pass for others, so then the sample alone must do.
     is_thin = sample and any(len(sample.within(rows).rows) < MIN_FAIR_ROWS for rows in masks)
     if sample and is_thin and classes == spec.labels:
-        estimator = _by_sample(scores, spec, sample, rng)
-        counts.notes.append(estimator.note)
-    each = [estimator.shares(rows, whole.best) for rows in masks]
+        quantifier = _corrected_by_sample(scores, spec, sample, rng)
+        counts.notes.append(quantifier.note)
+    each = [quantifier.shares(rows, whole.best) for rows in masks]
     compared, changes = each[: len(parts.starts)] if parts.period else each, {}
-    if len(compared) > 1 and estimator.method != Method.PLAIN:
+    if len(compared) > 1 and quantifier.method != Method.PLAIN:
         times = [start.toordinal() for start in parts.starts] or None
         found = dict(zip(classes, changes_between(compared, times), strict=True))
         changes = {label: found[label] for label in order}
@@ -137,14 +141,16 @@ def _counts(
     return replace(
         counts,
         parts=dict(zip(parts.names, named, strict=True)),
-        method_of_parts=estimator.method,
+        method_of_parts=quantifier.method,
         changes=changes,
         period=parts.period,
     )
 
 
-def _powered(scores: np.ndarray, spec: ModelSpec, sample: FoundSample, rng: Generator) -> Estimator:
-    return Estimator(
+def _prediction_powered(
+    scores: np.ndarray, spec: ModelSpec, sample: FoundSample, rng: Generator
+) -> Quantifier:
+    return Quantifier(
         Method.PREDICTION_POWERED,
         lambda rows, _: prediction_powered(scores[rows], sample.within(rows), spec.task, rng),
         f"The shares are corrected by {len(sample.truth):,} random rows that a person labelled, "
@@ -152,12 +158,12 @@ def _powered(scores: np.ndarray, spec: ModelSpec, sample: FoundSample, rng: Gene
     )
 
 
-def _by_sample(
+def _corrected_by_sample(
     scores: np.ndarray, spec: ModelSpec, sample: FoundSample, rng: Generator
-) -> Estimator:
+) -> Quantifier:
     own = sample.within(np.ones(len(scores), bool))
     corrections = fit_corrections(scores[own.rows], own.truth, spec.task)
-    return Estimator(
+    return Quantifier(
         Method.CORRECTED,
         lambda rows, whole: corrected_shares(scores[rows], corrections, spec.task, rng, whole),
         f"Not every part has {MIN_FAIR_ROWS} of those rows, so the parts are corrected by the "
@@ -165,16 +171,16 @@ def _by_sample(
     )
 
 
-def _by_model(scores: np.ndarray, spec: ModelSpec, rng: Generator) -> Estimator:
+def _corrected_by_held_out_rows(scores: np.ndarray, spec: ModelSpec, rng: Generator) -> Quantifier:
     if corrections := list(map(Correction.of, spec.corrections)):
-        return Estimator(
+        return Quantifier(
             Method.CORRECTED,
             lambda rows, whole: corrected_shares(scores[rows], corrections, spec.task, rng, whole),
             "The shares are corrected for the model's mistakes on its held-out rows. "
             f"{ASSUMPTION} To do without that, {ASK_FOR_SAMPLE}.",
         )
     answers = decide(scores, spec.task, spec.thresholds)
-    return Estimator(
+    return Quantifier(
         Method.PLAIN,
         lambda rows, _: Shares(answers[rows].mean(0), answers[:0], int(rows.sum())),
         "These are plain counts of the model's answers, with its mistakes in them, since it has "
@@ -191,7 +197,7 @@ def _named(shares: Shares, classes: Sequence[Label], order: list[Label]) -> dict
 
 
 def _unfamiliarity_warning(unfamiliar: int, rows: int) -> str | None:
-    if wilson_interval(unfamiliar / rows, rows)[0] <= MAX_UNFAMILIAR_SHARE:
+    if not are_unfamiliar(unfamiliar, rows):
         return None
     return (
         f"These shares may be wrong: {unfamiliar / rows:.0%} of the texts look unlike the "

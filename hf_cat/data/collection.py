@@ -106,6 +106,21 @@ def as_sources(data: Source) -> Sources:
     return data if isinstance(data, Sources) else Sources([data])
 
 
+def check_one_source(data: Source) -> None:
+    """For a call that takes one source, and would read a list of files as texts."""
+
+    def is_data_file(item: object) -> bool:
+        if not isinstance(item, str):
+            return isinstance(item, os.PathLike) or is_table(item)
+        return item.lower().endswith(tuple(SUFFIXES)) and os.path.isfile(os.path.expanduser(item))  # noqa: PTH111, PTH113
+
+    if isinstance(data, list | tuple) and data and all(map(is_data_file, data)):
+        raise CatError(
+            "This takes one file or table, and was given a list of them. Pass one by itself, or "
+            "use predict_shards to predict on several. If these are texts, put them in a column."
+        )
+
+
 def read_collection(
     data: Source,
     options: ReadOptions,

@@ -25,6 +25,10 @@ MAX_REPEATS = 5  # that count, so that one automatic message cannot outweigh the
 Redact = Callable[[Sequence[Input]], list[Input]]
 
 
+def unredacted(inputs: Sequence[Input]) -> list[Input]:
+    return list(inputs)
+
+
 @dataclass(frozen=True)
 class Corpus:
     labelled: LabelledTexts  # each with its provenance
@@ -34,7 +38,7 @@ class Corpus:
     overruled: Sequence[SourceRow] = ()  # models' answers that do not train, but can be checked
     to_relabel: Sequence[Input] = ()  # unlabelled, since their class was split
     # How a model reads the texts, which `job_for` settles once it has that model's tokenizer.
-    redact: Redact = field(default=list, repr=False)  # gives texts as training reads them
+    redact: Redact = field(default=unredacted, repr=False)
     compared_characters: int = 0  # of each text, to find near-duplicates. 0 finds only repeats
 
     @property

@@ -55,6 +55,27 @@ def read_classes(labels: ClassNames) -> tuple[NamedClass, ...]:
     return classes
 
 
+def class_entries(one: NamedClass) -> list[dict[str, object]]:
+    """What `read_classes` reads back as this class. `labelled_by` covers a whole entry."""
+    by_person = [text for text in one.examples if text not in one.model_labelled]
+    by_model = [text for text in one.examples if text in one.model_labelled]
+    entry: dict[str, object] = {
+        "name": one.name,
+        "description": one.description,
+        "code": one.code,
+        "replaces": list(one.replaces),
+        "split_from": list(one.split_from),
+    }
+    model_labelled = {"labelled_by": "model", "examples": by_model}
+    if not by_model:
+        entries = [entry | {"examples": by_person}]
+    elif by_person:
+        entries = [entry | {"examples": by_person}, {"name": one.name, **model_labelled}]
+    else:
+        entries = [entry | model_labelled]
+    return [{key: x for key, x in own.items() if x not in (None, "", [])} for own in entries]
+
+
 def check_classes(classes: Sequence[NamedClass]) -> None:
     if len(classes) > MAX_CLASSES:
         raise CatError(f"--labels has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}.")

@@ -27,6 +27,9 @@ class Selection(StrEnum):
     REMOVED = "label removed"  # on a blank row, which takes an earlier file's label away
 
 
+FAIR_SELECTIONS = (Selection.OWN_FILE, Selection.AT_RANDOM)
+
+
 class Provenance(NamedTuple):
     source: LabelSource = LabelSource.PERSON
     selection: Selection = Selection.OWN_FILE
@@ -44,8 +47,7 @@ class Provenance(NamedTuple):
     @property
     def can_score(self) -> bool:
         """Whether it is a person's label on a row that is a fair sample of the others."""
-        is_fair = self.selection in (Selection.OWN_FILE, Selection.AT_RANDOM)
-        return is_fair and self.source == LabelSource.PERSON
+        return self.selection in FAIR_SELECTIONS and self.source == LabelSource.PERSON
 
     @property
     def can_guide(self) -> bool:

@@ -10,7 +10,7 @@ from hf_cat.data.paths import with_paths
 from hf_cat.data.rows import as_input, open_splits
 from hf_cat.files.options import ReadOptions
 from hf_cat.files.python_objects import Source
-from hf_cat.files.table import SAMPLE_ROWS, Record, Table
+from hf_cat.files.table import SAMPLE_ROWS, Record, Table, listing
 
 
 class InputRows:
@@ -48,4 +48,7 @@ def open_table(
 ) -> Table:
     """This split, if the source has several."""
     tables = open_splits(source, options, trained)
-    return next(tables[name] for name in (split, "validation", "train", "test") if name in tables)
+    name = next(name for name in (split, "validation", "train", "test") if name in tables)
+    if len(tables) > 1:
+        tables[name].notes.append(f"Of the splits {listing(tables)}, only {name!r} is read.")
+    return tables[name]

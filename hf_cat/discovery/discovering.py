@@ -30,7 +30,7 @@ Embed = Callable[[Sequence[str]], np.ndarray]
 Namer = Callable[[Sequence[Group]], tuple[list[Group], list[str]]]  # which gives notes too
 
 
-def check_count(texts: int, count: int | None) -> None:
+def check_group_count(texts: int, count: int | None) -> None:
     if texts < MIN_TEXTS:
         raise CatError(f"Finding groups takes at least {MIN_TEXTS} different texts, not {texts}.")
     most = min(MAX_GROUPS, texts // 2)
@@ -54,18 +54,22 @@ def find_groups(
     corpus = Corpus(LabelledTexts([], [], "classification", []), unlabelled=list(rows))
     learner = ActiveLearner(settings, corpus)
     sample = list(map(str, learner.candidates(corpus)))  # which training will find in the cache
-    check_count(len(sample), count)
+    check_group_count(len(sample), count)
     clusters = Clusters.of(learner.features(sample)[:, -1].numpy(), count, settings.seed)
-    groups, notes = described(sample, clusters, range(len(clusters.members)), namer, taken)
+    groups, notes = describe_clusters(sample, clusters, range(len(clusters.members)), namer, taken)
     groups = with_closest(groups, clusters)
-    found = placed(rows, sample, clusters, lambda x: learner.last_layer_once(x).numpy(), groups)
+    found = assign_rows(
+        rows, sample, clusters, lambda x: learner.last_layer_once(x).numpy(), groups
+    )
     order = sorted(found, key=lambda number: -found[number].size)
     if len(order) < count:
         notes.append(f"The texts are too alike for more than {len(order)} groups.")
-    return discovery({number: found[number] for number in order}, rows, sample, clusters, notes)
+    return build_discovery(
+        {number: found[number] for number in order}, rows, sample, clusters, notes
+    )
 
 
-def described(
+def describe_clusters(
     sample: Sequence[str],
     clusters: Clusters,
     wanted: Sequence[int],
@@ -101,7 +105,7 @@ def with_closest(groups: dict[int, Group], clusters: Clusters) -> dict[int, Grou
     }
 
 
-def placed(
+def assign_rows(
     rows: Rows, sample: Sequence[str], clusters: Clusters, embed: Embed, groups: dict[int, Group]
 ) -> dict[int, Group]:
     """With their rows."""
@@ -116,7 +120,7 @@ def placed(
     return {i: replace(group, rows=sorted(numbers[i])) for i, group in groups.items()}
 
 
-def discovery(
+def build_discovery(
     groups: dict[int, Group],
     rows: Rows,
     sample: Sequence[str],

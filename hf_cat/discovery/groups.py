@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import yaml
 
-from hf_cat.data.named_classes import NamedClass
+from hf_cat.data.named_classes import NamedClass, class_entries
 from hf_cat.errors import CatError
 from hf_cat.files.atomic import atomic_file, check_output
 from hf_cat.files.inputs import Inputs
@@ -29,7 +29,7 @@ class Group:
     name: str
     keywords: list[str]
     examples: list[str]  # the most typical first
-    rows: list[int] = field(default_factory=list, repr=False)  # in the file
+    rows: list[int] = field(default_factory=list, repr=False)  # each numbered in its own file
     description: str = ""
     closest: str | None = None  # another group or, for a new class, the known one that it is given
     similarity: float | None = None  # to that group, as a cosine
@@ -85,7 +85,7 @@ class Discovery:
     def save(self, output: str | Path, *, overwrite: bool = False) -> None:
         check_name(output)
         check_output(output, overwrite=overwrite, folder=False, inputs=self.input_files)
-        entries = [*map(_known_entry, self.known), *map(self._entry, self.groups)]
+        entries = [*map(_dumped, self.known), *map(self._entry, self.groups)]
         with atomic_file(output, overwrite=overwrite) as draft:
             draft.write_text("\n".join([HEADER, *entries]), encoding="utf-8")
 
@@ -94,13 +94,14 @@ class Discovery:
         if group.closest:
             facts += f" Closest: {group.closest}."
         comment = "".join(x if x.isprintable() else " " for x in facts)
-        return f"# {comment}\n" + _dumped(
-            name=group.name,
-            description=group.description,
-            split_from=list(self.split_from),
-            labelled_by="model",
-            examples=group.examples,
+        named = NamedClass(
+            group.name,
+            group.description,
+            tuple(group.examples),
+            model_labelled=frozenset(group.examples),
+            split_from=tuple(self.split_from),
         )
+        return f"# {comment}\n{_dumped(named)}"
 
 
 def check_name(output: str | Path) -> None:
@@ -108,19 +109,5 @@ def check_name(output: str | Path) -> None:
         raise CatError(f"The classes are written as YAML, so end the name {output} in .yaml.")
 
 
-def _known_entry(one: NamedClass) -> str:
-    own = _dumped(
-        name=one.name,
-        description=one.description,
-        code=one.code,
-        replaces=list(one.replaces),
-        split_from=list(one.split_from),
-        examples=[text for text in one.examples if text not in one.model_labelled],
-    )
-    chosen = [text for text in one.examples if text in one.model_labelled]
-    return own + _dumped(name=one.name, labelled_by="model", examples=chosen) if chosen else own
-
-
-def _dumped(**fields: object) -> str:
-    filled = {key: value for key, value in fields.items() if value not in (None, "", [])}
-    return yaml.safe_dump([filled], allow_unicode=True, sort_keys=False, width=1000)
+def _dumped(one: NamedClass) -> str:
+    return yaml.safe_dump(class_entries(one), allow_unicode=True, sort_keys=False, width=1000)

@@ -26,14 +26,12 @@ _ENDING = regex.compile(r"(?<=\w{3})(ing|ed|ies|es|s|e|y)$")
 _HAN = regex.compile(r"\p{Han}")
 
 
-def keywords_of(groups: Sequence[Sequence[str]], others: Sequence[str] = ()) -> list[list[str]]:
+def keywords_of(groups: Sequence[Sequence[str]]) -> list[list[str]]:
     """For each group, the terms that many of its texts have, and few of the rest."""
-    counts = [
-        Counter(x for text in texts for x in set(_terms(text))) for texts in (*groups, others)
-    ]
-    totals, rows = sum(counts, Counter()), sum(map(len, groups)) + len(others)
+    counts = [Counter(x for text in texts for x in set(_terms(text))) for texts in groups]
+    totals, rows = sum(counts, Counter()), sum(map(len, groups))
     found = []
-    for texts, own in zip(groups, counts, strict=False):
+    for texts, own in zip(groups, counts, strict=True):
         scores = {}
         for term, count in own.items():
             inside, outside = (

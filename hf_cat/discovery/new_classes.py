@@ -12,14 +12,21 @@ import numpy as np
 from scipy.stats import rankdata
 
 from hf_cat.data.corpus import MAX_POOL, in_stable_order
+from hf_cat.data.named_classes import NamedClass
 from hf_cat.discovery.clustering import Clusters
-from hf_cat.discovery.discovering import Namer, Rows, described, discovery, placed
+from hf_cat.discovery.discovering import (
+    Namer,
+    Rows,
+    assign_rows,
+    build_discovery,
+    describe_clusters,
+)
 from hf_cat.discovery.groups import Discovery
 from hf_cat.errors import CatError
-from hf_cat.inference.abstaining import UNFAMILIAR
-from hf_cat.inference.predictions import MAX_UNFAMILIAR_SHARE
+from hf_cat.inference.abstaining import UNFAMILIAR, are_unfamiliar
 from hf_cat.inference.predictor import Predictor
 from hf_cat.inference.scores import confidence_of, to_scores
+from hf_cat.inference.spec import ModelSpec
 
 SPARE_GROUPS, MIN_GROUPS, MIN_TEXTS_A_GROUP = 2, 14, 15
 MIN_NEW_TEXTS = 8
@@ -37,6 +44,17 @@ def check_can_seek(predictor: Predictor) -> None:
             "This model has no class means to measure the texts against. Train it again, with the "
             "default method."
         )
+
+
+def known_classes(spec: ModelSpec) -> tuple[NamedClass, ...]:
+    return tuple(
+        NamedClass(
+            label,
+            replaces=tuple(old for old, new in spec.label_codes.items() if label == new != old),
+            split_from=tuple(old for old, parts in spec.split_classes.items() if label in parts),
+        )
+        for label in spec.labels
+    )
 
 
 def find_new_classes(
@@ -60,17 +78,16 @@ def find_new_classes(
     clusters = Clusters.of(vectors, count or groups_to_examine(len(spec.labels), len(sample)), seed)
     scores, members = to_scores(logits, spec.task), clusters.members
     wanted = far_clusters(clusters, familiarity, confidence_of(scores, spec.task, spec.thresholds))
-    groups, notes = described(sample, clusters, wanted, namer, spec.labels)
+    groups, notes = describe_clusters(sample, clusters, wanted, namer, spec.labels)
     for i, group in groups.items():
         [(answer, _)] = Counter(scores[members[i]].argmax(1).tolist()).most_common(1)
         groups[i] = replace(group, closest=str(spec.labels[answer]))
     if groups:
-        groups = placed(rows, sample, clusters, embed, groups)
-    elif (unfamiliar := np.mean(familiarity < UNFAMILIAR)) > MAX_UNFAMILIAR_SHARE:
-        notes.append(
-            f"But {unfamiliar:.0%} of the texts look unlike the training rows, one by one."
-        )
-    return replace(discovery(groups, rows, sample, clusters, notes), seeks_new=True)
+        groups = assign_rows(rows, sample, clusters, embed, groups)
+    elif are_unfamiliar(unfamiliar := int(np.sum(familiarity < UNFAMILIAR)), len(sample)):
+        share = unfamiliar / len(sample)
+        notes.append(f"But {share:.0%} of the texts look unlike the training rows, one by one.")
+    return replace(build_discovery(groups, rows, sample, clusters, notes), seeks_new=True)
 
 
 def groups_to_examine(classes: int, texts: int) -> int:

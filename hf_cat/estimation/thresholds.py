@@ -17,7 +17,7 @@ LABEL_THRESHOLDS = np.arange(1, 20) / 20
 MIN_POSITIVES = 20  # for a label to have a threshold of its own
 
 
-class Abstention(NamedTuple):
+class OperatingPoint(NamedTuple):
     min_confidence: float
     coverage: float  # the share of rows that are still answered
     precision: float  # the share of those answers that are right
@@ -47,7 +47,7 @@ def mean_loss_bound(losses: np.ndarray) -> np.ndarray:
     return (losses.cumsum() + stats.norm.isf(RISK_OF_EACH_BOUND) * np.sqrt(variance)) / len(losses)
 
 
-def abstention_for(scored: Scored, target: float) -> Abstention | None:
+def abstention_for(scored: Scored, target: float) -> OperatingPoint | None:
     """The lowest threshold whose precision bound reaches the target."""
     order = np.argsort(-scored.confidence, kind="stable")
     sure, right, shares = scored.confidence[order], scored.right[order], scored.text_shares[order]
@@ -57,10 +57,10 @@ def abstention_for(scored: Scored, target: float) -> Abstention | None:
         return None
     rows = int(reaching[-1]) + 1
     threshold = 0.0 if rows == len(sure) else float(sure[rows - 1])
-    return Abstention(threshold, rows / len(sure), float(right[:rows].mean()))
+    return OperatingPoint(threshold, rows / len(sure), float(right[:rows].mean()))
 
 
-def note_on_abstention(found: Abstention | None, target: float, scored: Scored | None) -> str:
+def note_on_abstention(found: OperatingPoint | None, target: float, scored: Scored | None) -> str:
     if found is None:
         design_effect = scored.design_effect if scored else 1
         needed = math.ceil(design_effect * math.log(RISK_OF_EACH_BOUND, target))
@@ -70,7 +70,7 @@ def note_on_abstention(found: Abstention | None, target: float, scored: Scored |
             "all are right. Label more rows at random, or lower the target."
         )
     return (
-        f"`predict` will answer from a score of {found.min_confidence:.3f}, for a precision "
+        f"`hf-cat predict` will answer from a score of {found.min_confidence:.3f}, for a precision "
         f"of at least {target:.1%} on new rows 9 times in 10. Of the held-out rows it answers "
         f"{found.coverage:.0%}, and {found.precision:.1%} of those rightly."
     )

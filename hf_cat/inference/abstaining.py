@@ -12,6 +12,7 @@ from hf_cat.inference.scores import confidence_of
 from hf_cat.inference.spec import ModelSpec
 
 UNFAMILIAR = 0.05  # a familiarity below which that share of ordinary texts are
+MAX_UNFAMILIAR_SHARE, MIN_TEXTS_TO_JUDGE = 0.12, 20
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,20 @@ class Abstention:
         return undecided
 
 
-def have_text(inputs: Sequence[Input]) -> np.ndarray:
+def are_unfamiliar(unfamiliar: int, texts: int) -> bool:
+    """Whether their share is over the limit by two standard errors."""
+    expected = MAX_UNFAMILIAR_SHARE * texts
+    margin = 2 * (expected * (1 - MAX_UNFAMILIAR_SHARE)) ** 0.5
+    return texts >= MIN_TEXTS_TO_JUDGE and unfamiliar > expected + margin
+
+
+def is_text(item: Input) -> bool:
     """A model has scores even for an empty text, and they mean nothing."""
-    filled = (_is_visible(x) if isinstance(x, str) else all(map(_is_visible, x)) for x in inputs)
-    return np.fromiter(filled, bool)
+    return _is_visible(item) if isinstance(item, str) else all(map(_is_visible, item))
+
+
+def have_text(inputs: Sequence[Input]) -> np.ndarray:
+    return np.fromiter(map(is_text, inputs), bool)
 
 
 def _is_visible(text: str) -> bool:

@@ -17,7 +17,7 @@ from hf_cat.files.inputs import check_inputs_survive
 from hf_cat.files.names import ANSWERED_BY
 from hf_cat.files.table import Cell, Record, free_name
 from hf_cat.files.write import NO_ORIGIN, Origin, write_rows
-from hf_cat.inference.abstaining import UNFAMILIAR, Abstention, have_text
+from hf_cat.inference.abstaining import UNFAMILIAR, Abstention, are_unfamiliar, have_text
 from hf_cat.inference.predictor import CHUNK, Outputs, Predictor
 from hf_cat.inference.scores import Target, confidence_of, to_labels, to_scores
 from hf_cat.inference.spec import ModelSpec
@@ -26,8 +26,6 @@ from hf_cat.launch import is_main_process
 from hf_cat.progress import track
 
 SMALL_MODEL = "hf_cat"  # as the one who answered
-MAX_UNFAMILIAR_SHARE = 0.3
-MIN_ROWS_TO_JUDGE = 20
 logger = logging.getLogger(__name__)
 
 
@@ -122,7 +120,7 @@ class Predictions:
             logger.warning("%s", note)
         for note in self.fallback.notes if self.fallback else ():
             logger.warning("%s", note)
-        if texts >= MIN_ROWS_TO_JUDGE and unfamiliar > MAX_UNFAMILIAR_SHARE * texts:
+        if are_unfamiliar(unfamiliar, texts):
             logger.warning(
                 "These texts look unlike the training data: %.0f%% have a familiarity below %s, "
                 "where %.0f%% is usual. Label some, and check the model with `hf-cat evaluate`.",

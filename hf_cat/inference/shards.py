@@ -63,7 +63,8 @@ def write_shards(
     """A journal in `output` names the model, the `options` and each shard that is finished."""
     probe = predictor.logits([(PROBE, PROBE) if predictor.spec.pair_encoding else PROBE])
     spec = predictor.spec
-    answers = {"labels": spec.labels, "thresholds": [spec.thresholds, spec.min_confidence]}
+    thresholds = [spec.thresholds, spec.min_confidence, spec.cascade_threshold]
+    answers = {"labels": spec.labels, "thresholds": thresholds}
     run = json.loads(json.dumps({"options": options | answers, "logits": probe[0].tolist()}))
     done, resumed = _finished(output, run, overwrite=overwrite), 0
     for name, file in shards.items():

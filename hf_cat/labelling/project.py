@@ -10,7 +10,7 @@ from threading import RLock
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import Label, LabelledTexts, SourceRow, Target
 from hf_cat.data.named_classes import NamedClass, check_classes
-from hf_cat.data.provenance import Provenance, Selection
+from hf_cat.data.provenance import FAIR_SELECTIONS, Provenance, Selection
 from hf_cat.data.spelling import class_key
 from hf_cat.errors import CatError
 from hf_cat.files.table import whole_characters
@@ -20,7 +20,6 @@ from hf_cat.labelling.store import Answer, Mark, Store
 from hf_cat.tasks import Task
 
 SKIPPED = "skipped"
-FAIR = (Selection.OWN_FILE, Selection.AT_RANDOM)
 Classes = tuple[int, ...]
 
 
@@ -149,7 +148,7 @@ class Project:
         weight = in_file[-1].provenance.weight if in_file else 1
         # A skipped row was picked twice over, and people correct a model where it looks wrong.
         is_picked = picked == SKIPPED or (not (picked or in_file) and text in self.files.by_model)
-        if is_picked or (picked in FAIR and self.awaits_fair_rows):
+        if is_picked or (picked in FAIR_SELECTIONS and self.awaits_fair_rows):
             picked = Selection.IN_REVIEW
         return Provenance(selection=Selection(picked), weight=weight)
 
@@ -257,7 +256,7 @@ class Project:
     def _set_reopened(self, reopened: dict[int, str]) -> None:
         """The rows of a removed class. Until they have new answers, the rest are no fair sample."""
         self.reopened = reopened
-        self.awaits_fair_rows = any(picked in FAIR for picked in reopened.values())
+        self.awaits_fair_rows = any(picked in FAIR_SELECTIONS for picked in reopened.values())
 
     def _variants(self, repeats: list[SourceRow]) -> list[Classes]:
         return sorted({x for x in map(self.classes_of, repeats) if x is not None})

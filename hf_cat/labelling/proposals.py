@@ -73,7 +73,7 @@ class Proposer:
         self, texts: Sequence[str], clusters: Clusters, wanted: Sequence[int]
     ) -> dict[int, Group]:
         taken = [one.name for one in self._project.classes.values()]
-        groups, _ = discovering.described(texts, clusters, wanted, None, taken)
+        groups, _ = discovering.describe_clusters(texts, clusters, wanted, None, taken)
         members, place = clusters.members, self._project.place
         return {
             i: replace(x, rows=[place[texts[j]] for j in members[i]]) for i, x in groups.items()

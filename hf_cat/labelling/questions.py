@@ -8,7 +8,7 @@ from threading import Event
 from typing import TYPE_CHECKING, NamedTuple
 
 from hf_cat.data.corpus import MAX_POOL, Corpus, in_stable_order
-from hf_cat.data.provenance import MIN_FAIR_ROWS, Selection
+from hf_cat.data.provenance import FAIR_SELECTIONS, MIN_FAIR_ROWS, Selection
 from hf_cat.data.random_rows import (
     are_leftovers_fair,
     in_random_order,
@@ -18,7 +18,7 @@ from hf_cat.data.random_rows import (
 from hf_cat.discovery.groups import Group
 from hf_cat.errors import CatError
 from hf_cat.labelling.background import giving_way, loading_uncollected
-from hf_cat.labelling.project import FAIR, SKIPPED, Project
+from hf_cat.labelling.project import SKIPPED, Project
 from hf_cat.labelling.store import Estimate, NotSaved
 from hf_cat.labelling.wording import for_page
 from hf_cat.training.settings import Settings
@@ -62,13 +62,14 @@ class QuestionPicker:
         """It is a random one whenever the model has none ready."""
         project = self.project
         if reopened := project.reopened:
-            row = min(reopened, key=lambda row: reopened[row] not in FAIR)
+            row = min(reopened, key=lambda row: reopened[row] not in FAIR_SELECTIONS)
             return Question(
-                row, Selection.AT_RANDOM if reopened[row] in FAIR else Selection.IN_REVIEW
+                row,
+                Selection.AT_RANDOM if reopened[row] in FAIR_SELECTIONS else Selection.IN_REVIEW,
             )
         asked = [x.picked for x in project.answers.values()]
         # A small file reserves too few texts for an estimate, so its random ones come first.
-        needs_sample = self._is_small and sum(x in FAIR for x in asked) < MIN_FAIR_ROWS
+        needs_sample = self._is_small and sum(x in FAIR_SELECTIONS for x in asked) < MIN_FAIR_ROWS
         is_due = at_random or bool(random_rows_due(asked, 1)) or needs_sample
         chosen = (Question(row, Selection.BY_MODEL) for row in self._queue)
         drawn = (Question(row, Selection.AT_RANDOM) for row in self.fair_rows())
@@ -79,7 +80,7 @@ class QuestionPicker:
     def fair_rows(self) -> list[int]:
         """Those that can be asked about at random, in the order in which they are."""
         project = self.project
-        picked = sum(x.picked not in (*FAIR, SKIPPED) for x in project.answers.values())
+        picked = sum(x.picked not in (*FAIR_SELECTIONS, SKIPPED) for x in project.answers.values())
         are_all = are_leftovers_fair(picked, len(project.texts))
         return self._random if are_all else self._random[: self._reserved]
 

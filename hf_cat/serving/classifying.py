@@ -24,7 +24,7 @@ from hf_cat.serving.monitor import Answered
 from hf_cat.serving.protocol import Query, TeiQuery, ranked
 
 
-class Scored(NamedTuple):
+class TextScores(NamedTuple):
     """One text."""
 
     logits: np.ndarray
@@ -79,7 +79,7 @@ class Classifier:
         rows = tokenize(inputs, self.predictor.tokenizer, self.spec)
         return any(encoded_length(ids, self.spec) > self.spec.max_tokens for ids in rows)
 
-    def _run(self, inputs: Sequence[Input]) -> list[Scored]:
+    def _run(self, inputs: Sequence[Input]) -> list[TextScores]:
         spec, [(logits, _, familiarity)] = self.spec, self.predictor.outputs(inputs)
         scores = to_scores(logits, spec.task)
         classes: list[list[str]] = [[] for _ in inputs]
@@ -87,10 +87,12 @@ class Classifier:
             for row, column in np.argwhere(decide(scores, spec.task, spec.thresholds)).tolist():
                 classes[row].append(str(spec.labels[column]))
         familiar = np.ones(len(inputs)) if familiarity is None else familiarity
-        return list(map(Scored, logits, scores, familiar, classes))
+        return list(map(TextScores, logits, scores, familiar, classes))
 
 
-async def _unless_gone(request: Request, answer: asyncio.Future[list[Scored]]) -> list[Scored]:
+async def _unless_gone(
+    request: Request, answer: asyncio.Future[list[TextScores]]
+) -> list[TextScores]:
     gone = asyncio.ensure_future(request.receive())  # after the body, only a disconnect can come
     gone.add_done_callback(lambda _: answer.cancel())
     try:

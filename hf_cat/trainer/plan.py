@@ -22,7 +22,7 @@ from hf_cat.training.methods import METHODS
 from hf_cat.training.preparing import TokenizedTexts, job_for, scale_targets
 from hf_cat.training.results import Fit, HeldOut
 from hf_cat.training.settings import Settings
-from hf_cat.training.summary import summarise_training
+from hf_cat.training.summary import summarise_training, with_earlier_rows
 
 CONTINUES = (
     "The model is trained already, so it goes on from its weights. Its card has no score until you "
@@ -96,6 +96,7 @@ def _for_a_trained_model(run: Run) -> Plan:
     start = _snapshot(run, settings)
     job = _job(run, settings, replace(run.corpus, unlabelled=()))
     summary = _summary(job, started_from="a trained model, whose rows are not counted here")
+    summary = with_earlier_rows(summary, config.training_summary)
     config.training_summary = dict(summary)  # its scores are about to be out of date
     return Plan(job, continue_training, summary, notes, start)
 

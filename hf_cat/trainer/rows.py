@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from transformers import PreTrainedTokenizerBase
 
 from hf_cat.data.arrays import as_inputs, from_python
-from hf_cat.data.corpus import Corpus, Redact
+from hf_cat.data.corpus import Corpus, Redact, unredacted
 from hf_cat.data.labelled import Input, Label, LabelledTexts, to_truth
 from hf_cat.errors import CatError
 from hf_cat.features.sequences import Sequences
@@ -85,7 +85,7 @@ def check_texts(rows: Rows, config: BertWithDomainCNNConfig) -> None:
         (_with_models_labels if has_labels else _inputs)(rows, config)
 
 
-def tokenized(rows: Rows, model: BertWithDomainCNN, redact: Redact = list) -> Rows:
+def tokenized(rows: Rows, model: BertWithDomainCNN, redact: Redact = unredacted) -> Rows:
     """With the labels as `forward` takes them."""
     if not holds_texts(rows):
         return rows

@@ -99,7 +99,8 @@ def run_job(
     if target := settings.target_precision:
         abstention = abstention_for(estimate, target) if estimate else None
         notes.append(note_on_abstention(abstention, target, estimate))
-    if estimate is not None and choice:  # after the threshold, which is this model's own
+    calibration_rows = estimate
+    if estimate is not None and choice:
         estimate = choice.allowed_for(estimate)
     labellers = labellers_of(job.corpus, job.labeller_weights, estimate)
     notes += notes_on_labellers(labellers, estimate)
@@ -126,6 +127,7 @@ def run_job(
         model.config,
         fit,
         held_out,
+        calibration_rows,
         abstention=abstention,
         class_summaries=_class_summaries(job, fit),
         labellers=labellers,

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hf_cat.data.corpus import Corpus, Redact
+from hf_cat.data.corpus import Corpus, Redact, unredacted
 from hf_cat.data.labelled import Label, LabelledTexts, to_truth
 from hf_cat.data.near_duplicates import characters_within
 from hf_cat.data.splitting import Splitter
@@ -111,7 +111,9 @@ def _with_unlabelled(job: Job) -> Job:
         return job
     corpus = job.corpus.with_usable_examples()  # once, for every fold that is made of this corpus
     train = job.train.joined(_examples(corpus.example_rows(), corpus, model))
-    names = _examples(corpus.name_rows(model.config.labels), replace(corpus, redact=list), model)
+    names = _examples(
+        corpus.name_rows(model.config.labels), replace(corpus, redact=unredacted), model
+    )
     job = replace(job, corpus=corpus, train=train, names=names)
     can_read_pool = model.encoder is not None and corpus.unlabelled
     if can_read_pool and not why_no_self_training(corpus, job.settings):
@@ -141,7 +143,7 @@ def _examples(
 
 
 def token_ids_of(
-    rows: LabelledTexts, model: BertWithDomainCNN, redact: Redact = list
+    rows: LabelledTexts, model: BertWithDomainCNN, redact: Redact = unredacted
 ) -> Sequence[Sequence[int]]:
     texts = redact(rows.inputs)
     if not isinstance(rows, TokenizedTexts):

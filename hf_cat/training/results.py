@@ -14,7 +14,7 @@ from hf_cat.data.labelled import Input, Label
 from hf_cat.estimation.baseline import with_warning_first
 from hf_cat.estimation.fitting import out_of_fold
 from hf_cat.estimation.scored import Scored
-from hf_cat.estimation.thresholds import Abstention, label_thresholds
+from hf_cat.estimation.thresholds import OperatingPoint, abstention_for, label_thresholds
 from hf_cat.files.inputs import Inputs
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.familiarity import Familiarity
@@ -25,6 +25,7 @@ from hf_cat.training.settings import Settings
 
 Weights = dict[str, Tensor]  # a module's state dict
 Findings = dict[str, float | dict[str, float]]
+USUAL_PRECISIONS = (0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 @dataclass(frozen=True)
@@ -211,9 +212,11 @@ class TrainingResult:
     fit: Fit = field(repr=False)
     # Every row that was held out, of which the estimate has those that are a fair sample.
     held_out: Scored | None = field(default=None, repr=False)
+    # The estimate's rows with this model's own scores, even where another encoder's replace them.
+    calibration_rows: Scored | None = field(default=None, repr=False)
     test: Scored | None = None
     test_overlap: int = 0  # test rows that training saw too
-    abstention: Abstention | None = None  # that reaches the target precision
+    abstention: OperatingPoint | None = None  # that reaches the target precision
     # Of the model-labelled texts, if no row has a label.
     class_summaries: dict[Label, ClassSummary] = field(default_factory=dict, repr=False)
     labellers: Sequence[Labeller] = ()
@@ -229,6 +232,13 @@ class TrainingResult:
             test=self.test and replace(self.test, input_files=inputs),
             notes=with_warning_first(self.notes, self.test or self.estimate),
         )
+
+    @property
+    def thresholds(self) -> dict[float, OperatingPoint | None]:
+        """What `target_precision` would have saved, for some usual targets."""
+        if not (rows := self.calibration_rows) or rows.task == "regression":
+            return {}
+        return {target: abstention_for(rows, target) for target in USUAL_PRECISIONS}
 
     @property
     def method(self) -> str:

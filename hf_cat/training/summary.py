@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from hashlib import sha256
+from typing import Any
 
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.provenance import Selection
@@ -30,7 +31,8 @@ def summarise(result: TrainingResult) -> dict[str, object]:
         facts["model_labelled_rows"] = found.rows
     if result.labellers:
         facts["labellers"] = [one.facts for one in result.labellers]
-    if (own := result.estimate) and own.task != "regression" and not own.data.reading.unscored:
+    own = result.calibration_rows
+    if own and own.task != "regression" and not own.data.reading.unscored:
         truth = own.truth[:, : len(own.classes)]
         facts["corrections"] = [x.to_dict() for x in fit_corrections(own.scores, truth, own.task)]
     return facts | summarise_scores(result.test or result.estimate)
@@ -59,6 +61,16 @@ def summarise_training(
         "rows": len(rows),
         "class_counts": [counts.get(label, 0) for label in config.labels if counts],
     } | {name: value for name, value in rare.items() if value}
+
+
+def with_earlier_rows(summary: dict[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """A model that trains further has still seen its earlier rows, so they cannot check it."""
+    marks = {x for one in (earlier, summary) for x in one.get("random_row_marks", "").split()}
+    both = {
+        "random_row_marks": " ".join(sorted(marks)),
+        "split_classes": earlier.get("split_classes", {}) | summary.get("split_classes", {}),
+    }
+    return summary | {name: value for name, value in both.items() if value}
 
 
 def _fingerprint(data: Corpus) -> str:

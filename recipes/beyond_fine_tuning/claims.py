@@ -25,7 +25,7 @@ def gaps(results: Path) -> str:
             points = [100 * (ours["accuracy"] - theirs["accuracy"]) for ours, theirs in pairs]
             in_paper = mean(_reported(table, a) - _reported(table, b) for a, b in pairs)
             gap = f"{first} less {second}"
-            lines.append([gap, sets, departures, *_summary(points), f"{in_paper:+z.1f}"])
+            lines.append([gap, sets, departures, *summary_of(points), f"{in_paper:+z.1f}"])
     return markdown(["Gap", "Data", "Departures", "Ours", "Won, tied, lost", "Paper"], lines)
 
 
@@ -48,7 +48,7 @@ def _pairs(
             yield "; ".join(sorted(departures)), pairs
 
 
-def _summary(points: list[float]) -> list[str]:
+def summary_of(points: list[float]) -> list[str]:
     error = f" ± {stdev(points) / len(points) ** 0.5:.1f}" if len(points) > 1 else ""
     won, lost = sum(gap > 0 for gap in points), sum(gap < 0 for gap in points)
     return [f"{mean(points):+z.1f}{error}", f"{won}, {len(points) - won - lost}, {lost}"]

@@ -64,6 +64,8 @@ def test_training_is_refused_before_the_encoder_loads(cli, flags, message):
         ("predict empty", "either a file or --text"),
         ("predict empty rows.jsonl --text a", "either a file or --text"),
         ("predict empty --text a --text b --text-pair c", "one --text-pair for each"),
+        ("predict empty rows.jsonl --text-pair c", "goes with --text"),
+        ("discover rows.jsonl --model empty --max-length 9", "leave out --max-length"),
         ("predict empty rows.jsonl --output out.docx", "no format"),
         ("predict empty --text a", "not an hf_cat model"),
         ("evaluate ./no/such/model rows.jsonl", "no such folder"),

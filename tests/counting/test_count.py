@@ -87,13 +87,20 @@ def test_a_text_that_fills_the_file_is_not_taken_for_one_row(
     assert (high - low < 0.25) == is_drawn
 
 
-def test_a_sample_that_the_model_trained_on_is_not_used(encoder, inbox, sheet):
+@pytest.mark.parametrize("trains_further", [False, True])
+def test_a_sample_that_the_model_trained_on_is_not_used(
+    trains_further, encoder, inbox, sheet, tmp_path
+):
     model = hf_cat.train([inbox, sheet(count=40)], encoder=encoder, method="frozen").model
+    if trains_further:
+        more = hf_cat.read_dataset({"text": ROWS.inputs[-60:], "label": ROWS.labels[-60:]})
+        arguments = hf_cat.CatTrainingArguments(tmp_path / "run")
+        hf_cat.CatTrainer(model, arguments, train_dataset=more).train()
     grown = sheet(count=50)
     header, *lines = grown.read_text().splitlines()
     grown.write_text("\n".join([header, *sorted(lines)]))
     found = hf_cat.count(model, [inbox, grown])
-    assert found.method == "corrected"
+    assert found.method == ("plain counts" if trains_further else "corrected")
     assert "has trained on them" in " ".join(found.notes)
 
 
@@ -114,6 +121,21 @@ def test_a_model_without_held_out_scores_gives_plain_counts(encoder, inbox):
     answers = Counter(row["prediction"] for row in hf_cat.predict(model, inbox))
     assert found.shares == {x: (pytest.approx(answers[x] / 400), None) for x in found.shares}
     assert (found.method, found.changes) == ("plain counts", {})
+
+
+def test_it_counts_the_split_that_suggest_draws_from_and_says_so(trained, save):
+    save(csv_of("text", zip(ROWS.inputs[:20])), "data/test.csv")
+    found = hf_cat.count(
+        trained().model, save(csv_of("text", zip(ROWS.inputs[:50])), "data/train.csv").parent
+    )
+    assert found.rows == 50
+    assert "only 'train' is read" in " ".join(found.notes)
+
+
+def test_it_counts_the_texts_that_predict_answers(trained):
+    texts = {"text": [*ROWS.inputs[:10], *["\u200b"] * 10]}
+    answers = [row["prediction"] for row in hf_cat.predict(trained().model, texts)]
+    assert hf_cat.count(trained().model, texts).rows == 10 == len(list(filter(None, answers)))
 
 
 def test_several_labels_a_row_are_counted(trained):

@@ -69,6 +69,15 @@ def test_the_answers_of_two_models_or_options_never_mix(trained):
     assert len(pq.read_table("answers")) == 30 and Path("answers/_notes.txt").exists()
 
 
+def test_a_cascade_with_another_threshold_is_another_model(trained):
+    cascade = hf_cat.distill(trained(), toy_rows(100, seed=5).inputs, cascade=True).model
+    cascade.config.cascade_threshold = 0
+    hf_cat.predict_shards(cascade, "logs", "answers")
+    cascade.config.cascade_threshold = 0.01
+    with pytest.raises(CatError, match="another model"):
+        hf_cat.predict_shards(cascade, "logs", "answers")
+
+
 @pytest.mark.parametrize("output", ["logs", "logs/day=1", ".", "link"])
 def test_no_shard_is_overwritten(output, trained):
     Path("link").symlink_to("logs")

@@ -207,6 +207,27 @@ def test_train_reads_older_files_in_the_pages_classes(save, tmp_path):
     assert rows.class_counts == {"billing": 1, "ship": 2, "other": 1}
 
 
+def test_the_pages_classes_keep_all_that_labels_said(save, tmp_path):
+    data = save("text,label\na first,0\na second,1\na third,shipping\na fourth,2\na fifth,misc\n")
+    labels = [
+        {"name": "billing", "code": 0, "examples": ["mine"], "split_from": "misc"},
+        {"name": "billing", "labelled_by": "model", "examples": ["a model's"]},
+        {"name": "delivery", "code": 1, "replaces": "shipping"},
+        {"name": "junk", "code": 2},
+    ]
+    with opened(data, tmp_path / "store", labels) as project:
+        project.delete_class(3)
+        LabelledFile(project, tmp_path / "labelled.csv", Origin(), overwrite=False).write()
+    classes = read_classes(tmp_path / "classes.json")
+    assert (classes[0].examples, classes[0].model_labelled) == (
+        ("mine", "a model's"),
+        {"a model's"},
+    )
+    splits = read_collection(data, ReadOptions(), classes).splits
+    assert splits.train.class_counts == {"billing": 1, "delivery": 2}
+    assert sorted(splits.to_relabel) == ["a fifth", "a fourth"]
+
+
 def test_the_fingerprint_follows_every_cell_and_a_models_labels(save, tmp_path):
     def fingerprint(first, label):
         lines = f"id,text,labelled_by,label\n{first},a text,model,{label}\n2,another,,up\n"

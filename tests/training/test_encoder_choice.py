@@ -7,8 +7,12 @@ from transformers import AutoModel
 
 import hf_cat
 from hf_cat import CatClassifier, CatError
+from hf_cat.data.corpus import Corpus
 from hf_cat.estimation.scored import Scored
 from hf_cat.training.encoder_choice import LARGER_ENCODERS, _choice
+from hf_cat.training.pipeline import run_job
+from hf_cat.training.preparing import prepare_job
+from hf_cat.training.results import EncoderChoice
 from hf_cat.training.settings import ENGLISH_ENCODER, Settings
 from recipes.tiny import toy_rows
 from tests.helpers import train
@@ -66,6 +70,21 @@ def test_choosing_among_useless_encoders_does_not_flatter():
         allowed.append(choice.allowed_for(trials[choice.encoder]).metrics["accuracy"])
     assert np.mean(naive) > 0.39
     assert np.mean(allowed) == pytest.approx(1 / 3, abs=0.025)
+
+
+def test_a_rivals_scores_reach_neither_the_corrections_nor_the_thresholds(encoder):
+    rows, settings = toy_rows(90), Settings("frozen", encoder)
+
+    def run(choice):
+        job = prepare_job(Corpus(rows), settings)
+        return run_job(job, choice=choice), job.model.config.training_summary["corrections"]
+
+    alone, corrections = run(None)
+    wrong = dict(zip(rows.inputs[:30], alone.estimate.scores[:30, ::-1], strict=True))
+    chosen, also_corrections = run(EncoderChoice(encoder, {}, wrong))
+    assert chosen.estimate.metrics["accuracy"] < alone.estimate.metrics["accuracy"]
+    assert (also_corrections, chosen.thresholds) == (corrections, alone.thresholds)
+    assert alone.thresholds[0.7]
 
 
 def test_what_needs_one_encoder_is_refused(write_rows):

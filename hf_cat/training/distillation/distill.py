@@ -11,12 +11,13 @@ import torch
 from torch import Tensor
 
 from hf_cat.data.corpus import in_stable_order
-from hf_cat.data.labelled import Input, check_size, halves
+from hf_cat.data.labelled import Input, check_size
 from hf_cat.data.near_duplicates import near_duplicate_groups
 from hf_cat.data.splitting import Splitter
 from hf_cat.errors import CatError
 from hf_cat.estimation.thresholds import mean_loss_bound, precision_bound
 from hf_cat.features.branches import convolve, encode, encode_cached, model_outputs
+from hf_cat.inference.abstaining import is_text
 from hf_cat.inference.scores import confidence_of, decide, to_scores
 from hf_cat.inference.tokenization import tokenize
 from hf_cat.inference.torch_backend import torch_predictor
@@ -69,10 +70,7 @@ def distill(
     settings: Settings,
 ) -> Distilled:
     """With `max_loss`, the result is a cascade that loses at most that accuracy, 9 times in 10."""
-    texts, config = (
-        in_stable_order([x for x in inputs if all(halves(x))], MAX_TEXTS),
-        teacher.config,
-    )
+    texts, config = in_stable_order(list(filter(is_text, inputs)), MAX_TEXTS), teacher.config
     torch_predictor(teacher).check(texts)
     check_size(len(texts), config.num_labels, MAX_TRAINING_CELLS)
     if settings.redact:
