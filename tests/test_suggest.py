@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
 import openpyxl
 import pytest
 
 import hf_cat
+from hf_cat.model import BertWithDomainCNNConfig
+from hf_cat.selection.choosing import _by_worth
 from recipes.tiny import TOPICS, toy_rows
 
 POOL = toy_rows(200, seed=1)
@@ -68,6 +71,13 @@ def test_chosen_rows_are_the_doubtful_ones_and_no_twins(encoder, task):
     usual = sorted(row["score"] for row in hf_cat.predict(model, data.inputs[60:]))[100]
     scores = sorted(x.score for x in picked if x.score)
     assert scores[len(scores) // 2] < usual
+
+
+def test_a_small_files_picks_are_among_its_most_doubtful_third():
+    first = np.linspace(0.5, 1, 60)
+    points, scores = np.random.default_rng(0).normal(size=(60, 4)), np.c_[first, 1 - first]
+    config = BertWithDomainCNNConfig(classes=["up", "down"])
+    assert max(_by_worth(points, scores, np.array([5, 5]), config, 10, seed=0)[:10]) < 20
 
 
 def test_a_class_with_no_row_is_looked_for(encoder):

@@ -74,7 +74,7 @@ def _show(found: "Discovery") -> None:
         if found.seeks_new:
             say(f"   The model mostly answers: {group.closest}")
     if pairs := found.closest_pairs:
-        say("\nThe closest groups, which you may want to merge:")
+        say("\nThe most alike groups. Merge two only if they are one class to you:")
         for one, other in pairs:
             say(f"  {one} + {other}")
     say()

@@ -61,5 +61,5 @@ def inspect(
         say_table(["Label", "Rows"], shown)
     say()
     labelled = zip(map(str, rows.rows), rows.inputs, rows.labels, strict=True)
-    first = [*labelled][:3] or [("", item, "") for item in splits.unlabelled[:3]]
+    first = [*labelled][:3] or [(str(row.number), row.input, "") for row in splits.rows[:3]]
     say_table(["Row", "Text", "Label"], [(n, shorten_input(x), y) for n, x, y in first])

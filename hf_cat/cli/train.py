@@ -115,7 +115,7 @@ def show(result: "TrainingResult", output: Path | None, report: Path | None = No
     if result.class_summaries:
         cells = []
         for label, one in result.class_summaries.items():
-            typical = "\n".join(printing.shorten(str(x), 50) for x in one.typical[:2])
+            typical = "\n".join(printing.shorten(str(x), 120) for x in one.typical[:2])
             cells.append((label, f"{one.share:.0%}", typical))
         header = ["Class", "Share", "Typical texts, model-labelled"]
         printing.say_table(header, cells[:MAX_CLASSES_SHOWN])
@@ -128,7 +128,8 @@ def show(result: "TrainingResult", output: Path | None, report: Path | None = No
     for line in notes:
         say(line)
     if output:
-        if (page := report or output / REPORT).expanduser().exists():
+        page = report or output / REPORT
+        if (result.test or result.estimate or report) and page.expanduser().exists():
             say(f"Is it good enough? Open {page} in a browser.")
         estimator = "CatRegressor" if result.config.task == "regression" else "CatClassifier"
         say(f"Saved to {output}. In Python:")

@@ -29,8 +29,8 @@ from hf_cat.inference.tokenization import Cut
 from hf_cat.progress import bar
 
 ASK_FOR_SAMPLE = (
-    "label the rows of `hf-cat suggest DATA TRAINING_FILES --random --count 100`, and pass that "
-    "sheet too"
+    "label a random sample, and pass it beside the data. This writes one: "
+    "hf-cat suggest DATA TRAINING_FILES --random --count 100 --output sample.csv"
 )
 ASSUMPTION = (
     "That assumes that each class's texts still look as they did there, and that every text is of "
@@ -177,14 +177,14 @@ def _corrected_by_held_out_rows(scores: np.ndarray, spec: ModelSpec, rng: Genera
             Method.CORRECTED,
             lambda rows, whole: corrected_shares(scores[rows], corrections, spec.task, rng, whole),
             "The shares are corrected for the model's mistakes on its held-out rows. "
-            f"{ASSUMPTION} To do without that, {ASK_FOR_SAMPLE}.",
+            f"{ASSUMPTION} To avoid that assumption, {ASK_FOR_SAMPLE}",
         )
     answers = decide(scores, spec.task, spec.thresholds)
     return Quantifier(
         Method.PLAIN,
         lambda rows, _: Shares(answers[rows].mean(0), answers[:0], int(rows.sum())),
         "These are plain counts of the model's answers, with its mistakes in them, since it has "
-        f"no held-out scores. For true shares with intervals, {ASK_FOR_SAMPLE}.",
+        f"no held-out scores. For true shares with intervals, {ASK_FOR_SAMPLE}",
     )
 
 

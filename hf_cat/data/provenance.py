@@ -98,8 +98,9 @@ def unfairness(labels: Iterable[Provenance]) -> str:
 
 
 def ask_for_rows(count: int) -> str:
+    rows = "more" if count < MIN_FAIR_ROWS else "rows"
     return (
-        f"For an estimate, label {count} more at random: "
+        f"For an estimate, label {count} {rows} at random: "
         f"hf-cat suggest DATA --random --count {count} --output random.csv"
     )
 

@@ -81,7 +81,7 @@ def describe_clusters(
     keywords = keywords_of(texts)
     examples = _examples([texts[i] for i in wanted])
     groups = [
-        Group(name_from(keywords[i]) or "group", keywords[i], own)
+        Group(name_from(keywords[i]) or "unnamed", keywords[i], own)
         for i, own in zip(wanted, examples, strict=True)
     ]
     groups, notes = namer(groups) if namer and groups else (groups, [])

@@ -8,7 +8,6 @@ from hf_cat.data.labelled import Label
 from hf_cat.errors import CatError
 from hf_cat.estimation.baseline import baseline_warning
 from hf_cat.estimation.classes import class_scores, remarks_on
-from hf_cat.estimation.fair_sample import on_fair_sample
 from hf_cat.estimation.scored import Scored
 from hf_cat.estimation.wording import METRICS, in_units
 from hf_cat.evaluation.audit import mistakes
@@ -32,7 +31,7 @@ def render_report(result: TrainingResult | Scored | Comparison, title: str | Non
     if not isinstance(result, Scored):
         raise CatError(
             f"Expected a result of train, evaluate, compare, count or discover, not "
-            f" {type(result).__name__}."
+            f"{type(result).__name__}."
         )
     figures = _figures(result) | {"title": title or "Test report", "notes": result.notes}
     return render("scores.html", **figures, quotes_rows=True)
@@ -69,9 +68,7 @@ def _training_report(
         page = "from_names.html" if result.class_summaries else "page.html"
         return render(page, **common, classes=result.class_summaries, warning=None)
     diagnostics = result.estimate and fit.diagnostics
-    own = None
-    if result.choice and result.held_out and not result.test:  # other encoders are in the estimate
-        own = on_fair_sample(result.held_out, result.data.labelled)
+    own = result.calibration_rows if result.choice and not result.test else None
     return render(
         "training.html",
         **_figures(scored, own),
@@ -80,6 +77,7 @@ def _training_report(
         encoder=result.encoder if quotes_rows else config.encoder_name,  # which is never a path
         has_encoder=config.encoder_config is not None,
         has_cnn=config.has_cnn,
+        has_filters=bool(config.filter_sizes),
         curve=LearningCurve.of(result, scored),
         branches=branch_scores(result, diagnostics, scored.headline) if diagnostics else {},
         blend=fit.head and fit.head.blend,

@@ -24,6 +24,7 @@ from hf_cat.selection.active_learner import ActiveLearner
 from hf_cat.training.results import Trained
 
 SHORTLIST = 5  # uncertain rows that are clustered for each one that is picked
+MAX_SHORTLIST_SHARE = 1 / 3  # or in a small file, the picks would be as easy as any
 MAX_SPARES = 20  # rows looked at for each one picked, where many are near-duplicates
 
 
@@ -121,7 +122,7 @@ def _by_worth(
         margins = (first - second) * commonness[scores.argmax(1)]
     unseen = scores[:, counts == 0].argmax(0)[: count // 2].tolist()  # their likeliest rows
     order = margins.argsort(kind="stable")
-    shortlist = order[: SHORTLIST * count]
+    shortlist = order[: min(SHORTLIST * count, max(count, int(MAX_SHORTLIST_SHARE * len(order))))]
     centres = shortlist[_centres(points[shortlist], count - len(unseen), seed)]
     return list(chain(unseen, centres.tolist(), order.tolist()))
 

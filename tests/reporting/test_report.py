@@ -78,6 +78,7 @@ def test_each_task_gets_the_sections_that_fit_it(trained, task):
     ("options", "phrases"),
     [
         ({"method": "finetune", "epochs": 1}, ["no learning curve", "the encoder alone"]),
+        ({"word_size": None}, ["N-grams alone", "a linear model of n-grams"]),
         ({"method": "cnn"}, ["no learning curve", "the CNN alone"]),
         ({"head": "dev"}, ["no learning curve", "both branches at once"]),
         ({"method": "joint", "epochs": 1}, ["CNN alone", "no learning curve"]),

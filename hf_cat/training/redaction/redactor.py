@@ -64,7 +64,8 @@ class Redactor:
         if count := sum(item != self._redacted(item) for item in inputs):
             yield (
                 f"In {count:,} rows, training read stand-ins for names, addresses, long numbers or "
-                "rare words, so that the model cannot give them away. --no-redact trains on them."
+                "rare words, so that the model cannot give them away. To train on them, pass "
+                "--no-redact, or redact=False in Python."
             )
         for kind in self.kept_kinds:
             yield (

@@ -72,8 +72,10 @@ def notes_on_self_training(
     if found.rows < given:
         rows = f"{found.rows:,} of the {rows}"
     if counts and found.mixing_weight:
-        weight = f"{found.mixing_weight:.2f}"
-        yield f"Self-trained on {rows}. Self-training has a weight of {weight} in the final model."
+        yield (
+            f"Self-trained on {rows}. The classifier that learned from them has a weight of "
+            f"{found.mixing_weight:.0%} in the answers, and the one from your labels has the rest."
+        )
     elif counts:
         yield f"Self-training on {rows} did not help out of fold, so it is not used."
     else:
