@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, cast
 
 from hf_cat.data.labelled import Splits
-from hf_cat.data.splitting import complete
 from hf_cat.errors import CatError
 from hf_cat.evaluation.baselines import BASELINES, Baseline
 from hf_cat.evaluation.cca import Candidates
@@ -19,6 +18,7 @@ from hf_cat.training.methods import end_to_end
 from hf_cat.training.settings import Settings
 from recipes.beyond_fine_tuning.methods import DOMAINS, KNOWN, identity_of
 from recipes.beyond_fine_tuning.residuals import cca_residuals
+from recipes.beyond_fine_tuning.splits import paper_splits
 from recipes.beyond_fine_tuning.word_vectors import excerpt
 from recipes.recipe import Cell, Recipe
 
@@ -98,9 +98,9 @@ def _trials(recipe: Recipe) -> Iterator[tuple[dict[str, Any], Trial]]:
 
 def _subsample(splits: Splits, size: int | None, seed: int) -> Splits:
     """Every size has the same dev and test rows, and a larger sample holds each smaller one."""
+    whole = paper_splits(splits, seed)
     if size is None:
-        return splits
-    whole = complete(splits, seed)
+        return whole
     order = list(range(len(whole.train)))
     if size > len(order):
         raise CatError(f"Cannot sample {size:,} of {len(order):,} training rows.")

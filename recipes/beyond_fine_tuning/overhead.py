@@ -18,6 +18,7 @@ from hf_cat.features.processes import state
 from hf_cat.training.settings import Settings
 from recipes.beyond_fine_tuning.experiments import measured, methods_and_domains, outcome_of
 from recipes.beyond_fine_tuning.methods import identity_of
+from recipes.beyond_fine_tuning.splits import paper_splits
 from recipes.cells import hardware
 from recipes.recipe import Cell, Recipe
 
@@ -39,7 +40,7 @@ def _in_fresh_process(*arguments: Any) -> dict[str, Any]:
 
 def _cost(recipe: Recipe, name: str, seed: int, method: str, domain: str | None) -> dict[str, Any]:
     trial = Trial(
-        recipe.load(name),
+        paper_splits(recipe.load(name), seed),
         replace(
             Settings(**recipe.settings, group_near_duplicates=False, redact=False),
             seed=seed,
