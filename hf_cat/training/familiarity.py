@@ -1,12 +1,17 @@
 """Fit the class means by which a model tells texts unlike its training rows."""
 
+from operator import ne
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hf_cat.data.corpus import Corpus, in_stable_order
 from hf_cat.data.splitting import Splitter
 from hf_cat.features.branches import model_outputs
 from hf_cat.features.processes import from_main
+from hf_cat.features.sequences import Sequences
+from hf_cat.inference.tokenization import tokenize
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.model.familiarity import QUANTILES, Familiarity
 from hf_cat.model.shared_words import MIN_TEXTS
@@ -16,6 +21,7 @@ from hf_cat.training.examples import Examples
 KEPT_MEAN = 0.4  # in units of a centred vector's length
 MAX_ROWS = 2000  # that are judged, or run again through a tuned encoder
 MIN_ORDINARY_ROWS = 4
+MAX_REREAD_TEXTS, MIN_REDACTED_SHARE = 100, 0.1
 
 
 def from_layer(features: Tensor, examples: Examples, *, is_tuned: bool) -> Familiarity | None:
@@ -86,6 +92,28 @@ def from_validation(
     )
     members = _members(seen, train.targets, train.groups, train.has_row, model.config.task)
     return from_vectors(seen, members, unseen, start)
+
+
+@torch.no_grad()
+def allow_for_stand_ins(model: BertWithDomainCNN, corpus: Corpus) -> None:
+    """Texts with stand-ins are more alike than real ones, so new texts would seem unfamiliar.
+
+    Each quantile is lowered by what the text of that rank loses when it is read as it was given.
+    """
+    texts = in_stable_order(corpus.labelled.inputs or corpus.pool, MAX_REREAD_TEXTS)
+    redacted, module = corpus.redact(texts), model.familiarity
+    if module is None or sum(map(ne, texts, redacted)) <= MIN_REDACTED_SHARE * len(texts):
+        return
+    both = Sequences.of(tokenize([*redacted, *texts], model.tokenizer, model.config), model.config)
+    features = model.classifier.features_of(model_outputs(model, both.ids, both.of_input)[1])
+    vectors = features[:, module.columns].to(model.device)
+    as_trained, as_given = module.cosines(vectors).amax(1).chunk(2)
+    # A training text is part of its own class's mean. Losing that is no loss for a new text.
+    own_part = as_trained.mean() - module.usual.mean()
+    kept = functional.cosine_similarity(*((vectors - module.origin) * module.scale).chunk(2))
+    losses = (as_trained - as_given - own_part * (1 - kept))[as_trained.argsort()]
+    lowered = module.usual - losses[torch.arange(QUANTILES) * len(texts) // QUANTILES]
+    module.usual = from_main(lowered.sort().values.cpu()).to(model.device)
 
 
 def _members(vectors: Tensor, targets: Tensor, groups: Tensor, is_row: Tensor, task: str) -> Tensor:

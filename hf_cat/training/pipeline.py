@@ -16,7 +16,7 @@ from hf_cat.features.branches import check_finite
 from hf_cat.training.checks import check_trainable, notes_on_unused, tokenizer_trouble
 from hf_cat.training.encoder_choice import choose_encoder
 from hf_cat.training.estimating import estimate_of
-from hf_cat.training.familiarity import from_validation
+from hf_cat.training.familiarity import allow_for_stand_ins, from_validation
 from hf_cat.training.job import Job
 from hf_cat.training.labellers import choose_weights, labellers_of, notes_on_labellers, with_weights
 from hf_cat.training.methods import METHODS, choose_method, uses_validation
@@ -118,6 +118,7 @@ def run_job(
     ):
         familiarity = from_validation(model, *job.split())
     model.set_abstention(familiarity, abstention.min_confidence if abstention else 0)
+    allow_for_stand_ins(model, job.corpus)
     result = TrainingResult(
         estimate,
         notes,

@@ -33,6 +33,17 @@ def test_strangers_are_unfamiliar_and_few_others_are_turned_away(trained, task, 
     assert np.median([row["familiarity"] for row in rows[300:]]) < 0.3  # the encoder is random
 
 
+def test_texts_with_personal_details_are_as_familiar_as_those_that_trained(encoder):
+    def with_numbers(rows):
+        draw = random.Random(len(rows))
+        return [f"{text} {draw.randrange(10**11, 10**12)}" for text in rows.inputs]
+
+    rows = toy_rows(120)
+    model = train(replace(rows, inputs=with_numbers(rows)), Settings("frozen", encoder))
+    new = hf_cat.predict(model, with_numbers(toy_rows(200, seed=5)), min_familiarity=0.05)
+    assert 0.01 < np.mean([row["prediction"] is None for row in new]) < 0.15
+
+
 def test_only_a_strange_file_gets_a_note_and_no_new_column(trained, caplog):
     assert list(next(iter(hf_cat.predict(trained(), STRANGERS)))) == ["text", "prediction", "score"]
     list(hf_cat.predict(trained(), toy_rows(40, seed=5).inputs))
