@@ -110,7 +110,8 @@ def allow_for_stand_ins(model: BertWithDomainCNN, corpus: Corpus) -> None:
     as_trained, as_given = module.cosines(vectors).amax(1).chunk(2)
     # A training text is part of its own class's mean. Losing that is no loss for a new text.
     own_part = as_trained.mean() - module.usual.mean()
-    kept = functional.cosine_similarity(*((vectors - module.origin) * module.scale).chunk(2))
+    one, other = ((vectors - module.origin) * module.scale).chunk(2)
+    kept = functional.cosine_similarity(one, other)
     losses = (as_trained - as_given - own_part * (1 - kept))[as_trained.argsort()]
     lowered = module.usual - losses[torch.arange(QUANTILES) * len(texts) // QUANTILES]
     module.usual = from_main(lowered.sort().values.cpu()).to(model.device)
