@@ -1,5 +1,6 @@
 """`joint` and `finetune` with hf_cat's own settings, beside the same two with the paper's."""
 
+from itertools import product
 from pathlib import Path
 
 from recipes.beyond_fine_tuning.claims import DOMAIN, summary_of
@@ -27,12 +28,12 @@ def tables(results: Path) -> list[str]:
     }
     scores = [[*run, *(_shown(runs[run], data) for data in recipe.data)] for run in runs]
     scores += [[method, "As the paper prints", *_printed(method)] for method in METHODS]
-    gaps = [
-        [f"{other[0]} with {other[1].lower()} settings", ", ".join(sets), *summary_of(points)]
-        for ours, other in GAPS
-        for sets in GROUPS.values()
-        if (points := _gaps(runs[ours], runs[other], sets))
-    ]
+    gaps = []
+    for (ours, other), sets in product(GAPS, GROUPS.values()):
+        if shared := [key for key in runs[ours] if key in runs[other] and key[0] in sets]:
+            points = [100 * (runs[ours][key] - runs[other][key]) for key in shared]
+            data = ", ".join(name for name in sets if name in dict(shared))
+            gaps.append([f"{other[0]} with {other[1].lower()} settings", data, *summary_of(points)])
     return [
         markdown(["Method", "Settings", *recipe.data], scores),
         markdown(["hf_cat's joint against", "Data", "Gap", "Won, tied, lost"], gaps),
@@ -61,7 +62,3 @@ def _printed(method: str) -> list[str]:
         for table, sets in GROUPS.items()
         for data in sets
     ]
-
-
-def _gaps(ours: Accuracies, theirs: Accuracies, sets: tuple[str, ...]) -> list[float]:
-    return [100 * (ours[key] - theirs[key]) for key in ours if key in theirs and key[0] in sets]

@@ -237,8 +237,9 @@ def test_a_kill_loses_nothing_and_the_same_command_goes_on(page, cli, encoder, s
         given[text_of(page)] = "food"
         press(page, "1")
         expect_answered(page, 4)
-        process.send_signal(signal.SIGHUP)  # as closing the terminal does
-        process.wait()
+        under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        process.send_signal(signal.SIGTERM if under_nohup else signal.SIGHUP)  # a closed terminal
+        process.wait(timeout=120)
     assert process.returncode == 0
     assert {x["text"]: x["label"] for x in rows_in(output)} == given
 
