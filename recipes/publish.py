@@ -13,7 +13,7 @@ from hf_cat.cli.printing import note, say, say_scores
 from hf_cat.data.corpus import Corpus
 from hf_cat.data.labelled import LabelledTexts, Splits, without_overlap
 from hf_cat.data.public import PUBLIC, load_public
-from hf_cat.data.splitting import hold_out
+from hf_cat.data.splitting import VALIDATION_SHARE, hold_out
 from hf_cat.errors import CatError
 from hf_cat.estimation.scored import score
 from hf_cat.files.atomic import atomic_file, check_output
@@ -27,7 +27,7 @@ from hf_cat.training.settings import Settings
 from hf_cat.training.summary import summarise_scores
 
 ROOT = Path(__file__).parent.parent
-TEST_SHARE, VALIDATION_SHARE = 1 / 5, 1 / 10  # of a data set that lacks that split
+TEST_SHARE = 1 / 5  # of a data set that has no test split
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

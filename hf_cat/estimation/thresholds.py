@@ -17,7 +17,7 @@ LABEL_THRESHOLDS = np.arange(1, 20) / 20
 MIN_POSITIVES = 20  # for a label to have a threshold of its own
 
 
-class OperatingPoint(NamedTuple):
+class ConfidenceThreshold(NamedTuple):
     min_confidence: float
     coverage: float  # the share of rows that are still answered
     precision: float  # the share of those answers that are right
@@ -47,7 +47,7 @@ def mean_loss_bound(losses: np.ndarray) -> np.ndarray:
     return (losses.cumsum() + stats.norm.isf(RISK_OF_EACH_BOUND) * np.sqrt(variance)) / len(losses)
 
 
-def abstention_for(scored: Scored, target: float) -> OperatingPoint | None:
+def abstention_for(scored: Scored, target: float) -> ConfidenceThreshold | None:
     """The lowest threshold whose precision bound reaches the target."""
     order = np.argsort(-scored.confidence, kind="stable")
     sure, right, shares = scored.confidence[order], scored.right[order], scored.text_shares[order]
@@ -57,10 +57,12 @@ def abstention_for(scored: Scored, target: float) -> OperatingPoint | None:
         return None
     rows = int(reaching[-1]) + 1
     threshold = 0.0 if rows == len(sure) else float(sure[rows - 1])
-    return OperatingPoint(threshold, rows / len(sure), float(right[:rows].mean()))
+    return ConfidenceThreshold(threshold, rows / len(sure), float(right[:rows].mean()))
 
 
-def note_on_abstention(found: OperatingPoint | None, target: float, scored: Scored | None) -> str:
+def note_on_abstention(
+    found: ConfidenceThreshold | None, target: float, scored: Scored | None
+) -> str:
     if found is None:
         design_effect = scored.design_effect if scored else 1
         needed = math.ceil(design_effect * math.log(RISK_OF_EACH_BOUND, target))

@@ -100,9 +100,11 @@ def allow_for_stand_ins(model: BertWithDomainCNN, corpus: Corpus) -> None:
 
     Each quantile is lowered by what the text of that rank loses when it is read as it was given.
     """
+    if (module := model.familiarity) is None:
+        return
     texts = in_stable_order(corpus.labelled.inputs or corpus.pool, MAX_REREAD_TEXTS)
-    redacted, module = corpus.redact(texts), model.familiarity
-    if module is None or sum(map(ne, texts, redacted)) <= MIN_REDACTED_SHARE * len(texts):
+    redacted = corpus.redact(texts)
+    if sum(map(ne, texts, redacted)) <= MIN_REDACTED_SHARE * len(texts):
         return
     both = Sequences.of(tokenize([*redacted, *texts], model.tokenizer, model.config), model.config)
     features = model.classifier.features_of(model_outputs(model, both.ids, both.of_input)[1])

@@ -14,7 +14,7 @@ from hf_cat.data.labelled import Input, Label
 from hf_cat.estimation.baseline import with_warning_first
 from hf_cat.estimation.fitting import out_of_fold
 from hf_cat.estimation.scored import Scored
-from hf_cat.estimation.thresholds import OperatingPoint, abstention_for, label_thresholds
+from hf_cat.estimation.thresholds import ConfidenceThreshold, abstention_for, label_thresholds
 from hf_cat.files.inputs import Inputs
 from hf_cat.model import BertWithDomainCNN, BertWithDomainCNNConfig
 from hf_cat.model.familiarity import Familiarity
@@ -216,7 +216,7 @@ class TrainingResult:
     calibration_rows: Scored | None = field(default=None, repr=False)
     test: Scored | None = None
     test_overlap: int = 0  # test rows that training saw too
-    abstention: OperatingPoint | None = None  # that reaches the target precision
+    abstention: ConfidenceThreshold | None = None  # that reaches the target precision
     # Of the model-labelled texts, if no row has a label.
     class_summaries: dict[Label, ClassSummary] = field(default_factory=dict, repr=False)
     labellers: Sequence[Labeller] = ()
@@ -234,7 +234,7 @@ class TrainingResult:
         )
 
     @property
-    def thresholds(self) -> dict[float, OperatingPoint | None]:
+    def thresholds(self) -> dict[float, ConfidenceThreshold | None]:
         """What `target_precision` would have saved, for some usual targets."""
         if not (rows := self.calibration_rows) or rows.task == "regression":
             return {}
