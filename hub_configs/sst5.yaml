@@ -1,6 +1,6 @@
 name: hf-cat-sst5
 data: sst5
-methods: [frozen]
+methods: [auto]
 settings:
   encoder: intfloat/e5-small-v2
   seed: 0

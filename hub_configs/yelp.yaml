@@ -1,6 +1,6 @@
 name: hf-cat-yelp
 data: yelp
-methods: [frozen]
+methods: [auto, joint]
 settings:
   encoder: intfloat/e5-small-v2
   seed: 0

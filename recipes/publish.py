@@ -5,15 +5,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import numpy as np
 import typer
 import yaml
 
 from hf_cat.cli.printing import note, say, say_scores
 from hf_cat.data.corpus import Corpus
-from hf_cat.data.labelled import LabelledTexts, Splits, without_overlap
+from hf_cat.data.labelled import Splits, without_overlap
 from hf_cat.data.public import PUBLIC, load_public
-from hf_cat.data.splitting import VALIDATION_SHARE, hold_out
+from hf_cat.data.splitting import hold_out
 from hf_cat.errors import CatError
 from hf_cat.estimation.scored import score
 from hf_cat.files.atomic import atomic_file, check_output
@@ -23,6 +22,7 @@ from hf_cat.hub.push import open_repository
 from hf_cat.inference.torch_backend import torch_predictor
 from hf_cat.model import BertWithDomainCNN
 from hf_cat.training.pipeline import train
+from hf_cat.training.results import Trained
 from hf_cat.training.settings import Settings
 from hf_cat.training.summary import summarise_scores
 
@@ -36,7 +36,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 class HubConfig:
     name: str
     data: str
-    methods: list[str]  # of which the validation rows choose one
+    methods: list[str]  # of which cross-validation on the training rows chooses one
     settings: Settings
     license: str
     license_name: str | None = None  # which the Hub asks for when the licence is "other"
@@ -63,7 +63,7 @@ class HubConfig:
         data, notes = PUBLIC[self.data], self.notes
         if len(self.methods) > 1:
             tried = " and ".join(self.methods)
-            notes = [*notes, f"Validation rows chose between the methods {tried}."]
+            notes = [*notes, f"Cross-validation on the training rows chose between {tried}."]
         return {
             "name": self.name,
             "license": {"license": self.license, "license_name": self.license_name},
@@ -106,28 +106,25 @@ def main(
 
 
 def train_and_test(config: HubConfig, splits: Splits) -> BertWithDomainCNN:
-    rows, validation, test = splits.train, splits.validation, splits.test
-    how, seed = "on the test split", config.settings.seed
+    rows, test, how = splits.train, splits.test, "on the test split"
     if test is None:
-        rows, test = hold_out(rows, TEST_SHARE, seed)
+        rows, test = hold_out(rows, TEST_SHARE, config.settings.seed)
         how = f"on a held-out {TEST_SHARE:.0%} of the rows"
-    rows = without_overlap(rows, test)
-    if validation is None:
-        rows, validation = hold_out(rows, VALIDATION_SHARE, seed)
-    models = (train(Corpus(rows, validation), one).model for one in config.candidates)
-    model = min(models, key=lambda model: squared_error(model, validation))
+    corpus = Corpus(without_overlap(rows, test))
+    runs = [train(corpus, settings) for settings in config.candidates]
+    model = (min(runs, key=estimated_error) if len(runs) > 1 else runs[0]).model
     scored = score(torch_predictor(model), test, how)
     say_scores("Test", scored)
     model.config.training_summary |= summarise_scores(scored) | config.card_facts()
     return model
 
 
-def squared_error(model: BertWithDomainCNN, validation: LabelledTexts) -> float:
-    """Which varies less than accuracy does on few rows, and serves for regression too."""
-    scored = score(torch_predictor(model), validation)
-    error = float(np.square(scored.scores - scored.truth).sum(1).mean())
-    method = model.config.training_summary["method"]
-    say(f"The squared error of {method} on {len(validation):,} validation rows is {error:.4f}.")
+def estimated_error(trained: Trained) -> float:
+    method, estimate = trained.result.method, trained.result.estimate
+    if estimate is None or len(estimate.data) < len(trained.result.data.labelled):
+        raise CatError(f"{method} does not score every row. Set `cross_validate: true`.")
+    error = float(estimate.squared_errors.mean())
+    say(f"The squared error of {method} on {len(estimate.data):,} held-out rows is {error:.4f}.")
     return error
 
 

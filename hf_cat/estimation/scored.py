@@ -130,6 +130,11 @@ class Scored:
         """Whether each row has all its labels and no other."""
         return (self.chosen == self.truth).all(1)
 
+    @property
+    def squared_errors(self) -> np.ndarray:
+        """Of each row's scores. They vary less than accuracy does, and serve any task."""
+        return np.square(np.pad(self.scores, ((0, 0), (0, len(self.unseen)))) - self.truth).sum(1)
+
     @cached_property
     def metrics(self) -> dict[str, float]:
         return measure(self.scores, self.truth, self.task, self.thresholds)

@@ -55,7 +55,7 @@ def choose_encoder(data: Corpus, settings: Settings) -> EncoderChoice | None:
 def _choice(trials: dict[str, Scored], inputs: list[Input], folds: np.ndarray) -> EncoderChoice:
     """The least squared error wins. Each fold is also judged by the winner on the other folds."""
     encoders, scored = list(trials), list(trials.values())
-    errors = np.stack([np.square(one.scores - one.truth).sum(1) for one in scored])
+    errors = np.stack([one.squared_errors for one in scored])
     winner = errors.sum(1).argmin()
     other_scores: dict[Input, np.ndarray] = {}
     for fold in np.unique(folds):

@@ -46,20 +46,27 @@ def test_one_command_trains_scores_and_pushes(hub, encoder, tmp_path, monkeypatc
     assert repo.files["README.md"] == (tmp_path / "hf-cat-quora.md").read_bytes()
     assert card.data.license_name == "quora-terms-non-commercial"
     assert "Iyer, Dandekar and Csernai" in card.text
-    assert "| training rows | 43 |" in card.text
+    assert "| training rows | 48 |" in card.text
     tested = score(load_predictor(tmp_path / "hf-cat-quora"), hold_out(rows, 0.2, 0)[1])
     results = {result.metric_type: result.metric_value for result in card.data.eval_results}
     assert results == pytest.approx(tested.metrics, abs=1e-4)
 
 
 @pytest.mark.parametrize("methods", [["probe", "frozen"], ["frozen", "probe"]])
-def test_the_validation_rows_choose_the_method(methods, encoder, capsys):
+def test_cross_validation_chooses_the_method(methods, encoder, capsys):
     config = publish.HubConfig("toy", "mr", methods, Settings(encoder=encoder), "mit")
     model = publish.train_and_test(config, Splits(toy_rows(120)))
     errors = dict(re.findall(r"error of (\w+) .* is ([\d.]+)\.", capsys.readouterr().out))
     assert list(errors) == methods
     assert errors["probe"] != errors["frozen"]
     assert model.config.training_summary["method"] == min(errors, key=lambda x: float(errors[x]))
+
+
+def test_methods_are_compared_only_on_the_same_rows(encoder):
+    settings = Settings(encoder=encoder, epochs=1)
+    config = publish.HubConfig("toy", "mr", ["probe", "finetune"], settings, "mit")
+    with pytest.raises(CatError, match="finetune does not score every row"):
+        publish.train_and_test(config, Splits(toy_rows(60)))
 
 
 ALL_BUT_METHODS = "name: x\ndata: mr\nlicense: mit\nmethods: "

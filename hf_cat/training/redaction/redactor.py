@@ -62,8 +62,9 @@ class Redactor:
 
     def notes_on(self, inputs: Sequence[Input]) -> Iterator[str]:
         if count := sum(item != self._redacted(item) for item in inputs):
+            rows = "1 row" if count == 1 else f"{count:,} rows"
             yield (
-                f"In {count:,} rows, training read stand-ins for names, addresses, long numbers or "
+                f"In {rows}, training read stand-ins for names, addresses, long numbers or "
                 "rare words, so that the model cannot give them away. To train on them, pass "
                 "--no-redact, or redact=False in Python."
             )
