@@ -5,7 +5,6 @@ from typing import Any
 import pandas as pd
 
 import hf_cat
-from recipes.cells import stopwatch
 from recipes.few_labels.rows import ROUNDS, Pool, nli_rows, pool_of
 from recipes.samples import as_table, encoder_for
 
@@ -27,11 +26,8 @@ def _accuracy(pool: Pool, rows: Any, **options: Any) -> float:
 def from_names(data: str, seed: int, encoder: str | None) -> Measured:
     pool = pool_of(data)
     model = hf_cat.train({"text": pool.texts}, **_options(pool, data, seed, encoder)).model
-    first = nli_rows(pool) or len(pool.test_texts)
-    with stopwatch() as predict:
-        given = answers(model, pool.test_texts[:first])
-    beside_nli = {"accuracy": pool.accuracy(given), "predict": predict}
-    given += answers(model, rest) if (rest := pool.test_texts[first:]) else []
+    given = answers(model, pool.test_texts)
+    beside_nli = {"accuracy": pool.accuracy(given[: nli_rows(pool) or None])}
     return {"accuracy": pool.accuracy(given), "beside_nli": beside_nli}
 
 

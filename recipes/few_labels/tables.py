@@ -56,14 +56,11 @@ def no_labels(results: Path) -> list[str]:
         "Nearest name": accuracy(results, "zero_shot", method="nearest-name"),
         "SetFit zero-shot": accuracy(results, "zero_shot", method="setfit"),
     }
-    ours = column(results, "names", "beside_nli", "predict", "cpu_seconds")
-    theirs = column(results, "zero_shot", "predict", "cpu_seconds", method="nli")
+    nli = accuracy(results, "zero_shot", method="nli")
     on_same_rows = accuracy(results, "names", "beside_nli", "accuracy")
-    sets = [data for data in theirs if data in ours]
     beside_nli = {
-        "hf_cat": {data: on_same_rows[data] for data in sets},
-        "bart-large-mnli": accuracy(results, "zero_shot", method="nli"),
-        "Times as fast": {data: theirs[data] / ours[data] for data in sets},
+        "hf_cat": {data: x for data, x in on_same_rows.items() if data in nli},
+        "bart-large-mnli": nli,
     }
     return [by_set(every), by_set(beside_nli)]
 

@@ -50,10 +50,7 @@ def accuracy(data: str, labels: int, seed: int, encoder: str | None) -> Measured
         "accuracy": {name: pool.accuracy(list(own)) for name, own in answers.items()},
         "encoder_share": cascade.encoder_share,
         "unchanged": np.mean(answers["int8"] == answers["teacher"]),
-        "false_alarms": {
-            name: np.mean(found[name]["familiarity"] < FALSE_ALARMS)
-            for name in ("teacher", "student")
-        },
+        "false_alarms": {"student": np.mean(found["student"]["familiarity"] < FALSE_ALARMS)},
     }
 
 

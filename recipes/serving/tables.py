@@ -130,10 +130,7 @@ def details(results: Path) -> str:
     lines = {
         "Rows that the cascade's encoder reads": {k: x["encoder_share"] for k, x in built.items()},
         "Answers that int8 leaves unchanged": {k: x["unchanged"] for k, x in built.items()},
-        "False alarms at 0.05: teacher": {
-            k: x["false_alarms"]["teacher"] for k, x in built.items()
-        },
-        "False alarms at 0.05: distilled": {
+        "The student's false alarms at 0.05": {
             k: x["false_alarms"]["student"] for k, x in built.items()
         },
     }
