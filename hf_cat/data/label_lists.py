@@ -20,8 +20,8 @@ _WORD_FLAGS = dict.fromkeys(("true", "yes", "y", "x", "✓", "wahr", "vrai", "ve
 _WORD_FLAGS |= dict.fromkeys(("false", "no", "n", "falsch", "faux", "falso"), 0)
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d00\b|999\b)")  # as in "under 1,000"
 # The closing quote is optional, so that no match fails and is tried again further on.
-_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*+)'?|"((?:[^"\\]|\\.)*+)"?""")
-_BARE_FLAGS = re.compile(r"\(?[01](?:\.0?)?+(?:[ ,;|]++[01](?:\.0?)?+){2,}+\)?")
+_QUOTED = re.compile(r"""'((?>[^'\\]|\\.)*+)'?|"((?>[^"\\]|\\.)*+)"?""")
+_BARE_FLAGS = re.compile(r"\(?[01](?>\.0?)?+(?>[ ,;|]++[01](?>\.0?)?+){2,}+\)?")
 
 
 def is_flag(cell: Cell) -> bool:

@@ -13,7 +13,7 @@ from hf_cat.files.table import SAMPLE_ROWS, is_number
 Side = Literal["start", "end"]
 
 _PUNCTUATION = re.compile(r"""(?:[<\[](?i:sep|tab)[>\]]|\\t|[^\w"'’]|_)+""")
-_WRAPPED = re.compile(r'"(?:[^"]|"")*+"')  # as a spreadsheet saves a row that is all in one cell
+_WRAPPED = re.compile(r'"(?>[^"]|"")*+"')  # as a spreadsheet saves a row that is all in one cell
 _HEADING = re.compile(r"\[[^][]+\]|#+ .+|(==+|--+|\*\*).+\1|[^:]+:")
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
 _PROSE_MARKS = {"", *"-–—,;:#@()/&.!?…、，。！？", "...", "--"}

@@ -64,13 +64,13 @@ class Dialect(NamedTuple):
     def unquoted(self, row: Parsed) -> list[str]:
         """The row's cells, with a lone quote standing for each that is quoted."""
         quote = self.quotechar
-        return self.split(re.sub(f"(?:{quote}[^{quote}]*+{quote})++", quote, "".join(row.lines)))
+        return self.split(re.sub(f"(?>{quote}[^{quote}]*+{quote})++", quote, "".join(row.lines)))
 
     def _loosely(self, line: str) -> list[str]:
         """Quotes wrap a cell only where they stand at both of its ends."""
         mark, quote = re.escape(self.delimiter), self.quotechar
-        wrapped = f"{quote}((?:[^{quote}]|{quote}(?!{mark}|$))*+)({quote}?)"
-        cells = re.findall(f"(?:^|{mark})(?:{wrapped}|((?:(?!{mark}).)*+))", line.rstrip("\r\n"))
+        wrapped = f"{quote}((?>[^{quote}]|{quote}(?!{mark}|$))*+)({quote}?)"
+        cells = re.findall(f"(?:^|{mark})(?:{wrapped}|((?>(?!{mark}).)*+))", line.rstrip("\r\n"))
         if quote not in line or any(inner and not closed for inner, closed, _ in cells):
             return self.split(line)
         return [inner.replace(quote * 2, quote) or bare for inner, _, bare in cells]

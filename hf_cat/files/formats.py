@@ -27,7 +27,7 @@ _OTHER_SYNTAXES = {
     "RTF": r"\{\\rtf",
     "PostScript": r"%!PS",
     "LaTeX": r"\\(documentclass|begin\{)",
-    "SQL": r"((--|/\*).*\s+)*+(CREATE TABLE|INSERT INTO|DROP TABLE|BEGIN TRANSACTION|PRAGMA) ",
+    "SQL": r"(?>(?:--|/\*).*\s+)*+(CREATE TABLE|INSERT INTO|DROP TABLE|BEGIN TRANSACTION|PRAGMA) ",
     "Python code": r"""(\w+ = )?\[?\s*(\{\s*'[^'\n]*':|\((['"]).*\3,)""",
 }
 

@@ -7,7 +7,7 @@ from hf_cat.errors import CatError
 from hf_cat.files.decoding import TextFile
 from hf_cat.files.table import Row, Table, unique_names
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED = r"""'(?>[^'\\]|\\.)*+'|"(?>[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)", re.IGNORECASE)
 _VALUE = re.compile(rf""" *+({_QUOTED}|(?!['"])[^,\t]*+) *+(?:[,\t]|$)""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}

@@ -13,7 +13,7 @@ from hf_cat.files.table import Cell, Record, Row, Table, is_blank
 _PREFIX = "__label__"
 _NOTE = "Read as fastText: the labels are the words that start with __label__."
 _MARKS = ",\t;|"
-_LABEL = re.compile(r"(?<![^\s,;|])__label__((?:(?![,;|]__label__)\S)++)(?:[,;|]|\s++,\s|\s*+)")
+_LABEL = re.compile(r"(?<![^\s,;|])__label__((?>(?![,;|]__label__)\S)++)(?:[,;|]|\s++,\s|\s*+)")
 
 
 def read(text: TextFile, lines: list[str]) -> Table | None:

@@ -22,17 +22,17 @@ MAX_NAME_FREQUENCY, MIN_PIECES, MAX_PIECE_LENGTH = 3e-7, 3, 2.25
 _UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff！（），：；？"
 # Vowel signs and accents, which `\w` leaves out.
 _SIGNS = "".join(x for x in map(chr, range(0xE00)) if unicodedata.category(x)[0] == "M")
-WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]++[{_SIGNS}]*+)++")
+WORD = re.compile(rf"[{_UNSPACED}]|(?>[^\W{_UNSPACED}]++[{_SIGNS}]*+)++")
 _LETTERS = re.compile(  # but not the start of "mustn't"
-    rf"(?<![^\W_])(?<![{_SIGNS}])(?:[^\W\d_]++[{_SIGNS}]*+)++(?!\d|(?<=n)['’]t\b)"
+    rf"(?<![^\W_])(?<![{_SIGNS}])(?>[^\W\d_]++[{_SIGNS}]*+)++(?!\d|(?<=n)['’]t\b)"
 )
 _PLAIN_MARKS = str.maketrans("\xa0\u2009\u202f\u3000‐‑‒–−－＠", "    ------@")
 _CAPITAL = f"[{''.join(filter(str.isupper, map(chr, range(0x2000))))}]"
-_NAME = rf"{_CAPITAL}(?:['’]{_CAPITAL})?+[^\W\d_]++(?:-[^\W\d_]++){{,3}}+(?!\d)"
+_NAME = rf"{_CAPITAL}(?>['’]{_CAPITAL})?+[^\W\d_]++(?>-[^\W\d_]++){{,3}}+(?!\d)"
 _TITLE = r"(?:Mrs?|Ms|Dr)\."
 _INITIAL_OR_PARTICLE = rf"{_CAPITAL}\.? |{_TITLE} |(?:van|von|der|de|del|da|di|la|al|el|bin) "
 _FULL_NAME = re.compile(
-    rf"\b(?:{_TITLE}|{_NAME})(?:,?+\s++(?:{_INITIAL_OR_PARTICLE}){{,4}}+{_NAME})++"
+    rf"\b(?:{_TITLE}|{_NAME})(?>,?+\s++(?>{_INITIAL_OR_PARTICLE}){{,4}}+{_NAME})++"
 )
 _GAP = re.compile(r"[._]|,?\s+")
 _HONOURED = re.compile(r"[\u4e00-\u9fff]{2,4}(?=様|さん|氏|先生|女士|小姐|と申します)")
@@ -41,7 +41,7 @@ _STREET = "street|st|road|rd|avenue|ave|lane|ln|boulevard|blvd|terrace|crescent|
 _CAPITAL_STREET = "Drive|Dr|Way|Court|Ct|Close|Place|Row|Hill|Park|Circle|Highway"  # or plain words
 _HOST = r"(?<![\w.-])(?:[\w-]++\.)+?"
 _ADDRESS = re.compile(
-    r"(?P<email>(?<![\w.+'-])[\w.+'-]++@[\w-]++(?:\.[\w-]++)++)"
+    r"(?P<email>(?<![\w.+'-])[\w.+'-]++@[\w-]++(?>\.[\w-]++)++)"
     rf"|(?P<link>(?:\b(?i:(?:https?|ftp)://|www\.)|{_HOST}(?:(?:com|org|net)\b|[a-z]{{2,}}+/))"
     r"""[^\s\0<>"')\]]*+)"""
     r"|(?P<handle>(?<![\w@])@\w++)"
@@ -49,7 +49,7 @@ _ADDRESS = re.compile(
     rf"|(?:{_NAME} ){{1,3}}?(?:{_CAPITAL_STREET}))\b)"
     r"|(?P<postcode>\b(?i:[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}|[a-z]\d[a-z] \d[a-z]\d)\b)"
 )
-_NUMBER = re.compile(rf"(?<![A-Za-z\d]){_CODE}(?:\)?+(?: - |[ ./_-])?+{_CODE})*+")
+_NUMBER = re.compile(rf"(?<![A-Za-z\d]){_CODE}(?>\)?+(?> - |[ ./_-])?+{_CODE})*+")
 _MIXED_WORD = re.compile(rf"\b(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{{{MIN_CODE_LENGTH},}}")
 
 
