@@ -4,7 +4,7 @@ results: benchmark/800.jsonl
 data:
   [mr, trec, tweet_emotion, banking77, clinc150, nlupp_banking, sib200_ja, tweet_sentiment_ar,
    github_issues, newsgroups_long]
-methods: [frozen, frozen-no-cnn, probe, tfidf, best, finetune]
+methods: [frozen, frozen-no-cnn, probe, tfidf, finetune]
 options: {size: 800, encoder: null}
 threads: 1
 toy: {size: 40, methods: [frozen, frozen-no-cnn, finetune]}
