@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
-from recipes.benchmark.saved import NAMES, TITLES, fit_seconds, score, typical, whole
+from recipes.benchmark.saved import NAMES, TITLES, Measured, typical, whole
 from recipes.samples import SIZES
 from recipes.tables import Plot, markdown
 
@@ -15,9 +15,7 @@ def table(results: Path) -> str:
     for method, name in NAMES.items():
         if any(method in size for size in sizes):
             scores = [
-                f"{typical(size[method], score):.1%} in {typical(size[method], fit_seconds):.0f} s"
-                if method in size
-                else ""
+                "{:.1%} in {:.0f} s".format(*typical(size[method])) if method in size else ""
                 for size in sizes
             ]
             rows.append([name, *scores])
@@ -56,12 +54,14 @@ class Tradeoff(Plot):
 
 def tradeoff(results: Path) -> list[Plot]:
     points = {
-        TITLES[size]: {
-            NAMES[method]: (round(typical(x, fit_seconds), 2), round(100 * typical(x, score), 2))
-            for method, x in methods.items()
-        }
+        TITLES[size]: {NAMES[method]: _point(x) for method, x in methods.items()}
         for size in SIZES
         if (methods := whole(results, size))
     }
     labels = ("Accuracy against time", "Median CPU seconds to train", "Median score (%)")
     return [Tradeoff("accuracy-against-time", *labels, {}, points)] if points else []
+
+
+def _point(cells: Measured) -> tuple[float, float]:
+    score, seconds = typical(cells)
+    return round(seconds, 2), round(100 * score, 2)

@@ -1,7 +1,6 @@
 """The benchmark's saved cells, and the medians that its tables and its plot share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -16,7 +15,6 @@ NAMES = {
     "auto": "hf_cat",
     "auto-no-names": "hf_cat, no names",
     "frozen": "hf_cat frozen",
-    "best": "hf_cat best",
     "setfit": "SetFit",
     "finetune": "Fine-tuning",
     "probe": "Probe",
@@ -35,24 +33,25 @@ def measured(results: Path, method: str, size: str) -> Measured:
     }
 
 
-def score(cell: Cell) -> float:
-    return cell["score"]
-
-
-def fit_seconds(cell: Cell) -> float:
-    return cell["fit"]["cpu_seconds"]
-
-
-def by_set(cells: Measured, value: Callable[[Cell], float]) -> dict[str, float]:
+def scores_by_set(cells: Measured) -> dict[str, float]:
     """The mean over seeds."""
     values = defaultdict(list)
     for (data, _), cell in cells.items():
-        values[data].append(value(cell))
+        values[data].append(cell["score"])
     return {data: mean(own) for data, own in values.items()}
 
 
-def typical(cells: Measured, value: Callable[[Cell], float]) -> float:
-    return median(by_set(cells, value).values())
+def seconds_by_set(cells: Measured) -> dict[str, float]:
+    """Of the first seed, which ran beside the peers. A shared machine's speed drifts."""
+    seconds: dict[str, float] = {}
+    for (data, _), cell in sorted(cells.items()):
+        seconds.setdefault(data, cell["fit"]["cpu_seconds"])
+    return seconds
+
+
+def typical(cells: Measured) -> tuple[float, float]:
+    """The median score, and the median seconds."""
+    return median(scores_by_set(cells).values()), median(seconds_by_set(cells).values())
 
 
 def shared(*methods: Measured) -> list[Measured]:

@@ -8,10 +8,9 @@ from recipes.benchmark.saved import (
     TITLES,
     Cell,
     Measured,
-    by_set,
-    fit_seconds,
     measured,
-    score,
+    scores_by_set,
+    seconds_by_set,
     shared,
 )
 from recipes.samples import DATA_SETS, SIZES
@@ -20,7 +19,7 @@ from recipes.tables import NOT_RUN, markdown, percent
 TIE = 1  # a gap under this many points
 PAIRS = [
     *((ours, "setfit") for ours in ("auto", "auto-no-names")),
-    *((ours, "finetune") for ours in ("auto", "frozen", "best")),
+    *((ours, "finetune") for ours in ("auto", "frozen")),
     *(("auto", peer) for peer in ("probe", "model2vec", "tfidf")),
 ]
 
@@ -38,11 +37,11 @@ def head_to_head(results: Path) -> str:
 
 
 def _gaps(ours: Measured, theirs: Measured) -> list[str]:
-    first, second = by_set(ours, score), by_set(theirs, score)
+    first, second = scores_by_set(ours), scores_by_set(theirs)
     gaps = {data: round(100 * (first[data] - second[data]), 6) for data in first}
     won, lost = (sum(sign * gap >= TIE for gap in gaps.values()) for sign in (1, -1))
     worst = min(gaps, key=gaps.__getitem__)
-    own, other = by_set(ours, fit_seconds), by_set(theirs, fit_seconds)
+    own, other = seconds_by_set(ours), seconds_by_set(theirs)
     return [
         f"{median(gaps.values()):+z.1f}",
         f"{won}, {len(gaps) - won - lost}, {lost}",
@@ -62,17 +61,35 @@ def scores(results: Path) -> list[str]:
 
 
 def _cell(cells: Measured, data: str) -> str:
-    own = [score(cell) for (name, _), cell in cells.items() if name == data]
-    return f"{percent(own)} ({by_set(cells, fit_seconds)[data]:.0f})" if own else ""
+    own = [cell["score"] for (name, _), cell in cells.items() if name == data]
+    return f"{percent(own)} ({seconds_by_set(cells)[data]:.0f})" if own else ""
 
 
 def branch(results: Path) -> str:
     """What the CNN's branch adds at 800 rows."""
     both = shared(*(measured(results, x, "800") for x in ("frozen", "frozen-no-cnn")))
-    whole, bare = (by_set(cells, score) for cells in both)
+    whole, bare = map(scores_by_set, both)
     sets = [data for data in DATA_SETS if data in whole]
     gains = [f"{100 * (whole[data] - bare[data]):+z.1f}" for data in sets]
     return markdown(sets, [gains] if sets else [])
+
+
+def best(results: Path) -> str:
+    """What `--preset best` gains on the default with the same rows, and what it costs."""
+    both = shared(*(measured(results, x, "800") for x in ("best", "auto")))
+    score, default = map(scores_by_set, both)
+    seconds, default_seconds = map(seconds_by_set, both)
+    rows = (
+        [
+            data,
+            percent([score[data]]),
+            f"{100 * (score[data] - default[data]):+z.1f}",
+            f"{seconds[data] / default_seconds[data]:.1f} ×",
+        ]
+        for data in DATA_SETS
+        if data in score
+    )
+    return markdown(["Data", "Score", "Gain on the default", "Time to train"], rows)
 
 
 def encoders(results: Path) -> str:
