@@ -106,13 +106,14 @@ def main(
 
 
 def train_and_test(config: HubConfig, splits: Splits) -> BertWithDomainCNN:
+    """A validation split is left alone, so that the training rows are the standard ones."""
     rows, test, how = splits.train, splits.test, "on the test split"
     if test is None:
         rows, test = hold_out(rows, TEST_SHARE, config.settings.seed)
         how = f"on a held-out {TEST_SHARE:.0%} of the rows"
     corpus = Corpus(without_overlap(rows, test))
-    runs = [train(corpus, settings) for settings in config.candidates]
-    model = (min(runs, key=estimated_error) if len(runs) > 1 else runs[0]).model
+    runs = (train(corpus, settings) for settings in config.candidates)
+    model = (min(runs, key=estimated_error) if len(config.methods) > 1 else next(runs)).model
     scored = score(torch_predictor(model), test, how)
     say_scores("Test", scored)
     model.config.training_summary |= summarise_scores(scored) | config.card_facts()

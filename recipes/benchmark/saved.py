@@ -42,7 +42,7 @@ def scores_by_set(cells: Measured) -> dict[str, float]:
 
 
 def seconds_by_set(cells: Measured) -> dict[str, float]:
-    """Of the first seed, which ran beside the peers. A shared machine's speed drifts."""
+    """Of the lowest seed, the only one that every contender has."""
     seconds: dict[str, float] = {}
     for (data, _), cell in sorted(cells.items()):
         seconds.setdefault(data, cell["fit"]["cpu_seconds"])

@@ -66,7 +66,7 @@ def _cell(cells: Measured, data: str) -> str:
 
 
 def branch(results: Path) -> str:
-    """What the CNN's branch adds at 800 rows."""
+    """What the n-gram path adds at 800 rows."""
     both = shared(*(measured(results, x, "800") for x in ("frozen", "frozen-no-cnn")))
     whole, bare = map(scores_by_set, both)
     sets = [data for data in DATA_SETS if data in whole]

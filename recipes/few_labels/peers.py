@@ -10,7 +10,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from recipes.benchmark import peers
-from recipes.cells import stopwatch
 from recipes.few_labels.rows import ROUNDS, nli_rows, pool_of
 from recipes.samples import encoder_for
 
@@ -31,13 +30,16 @@ def setfit(names: list[str], encoder: str, seed: int) -> Classify:
     from setfit import SetFitModel, Trainer, TrainingArguments, get_templated_dataset
 
     rows = get_templated_dataset(candidate_labels=names, sample_size=8)
+    rows = rows.map(lambda some: {"text": peers.with_prompt(some["text"], encoder)}, batched=True)
     model = SetFitModel.from_pretrained(encoder)
     with TemporaryDirectory() as scratch:
         args = TrainingArguments(scratch, seed=seed, save_strategy="no", report_to="none")
         steps = math.ceil(peers.every_pair(list(rows["label"])) / args.embedding_batch_size)
         args.max_steps = min(steps, MAX_SETFIT_STEPS)
         Trainer(model=model, args=args, train_dataset=rows).train()
-    return lambda texts: [names[i] for i in model.predict(texts).tolist()]
+    return lambda texts: [
+        names[i] for i in model.predict(peers.with_prompt(texts, encoder)).tolist()
+    ]
 
 
 def nli(names: list[str], encoder: str, seed: int) -> Classify:
@@ -66,9 +68,8 @@ def zero_shot(method: str, data: str, seed: int, encoder: str | None) -> dict[st
     class_of = {name.replace("_", " "): name for name in pool.classes}
     texts = pool.test_texts[: nli_rows(pool) if method == "nli" else None]
     classify = PEERS[method](list(class_of), encoder_for(data, encoder), seed)
-    with stopwatch() as predict:
-        answers = [class_of[name] for name in classify(texts)]
-    return {"accuracy": pool.accuracy(answers), "test_rows": len(texts), "predict": predict}
+    answers = [class_of[name] for name in classify(texts)]
+    return {"accuracy": pool.accuracy(answers), "test_rows": len(texts)}
 
 
 def by_small_text(data: str, seed: int, encoder: str | None) -> dict[str, Any]:

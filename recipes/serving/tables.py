@@ -121,7 +121,14 @@ def scope(results: Path) -> str:
         for name, x in cell["cases"].items()
     ]
     return markdown(
-        ["Texts to turn away", "AUROC", "AUROC of the score", "Caught", "False alarms"], rows
+        [
+            "Texts to turn away",
+            "AUROC of familiarity",
+            "AUROC of confidence",
+            "Caught",
+            "False alarms",
+        ],
+        rows,
     )
 
 
