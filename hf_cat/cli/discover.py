@@ -49,7 +49,7 @@ def discover(
         **options,
     )
     if as_json:
-        groups = list(map(_as_json, found.groups))
+        groups = [_as_json(group, len(data)) for group in found.groups]
         printing.say_json({"rows": found.rows, "groups": groups, "notes": found.notes})
         return
     _show(found)
@@ -80,6 +80,7 @@ def _show(found: "Discovery") -> None:
     say()
 
 
-def _as_json(group: "Group") -> dict[str, object]:
-    keys = ("name", "size", "keywords", "description", "typical", "closest", "similarity", "rows")
-    return {key: getattr(group, key) for key in keys}
+def _as_json(group: "Group", files: int) -> dict[str, object]:
+    keys = ("name", "size", "keywords", "description", "typical", "closest", "similarity", "texts")
+    rows = group.rows if files == 1 else None  # a number would not say which file it is in
+    return {key: getattr(group, key) for key in keys} | {"rows": rows}

@@ -108,16 +108,19 @@ def with_closest(groups: dict[int, Group], clusters: Clusters) -> dict[int, Grou
 def assign_rows(
     rows: Rows, sample: Sequence[str], clusters: Clusters, embed: Embed, groups: dict[int, Group]
 ) -> dict[int, Group]:
-    """With their rows."""
+    """With their texts and rows."""
     cluster_of = dict(zip(sample, clusters.of_text.tolist(), strict=True))
     others = [text for text in rows if text not in cluster_of]
     for start in track(range(0, len(others), CHUNK), "Placing the other texts"):
         chunk = others[start : start + CHUNK]
         cluster_of.update(zip(chunk, clusters.assign(embed(chunk)).tolist(), strict=True))
-    numbers = defaultdict[int, list[int]](list)
-    for text, cluster in cluster_of.items():
-        numbers[cluster] += rows[text]
-    return {i: replace(group, rows=sorted(numbers[i])) for i, group in groups.items()}
+    texts = defaultdict[int, list[str]](list)
+    for text in rows:
+        texts[cluster_of[text]].append(text)
+    return {
+        i: replace(group, texts=texts[i], rows=sorted(row for x in texts[i] for row in rows[x]))
+        for i, group in groups.items()
+    }
 
 
 def build_discovery(

@@ -30,6 +30,7 @@ class Group:
     keywords: list[str]
     examples: list[str]  # the most typical first
     rows: list[int] = field(default_factory=list, repr=False)  # each numbered in its own file
+    texts: list[str] = field(default_factory=list, repr=False)  # of those rows, without repeats
     description: str = ""
     closest: str | None = None  # another group or, for a new class, the known one that it is given
     similarity: float | None = None  # to that group, as a cosine

@@ -50,6 +50,16 @@ def test_every_row_is_in_the_group_of_its_topic(pool, cli, inbox, encoder, monke
     assert cli(*command).json()["groups"] == groups
 
 
+def test_the_groups_of_several_files_list_texts_and_no_row_numbers(cli, encoder, tmp_path):
+    files = tmp_path / "even.txt", tmp_path / "odd.txt"
+    for start, path in enumerate(files):
+        path.write_text("\n".join(TEXTS[start::2]))
+    groups = cli("discover", *files, "--encoder", encoder, "--count", 3, "--json").json()["groups"]
+    wanted = {frozenset(x for x in TEXTS if TRUTH[x] == topic) for topic in TOPICS}
+    assert {frozenset(group["texts"]) for group in groups} == wanted
+    assert [group["rows"] for group in groups] == [None] * 3
+
+
 def test_the_edited_file_trains_a_model(discover, inbox, encoder, tmp_path):
     path = tmp_path / "classes.yaml"
     assert len(discover(inbox, output=path).groups) == 6
