@@ -1,5 +1,6 @@
 """The scores on the committed model cards, beside the best that each data set's paper prints."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,13 @@ def defaults(results: Path) -> str:
     lines = []
     for data, reported in _reported().items():
         if (path := CARDS / f"hf-cat-{data}.md").exists():
-            card: Any = ModelCard.load(path).data
-            score = card.eval_results[0]
+            card: Any = ModelCard.load(path)
+            score = card.data.eval_results[0]
+            (method,) = re.findall(r"\| method \| (\w+)", card.text)
             where = score.dataset_name.partition(", measured ")[2]
             ours = percent([score.metric_value])
-            lines.append([data, score.metric_name, where, ours, f"{reported:.1f}"])
-    return markdown(["Data", "Metric", "Measured", "Ours", "The paper's best"], lines)
+            lines.append([data, method, score.metric_name, where, ours, f"{reported:.1f}"])
+    return markdown(["Data", "Method", "Metric", "Measured", "Ours", "The paper's best"], lines)
 
 
 def _reported() -> dict[str, float]:

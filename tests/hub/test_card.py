@@ -184,12 +184,13 @@ def test_a_committed_card_is_what_the_template_makes_of_its_figures(path):
 
     counts = dict(find(r"\| (.*) \| (\d+) \|\n(?=[^#]*## Results)"))
     ((how, scored_rows),) = find(r"Measured (.*) \((\d+) rows")
+    headline = committed.data.eval_results[0].metric_type
     summary = {
-        "method": "frozen",
+        "method": str(*find(r"\| method \| (\w+)")),
         "rows": int(*find(r"learned from (\d+)")),
         "class_counts": list(map(int, counts.values())),
         "metrics": {one.metric_type: one.metric_value for one in committed.data.eval_results},
-        "interval": list(map(float, *find(r"([\d.]+) to ([\d.]+) \|"))),
+        "intervals": {headline: list(map(float, *find(r"([\d.]+) to ([\d.]+) \|")))},
         "scored": how,
         "scored_rows": int(scored_rows),
     }
@@ -197,6 +198,10 @@ def test_a_committed_card_is_what_the_template_makes_of_its_figures(path):
     config = BertWithDomainCNNConfig(
         encoder_config={"model_type": "bert"},
         encoder_name=committed.data.base_model,
+        encoder_revision=str(*find(r"encoder commit \| (\w+)")),
+        filter_sizes=[3] if "CNN" in committed.text else [],
+        ngram_buckets=1,
+        familiarity={} if pairs else {"centres": 1},
         max_tokens=int(*find(r"first (\d+) tokens")),
         encoder_license={"license": "mit"},
         pair_encoding="separate" if pairs else None,
