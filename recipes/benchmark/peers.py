@@ -34,10 +34,6 @@ class Fitted:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-def with_prompt(texts: list[str], encoder: str) -> list[str]:
-    return [PROMPTS.get(encoder, "") + text for text in texts]
-
-
 def _by_scores(
     rows: Training, scores_of: Callable[[list[str]], np.ndarray], **details: Any
 ) -> Fitted:
@@ -57,7 +53,7 @@ def setfit(rows: Training) -> Fitted:
 
     given = Dataset.from_dict({"text": rows.texts, "label": rows.targets.tolist()})
     named = get_templated_dataset(given, rows.names)
-    texts, labels = with_prompt(named["text"], rows.encoder), list(named["label"])
+    texts, labels = list(named["text"]), list(named["label"])
     model = SetFitModel.from_pretrained(rows.encoder)
     body = in_bf16(model.model_body)
     longest, body.max_seq_length = body.max_seq_length, SETFIT_PAIR_LENGTH
@@ -69,11 +65,7 @@ def setfit(rows: Training) -> Fitted:
     body.max_seq_length = longest
     grid = [1.0, 10, 100, 1000]  # its default of 1 underfits many classes
     head = _tuned_logistic(model.encode(texts), np.array(labels), rows.seed, grid)
-
-    def probabilities(new: list[str]) -> np.ndarray:
-        return head.predict_proba(model.encode(with_prompt(new, rows.encoder)))
-
-    return _by_scores(rows, probabilities, steps=args.max_steps)
+    return _by_scores(rows, lambda new: head.predict_proba(model.encode(new)), steps=args.max_steps)
 
 
 def every_pair(labels: list[int]) -> int:
@@ -124,14 +116,14 @@ def embedder(encoder: str) -> Callable[[list[str]], np.ndarray]:
     """It gives the unit mean of each text's last layer."""
     from transformers import AutoModel, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(encoder)
+    tokenizer, prompt = AutoTokenizer.from_pretrained(encoder), PROMPTS.get(encoder, "")
     model = in_bf16(AutoModel.from_pretrained(encoder))
 
     def mean_state(batch: Any) -> Any:
         mask = batch["attention_mask"][..., None]
         return torch.nn.functional.normalize((model(**batch)[0] * mask).sum(1))
 
-    return lambda texts: _by_length(with_prompt(texts, encoder), tokenizer, mean_state)
+    return lambda texts: _by_length([prompt + text for text in texts], tokenizer, mean_state)
 
 
 def finetune(rows: Training) -> Fitted:

@@ -6,7 +6,6 @@ from statistics import median
 from recipes.benchmark.saved import (
     NAMES,
     TITLES,
-    Cell,
     Measured,
     measured,
     scores_by_set,
@@ -79,9 +78,11 @@ def best(results: Path) -> str:
     both = shared(*(measured(results, x, "800") for x in ("best", "auto")))
     score, default = map(scores_by_set, both)
     seconds, default_seconds = map(seconds_by_set, both)
+    encoder = {data: cell["encoder"] for (data, _), cell in both[0].items()}
     rows = (
         [
             data,
+            encoder[data],
             percent([score[data]]),
             f"{100 * (score[data] - default[data]):+z.1f}",
             f"{seconds[data] / default_seconds[data]:.1f} ×",
@@ -89,18 +90,4 @@ def best(results: Path) -> str:
         for data in DATA_SETS
         if data in score
     )
-    return markdown(["Data", "Score", "Gain on the default", "Time to train"], rows)
-
-
-def encoders(results: Path) -> str:
-    """What `best` found of each encoder, with its choice marked."""
-    cells = {data: cell for (data, _), cell in measured(results, "best", "800").items()}
-    names = list(dict.fromkeys(name for cell in cells.values() for name in cell["trials"]))
-
-    def shown(cell: Cell, name: str) -> str:
-        tried = name in cell["trials"]
-        return percent([cell["trials"][name]]) + " ✓" * (name == cell["encoder"]) if tried else ""
-
-    names.sort(key=lambda name: "multilingual" in name)
-    rows = ([data, *(shown(cells[data], x) for x in names)] for data in DATA_SETS if data in cells)
-    return markdown(["Data", *(name.rpartition("/")[2] for name in names)], rows)
+    return markdown(["Data", "Its choice", "Score", "Gain on the default", "Time to train"], rows)

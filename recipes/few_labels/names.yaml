@@ -1,6 +1,5 @@
 # From the classes' names and the pool, with no label.
 measure: recipes.few_labels.measure:from_names
 data: [ag_news, mr, cr, trec, tweet_emotion, clinc150, banking77, github_issues]
-seeds: 3
 options: {encoder: null}
 threads: 1

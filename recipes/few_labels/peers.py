@@ -30,16 +30,13 @@ def setfit(names: list[str], encoder: str, seed: int) -> Classify:
     from setfit import SetFitModel, Trainer, TrainingArguments, get_templated_dataset
 
     rows = get_templated_dataset(candidate_labels=names, sample_size=8)
-    rows = rows.map(lambda some: {"text": peers.with_prompt(some["text"], encoder)}, batched=True)
     model = SetFitModel.from_pretrained(encoder)
     with TemporaryDirectory() as scratch:
         args = TrainingArguments(scratch, seed=seed, save_strategy="no", report_to="none")
         steps = math.ceil(peers.every_pair(list(rows["label"])) / args.embedding_batch_size)
         args.max_steps = min(steps, MAX_SETFIT_STEPS)
         Trainer(model=model, args=args, train_dataset=rows).train()
-    return lambda texts: [
-        names[i] for i in model.predict(peers.with_prompt(texts, encoder)).tolist()
-    ]
+    return lambda texts: [names[i] for i in model.predict(texts).tolist()]
 
 
 def nli(names: list[str], encoder: str, seed: int) -> Classify:

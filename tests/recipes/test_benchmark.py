@@ -47,11 +47,11 @@ def test_several_labels_are_scored_by_micro_f1():
     assert score_of([["a"], [], ["a", "c"]], [["a", "b"], [], ["a"]]) == pytest.approx(2 / 3)
 
 
-def save(results, method, seed, scores, size="few"):
+def save(results, method, seed, scores, size="few", **details):
     for data, score in zip(SIZES["few"], scores, strict=False):
         cell = {"method": method, "encoder": None, "data": data, "seed": seed}
         seconds = {"cpu_seconds": (10 if method == "auto" else 100) / seed}
-        Cells(results / f"benchmark/{size}.jsonl").add(cell, score=score, fit=seconds)
+        Cells(results / f"benchmark/{size}.jsonl").add(cell, score=score, fit=seconds, **details)
 
 
 def test_contenders_are_compared_by_medians_on_the_seeds_that_both_ran(tmp_path):
@@ -67,8 +67,8 @@ def test_contenders_are_compared_by_medians_on_the_seeds_that_both_ran(tmp_path)
 def test_best_is_compared_with_the_default_on_its_own_draw(tmp_path):
     save(tmp_path, "auto", 1, [0.5], "800")
     save(tmp_path, "auto", 2, [0.8], "800")
-    save(tmp_path, "best", 2, [0.83], "800")
-    assert "| mr | 83.0 | +3.0 | 10.0 × |" in tables.best(tmp_path)
+    save(tmp_path, "best", 2, [0.83], "800", encoder="e5-base")
+    assert "| mr | e5-base | 83.0 | +3.0 | 10.0 × |" in tables.best(tmp_path)
 
 
 def test_a_seed_that_has_not_run_on_every_set_stays_out_of_the_headline(tmp_path):
