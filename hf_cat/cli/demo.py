@@ -1,4 +1,4 @@
-"""The path from class names to a better model, on a bundled sample."""
+"""The path from class names, through a few labels, to a tested model, on a bundled sample."""
 
 import json
 import shlex
@@ -42,7 +42,7 @@ def demo(
     browser: flags.Browser = True,
     as_json: Annotated[bool, typer.Option("--json", help="With --label, print the url.")] = False,
 ) -> None:
-    """Go from class names to a better model, on a bundled sample of support messages."""
+    """Train from class names, add a few labels and compare, on a sample of support messages."""
     lines = (resources.files("hf_cat.data") / "demo.jsonl").read_bytes().splitlines()
     rows = list(map(json.loads, lines))
     if in_browser:
