@@ -18,11 +18,7 @@ def ours(rows: Training, **options: Any) -> Fitted:
     defaults = {"task": task, "encoder": rows.encoder, "seed": rows.seed, "cache": False}
     options = {**defaults, **options}
     model, _, result = hf_cat.train(table, **options)
-    details: dict[str, Any] = {"stages": result.method, "encoder": result.encoder}
-    if result.choice:
-        details["trials"] = {
-            name: x.metrics[x.headline] for name, x in result.choice.trials.items()
-        }
+    details = {"stages": result.method, "encoder": result.encoder}
     return Fitted(lambda new: [row["prediction"] for row in hf_cat.predict(model, new)], details)
 
 
