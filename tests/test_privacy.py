@@ -291,14 +291,31 @@ def test_a_long_run_of_the_start_of_a_name_is_read(piece):
     assert Redactor([text], tiny_tokenizer("wordpiece"))([text]) == [text]
 
 
-def test_links_that_are_the_whole_text_are_kept_with_a_note(encoder):
+def test_links_that_are_the_whole_text_train_only_if_that_is_asked_for(encoder):
     toy = toy_rows(60)
     links = [f"https://{text.replace(' ', '.')}.example/p{i}" for i, text in enumerate(toy.inputs)]
-    result = hf_cat.train(
-        {"text": links, "label": toy.labels}, encoder=encoder, method="probe"
-    ).result
+    rows = {"text": links, "label": toy.labels}
+    with pytest.raises(CatError, match=r"so many links.*--no-redact"):
+        hf_cat.train(rows, encoder=encoder, method="probe")
+    model, _, result = hf_cat.train(rows, encoder=encoder, method="probe", redact=False)
     assert result.estimate.metrics["accuracy"] > 0.6
-    assert "so many links" in " ".join(result.notes)
+    with pytest.raises(CatError, match=r"so many links.*--no-redact"):
+        hf_cat.distill(model, {"text": links})
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("email", "user{}@zephyr.example"),
+        ("number", "4539 1488 0343 {}"),
+        ("handle", "@zephyr{}"),
+        ("name", "Sarah Miller"),
+    ],
+)
+def test_texts_that_are_mostly_personal_details_are_refused(kind, text):
+    texts = [text.format(i) for i in range(1000, 1004)]
+    with pytest.raises(CatError, match=f"so many {kind}s"):
+        Redactor(texts, tiny_tokenizer("wordpiece"))
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from transformers import PreTrainedTokenizerBase
 
 from hf_cat.data.labelled import Input, halves
 from hf_cat.data.language import languages_of
+from hf_cat.errors import CatError
 from hf_cat.model.shared_words import shared_features
 from hf_cat.training.redaction.details import WORD, DetailFinder, replaced
 from hf_cat.training.redaction.known_words import KnownWords
@@ -47,6 +48,12 @@ class Redactor:
         if "unknown word" in self.kept_kinds:  # no list covers them, so the tokenizer must judge
             self._details = DetailFinder(shared, None, tokenizer)
             self.kept_kinds = self._too_common(texts)
+        if personal := [f"{kind}s" for kind in self.kept_kinds if kind != "unknown word"]:
+            raise CatError(
+                f"These texts have so many {' and '.join(personal)} that stand-ins would leave "
+                "little to learn from. To train on them as they are, pass --no-redact, or "
+                "redact=False in Python. The model's scores can then hint at which ones it saw."
+            )
 
     def _too_common(self, texts: Sequence[str]) -> list[str]:
         words, counts = 0, Counter[str]()
